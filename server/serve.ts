@@ -7,6 +7,7 @@ import type { Home } from '../watcher/place.ts';
 import { isLoopback } from './http/guards.ts';
 import { type Binding, listen } from './http/listen.ts';
 import { type Log, observe } from './http/observe.ts';
+import { keepBackingUp } from './ledger/backups.ts';
 import { foundingRules } from './ledger/create.ts';
 import { foundLedger } from './ledger/ledger.ts';
 import { openPostgres, requireOwn } from './ledger/local.ts';
@@ -16,7 +17,7 @@ import type { Started } from './start.ts';
 import { mountDashboard } from './web/dashboard.ts';
 
 const defaultPort = 4728;
-const backupCheckMs = 10_000;
+
 const closeGraceMs = 10_000;
 
 export interface ServeOptions {
@@ -133,15 +134,11 @@ export async function serve(
       service.ledger
         .backUp(maxAgeMs)
         .catch((error: unknown) => log('error', 'backup_failed', { detail: toProblem(error).message }));
-    let backingUp = backUp();
-    const backups = setInterval(() => {
-      backingUp = backingUp.then(() => backUp());
-    }, backupCheckMs);
+    const stopBackingUp = keepBackingUp(backUp);
     const stop = async (): Promise<void> => {
-      clearInterval(backups);
       closing.abort();
       await listener.close();
-      await backingUp.then(() => backUp(0));
+      await stopBackingUp().then(() => backUp(0));
       await service.ledger.close();
     };
     return { url: listener.url, dashboard: `${listener.url}/`, ledger: ledger.store.location, workspace, stop };

@@ -10,13 +10,12 @@ import { Watcher } from '../watcher/sync/watch.ts';
 import { ProcessLock } from '../watcher/tree/lock.ts';
 import { Assembly } from './assembly.ts';
 import { listen } from './http/listen.ts';
+import { keepBackingUp } from './ledger/backups.ts';
 import { localTokens } from './ledger/tokens.ts';
 import { announce, findRunning } from './running.ts';
 import { mountDashboard } from './web/dashboard.ts';
 
 export const defaultPort = 4727;
-
-const backupCheckMs = 10_000;
 
 export interface Started {
   url: string;
@@ -78,14 +77,7 @@ export async function start(place: Place, port: number | undefined, report: Repo
     undo.push(announce(place, { url, pid: process.pid, instance: assembly.instance, root: place.root }));
     await watcher.start();
 
-    let backingUp = assembly.backUp();
-    const backups = setInterval(() => {
-      backingUp = backingUp.then(() => assembly.backUp());
-    }, backupCheckMs);
-    undo.push(
-      () => backingUp,
-      () => clearInterval(backups),
-    );
+    undo.push(keepBackingUp(() => assembly.backUp()));
     return { url, dashboard: `${url}/#sign-in=${signIn.secret}`, stop };
   } catch (error) {
     await stop();

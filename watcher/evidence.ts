@@ -6,7 +6,7 @@ import { asRefusal } from '../schemas/model/problem.ts';
 import { isWorkspacePath } from '../schemas/model/record.ts';
 import { quoted } from '../schemas/model/text.ts';
 import { invalidValue } from '../schemas/rules/fields.ts';
-import { tipOf } from './git/entries.ts';
+import { commitNamed } from './git/entries.ts';
 import type { Place } from './place.ts';
 import { toWorkspacePath } from './tree/paths.ts';
 
@@ -29,7 +29,7 @@ async function fileEvidence({ root, repository }: Place, ref: string, folder: st
 }
 
 async function commitEvidence({ root }: Place, ref: string): Promise<Evidence | undefined> {
-  const commit = /^\w[\w./~^-]*$/.test(ref) && !ref.includes('..') ? await tipOf(root, `${ref}^{commit}`) : undefined;
+  const commit = /^\w[\w./~^-]*$/.test(ref) && !ref.includes('..') ? await commitNamed(root, ref) : undefined;
   return commit === undefined ? undefined : { kind: 'commit', ref: commit, verified: true };
 }
 

@@ -1,12 +1,11 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { configFileName } from '../schemas/model/config.ts';
 import { Problem } from '../schemas/model/problem.ts';
-import { decode } from './formats/encoding.ts';
-import { findRepository, type Repository } from './git/repository.ts';
-import { toWorkspacePath } from './tree/paths.ts';
+import { textIn } from './formats/encoding.ts';
+import { findRepository, prefixOf, type Repository } from './git/repository.ts';
 
 /** Where a workspace and all that belongs to it are. Finding this is quick: it parses no YAML and runs no program. */
 export interface Place {
@@ -31,8 +30,8 @@ export function findRoot(folder: string): string | undefined {
 
 /** Read without a parser, so that a mistake elsewhere in the file cannot hide the ledger. */
 function declaredId(root: string): string | undefined {
-  const decoded = decode(readFileSync(join(root, configFileName)));
-  const text = 'text' in decoded ? decoded.text : readFileSync(join(root, configFileName), 'latin1');
+  const bytes = readFileSync(join(root, configFileName));
+  const text = textIn(bytes) ?? bytes.toString('latin1');
   return /^["']?id["']?[ \t]*:[ \t]*["']?([\w-]{1,64})["']?[ \t]*(#.*)?$/m.exec(text)?.[1];
 }
 
@@ -55,13 +54,10 @@ export function placeAt(root: string): Place {
   const repository = findRepository(root);
   if (!repository)
     throw new Problem('no_workspace', `${root} is not in a Git repository.`, 'Run `gradline init` there to make one.');
-  const inRepository = toWorkspacePath(repository.workTree, root);
+  const prefix = prefixOf(repository, root);
   const moved = process.env.GRADLINE_STATE_DIR;
   // Inside Git's folder the name survives moving the repository; elsewhere several clones may share the folder.
-  const treeName = createHash('sha256')
-    .update(moved ? root : `${repository.linkedAs ?? ''}\0${inRepository}`)
-    .digest('hex')
-    .slice(0, 16);
+  const treeName = hash('sha256', moved ? root : `${repository.linkedAs ?? ''}\0${prefix.slice(0, -1)}`).slice(0, 16);
   const home = join(repository.commonDir, 'gradline');
   const remembered = (): string | undefined =>
     (existsSync(home) ? readdirSync(home) : []).find((id) => existsSync(join(home, id, 'trees', treeName)));
@@ -75,7 +71,7 @@ export function placeAt(root: string): Place {
     root,
     id,
     repository,
-    prefix: inRepository && `${inRepository}/`,
+    prefix,
     stateDir,
     treeDir: join(stateDir, 'trees', treeName),
     ledgerPath: ledgerPathIn(stateDir),

@@ -7,9 +7,9 @@ import { itemsOf } from '../schemas/rules/fields.ts';
 import { admit, byGovernedKey } from '../schemas/rules/graduation.ts';
 import type { RecordType } from '../schemas/rules/record-type.ts';
 import { ownerSeparator } from '../schemas/rules/record-type.ts';
+import { readContent } from './formats/content.ts';
 import type { Written } from './formats/format.ts';
 import { formatOf, readableDocument } from './formats/formats.ts';
-import { readContent } from './sync/observe.ts';
 import { spellReference } from './sync/references.ts';
 import { asWritten } from './sync/values.ts';
 import type { View } from './sync/view.ts';
@@ -26,8 +26,7 @@ export function fileNamed(tree: Tree, root: string, ref: string, folder = ''): s
 }
 
 function stampOf(tree: Tree, path: string): string | undefined {
-  const stat = tree.stat(path);
-  return readableDocument(path, stat && readContent(tree, path, stat))?.reading.stamp.id;
+  return readableDocument(path, readContent(tree, path))?.reading.stamp.id;
 }
 
 /** The record of a file: by its stamp, else by its path. Reads that file and at most one other. */

@@ -5,7 +5,7 @@ import { isWorkspacePath, ownKeys } from '../schemas/model/record.ts';
 import { quoted, shellWord } from '../schemas/model/text.ts';
 import { typeNamed } from '../schemas/rules/record-type.ts';
 import { readableDocument } from './formats/formats.ts';
-import { tipOf, treeEntries } from './git/entries.ts';
+import { commitNamed, tipOf, treeEntries } from './git/entries.ts';
 import { fileLog } from './git/log.ts';
 import { snapshotRef } from './git/snapshot-ref.ts';
 import { readAsCheckedOut } from './git/witness.ts';
@@ -70,7 +70,7 @@ export async function revert(
   if (tree.excludes(path, false) || !(scope.layerOf(path) || memory.bindings.idAt(path))) {
     throw new Problem('forbidden', `${path} is not one of the workspace's files.`, 'Use `git restore` for it.');
   }
-  const commit = input.commit.startsWith('-') ? undefined : await tipOf(place.root, `${input.commit}^{commit}`);
+  const commit = await commitNamed(place.root, input.commit);
   if (!commit) throw new Problem('not_found', `There is no commit ${quoted(input.commit)}.`, hint);
   const old = await contentAt(engine, path, commit);
   if (!old) throw new Problem('not_found', `${commit.slice(0, 7)} does not have ${path}.`, hint);

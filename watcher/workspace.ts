@@ -21,6 +21,7 @@ import { replayed } from './sync/replies.ts';
 import { type Round, reachLedger } from './sync/round.ts';
 import { resolveValues } from './sync/values.ts';
 import type { View } from './sync/view.ts';
+import { viewOf } from './sync/view.ts';
 import type { Database } from './tree/database.ts';
 
 /** On top of two settling times: how long a command waits for its file. */
@@ -80,8 +81,7 @@ export class Workspace implements WorkspaceService {
   async currentView(): Promise<View> {
     const { memory, ledger } = this.engine;
     await memory.mirror.pull(ledger);
-    const { mirror, files, bindings, notices } = memory;
-    return { scope: this.engine.scope, mirror, files, bindings, notices, isOnline: true, sparesDelivered: false };
+    return viewOf(this.engine.scope, memory.mirror, memory);
   }
 
   async status(): Promise<OutputOf<'status'>> {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { Problem } from './problem.ts';
 
 /** From the fewest rights to the most. */
 export const roleSchema = z.enum(['reader', 'worker', 'maintainer']);
@@ -32,3 +33,10 @@ export interface Grant {
 }
 
 export const lesserRole = (a: Role, b: Role): Role => (hasRole(a, b) ? b : a);
+
+/** Throws `forbidden` unless the role is enough. `what` begins the message. */
+export function requireRole(role: Role, needed: Role, what = 'This'): void {
+  if (hasRole(role, needed)) return;
+  const hint = `Run it with \`--as ${needed}\`, or send a ${needed}'s token.`;
+  throw new Problem('forbidden', `${what} needs a ${needed}, and the caller is a ${role}.`, hint);
+}

@@ -140,6 +140,12 @@ export function asRefusal(error: unknown): Problem {
   throw error;
 }
 
+/** For `catch`: hands back any Problem, also one that says "could not find out", and throws a fault again. */
+export function asProblem(error: unknown): Problem {
+  if (error instanceof Problem) return error;
+  throw error;
+}
+
 export function idempotencyMismatch(): Problem {
   const detail = 'This Idempotency-Key was used before, for another request.';
   return new Problem(

@@ -4,6 +4,9 @@ import { valueSchema } from './type.ts';
 /** The keys that gradline itself reads and writes in a file. */
 export const ownKeys = { id: 'ledger_id', rev: 'ledger_rev', notice: 'ledger_notice', request: 'do' } as const;
 
+/** Those that gradline writes. */
+export const stampKeys: readonly string[] = [ownKeys.id, ownKeys.rev, ownKeys.notice];
+
 /** A relative path with forward slashes that stays inside the workspace and out of `.git`. */
 export function isWorkspacePath(path: string): boolean {
   if (path.length > 1024 || path.includes('\0') || !path.isWellFormed() || /^([a-z]:[/\\]|\\)/i.test(path))

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
@@ -14,7 +14,7 @@ export class ClaimTokens {
   ) {}
 
   private fileFor(id: string): string {
-    return join(this.treeDir, 'claims', createHash('sha256').update(`${this.actor}\n${id}`).digest('hex').slice(0, 32));
+    return join(this.treeDir, 'claims', hash('sha256', `${this.actor}\n${id}`).slice(0, 32));
   }
 
   /** Keeps a token that has just been granted, and forgets one whose claim is over. */

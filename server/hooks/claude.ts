@@ -6,9 +6,9 @@ import type { Command } from '../../schemas/model/command.ts';
 import { limits } from '../../schemas/model/limits.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { lanesOf, regimeOf } from '../../schemas/rules/lanes.ts';
-import { decode } from '../../watcher/formats/encoding.ts';
+import { textIn } from '../../watcher/formats/encoding.ts';
 import type { Place } from '../../watcher/place.ts';
-import { isMarkdown, toWorkspacePath } from '../../watcher/tree/paths.ts';
+import { isMarkdown, toWorkspacePath, yamlEnding } from '../../watcher/tree/paths.ts';
 import { classify } from './classify.ts';
 
 export const hookInputSchema = z.object({
@@ -44,12 +44,12 @@ function resultOf({ tool_name, tool_input }: HookInput, file: string): string | 
   if (tool_name === 'Write') return z.string().safeParse(tool_input.content).data;
   const stats = statSync(file, { throwIfNoEntry: false });
   if (stats && (!stats.isFile() || stats.size > limits.parsedFileBytes)) return undefined;
-  const decoded = decode(stats ? readFileSync(file) : Buffer.alloc(0));
+  const present = stats ? textIn(readFileSync(file)) : '';
   const edits = z.array(editSchema).safeParse(tool_name === 'Edit' ? [tool_input] : tool_input.edits).data;
-  if (!edits || !('text' in decoded)) return undefined;
+  if (!edits || present === undefined) return undefined;
   // The tool sees every line end as LF.
   const lf = (text: string): string => text.replaceAll('\r\n', '\n');
-  let text = lf(decoded.text);
+  let text = lf(present);
   for (const { old_string, new_string, replace_all } of edits) {
     if (!text.includes(lf(old_string))) return undefined;
     text = replace_all
@@ -62,7 +62,10 @@ function resultOf({ tool_name, tool_input }: HookInput, file: string): string | 
 async function objection(client: Client, place: Place, input: HookInput, cwd: string): Promise<string | undefined> {
   const file = editedFile(input, cwd);
   const path = file && toWorkspacePath(place.root, file);
-  const content = file && path && isWorkspacePath(path) && isMarkdown(path) ? resultOf(input, file) : undefined;
+  const content =
+    file && path && isWorkspacePath(path) && (isMarkdown(path) || yamlEnding.test(path))
+      ? resultOf(input, file)
+      : undefined;
   if (!path || content === undefined) return undefined;
   return (await client.preview({ path, content })).objection ?? undefined;
 }

@@ -2,11 +2,12 @@ import { type Context, Hono } from 'hono';
 import type { Call, CallTable } from '../../schemas/api/call.ts';
 import { type CallContext, callTables, type InputOf, publicCalls, type Services } from '../../schemas/api/calls.ts';
 import { ledgerCalls } from '../../schemas/api/ledger-calls.ts';
+import { requireRole } from '../../schemas/model/caller.ts';
 import { Problem, toProblem } from '../../schemas/model/problem.ts';
 import { quoted } from '../../schemas/model/text.ts';
 import { version } from '../version.ts';
 import { serveEvents } from './events.ts';
-import { authenticate, authorise, type Gate, idempotencyKeyOf, sameSiteOnly } from './guards.ts';
+import { authenticate, type Gate, idempotencyKeyOf, sameSiteOnly } from './guards.ts';
 import { readInput } from './input.ts';
 import { json } from './json.ts';
 
@@ -39,7 +40,7 @@ export function createApp(parts: AppParts): Hono {
   async function serve(c: Context, name: string, call: Call, service: () => Promise<unknown>): Promise<Response> {
     const caller = await authenticate(c, parts);
     c.set('caller', caller);
-    authorise(caller, call.role ?? 'reader');
+    requireRole(caller.role, call.role ?? 'reader');
     const input = await readInput(c, call);
     const context: CallContext = { caller, idempotencyKey: call.method === 'POST' ? idempotencyKeyOf(c) : undefined };
     if (call === ledgerCalls.listEvents) return serveEvents(c, parts, input as InputOf<'listEvents'>, context);

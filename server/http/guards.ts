@@ -6,7 +6,6 @@ import {
   type Grant,
   hasRole,
   lesserRole,
-  type Role,
   roleSchema,
   viaSchema,
 } from '../../schemas/model/caller.ts';
@@ -113,12 +112,6 @@ export async function authenticate(c: Context, { tokens, ledger, ceiling }: Gate
     via,
     token: local ? undefined : token,
   };
-}
-
-export function authorise(caller: Caller, needed: Role): void {
-  if (hasRole(caller.role, needed)) return;
-  const hint = `Run it with \`--as ${needed}\`, or send a ${needed}'s token.`;
-  throw new Problem('forbidden', `This needs a ${needed}, and the caller is a ${caller.role}.`, hint);
 }
 
 export function idempotencyKeyOf(c: Context): string | undefined {

@@ -1,3 +1,4 @@
+import { requireRole } from '../../schemas/model/caller.ts';
 import type { CommandOf } from '../../schemas/model/command.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
@@ -41,8 +42,7 @@ async function adoptOne(
 /** Makes records under the ids given. References are judged once all are there, so their order does not matter. */
 export async function adopt(execution: Execution, { records }: CommandOf<'adopt'>): Promise<void> {
   const { session, caller } = execution;
-  if (caller.role !== 'maintainer')
-    throw new Problem('forbidden', 'Adopting files needs a maintainer.', 'Run it with `--as maintainer`.');
+  requireRole(caller.role, 'maintainer', 'Adopting files');
   const adopted = new Map<string, LedgerRecord>();
   for (const file of records) {
     const record = await adoptOne(execution, file).catch(asRefusal);

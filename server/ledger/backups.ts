@@ -8,6 +8,7 @@ const hourMs = 3_600_000;
 /** A ledger this small is copied in a few milliseconds, so it need not wait for the hour. */
 const smallBytes = 4 * 1024 * 1024;
 const smallAgeMs = 60_000;
+const dueCheckMs = 10_000;
 
 /** How many of the newest backups are kept, of those that differ in the first so many characters of their name. */
 const keeping = [
@@ -52,4 +53,16 @@ export async function backUpIfDue(
   if (newest && Math.abs(Date.now() - statSync(newest).mtimeMs) < dueAgeMs) return;
   await backUpFile(ledgerPath, join(backupDir, timeStamp() + ending));
   for (const path of outdated(own())) rmSync(path, { force: true });
+}
+
+/** Runs `backUp` now and then every few seconds, one at a time, until the returned function is called. */
+export function keepBackingUp(backUp: () => Promise<void>): () => Promise<void> {
+  let running = backUp();
+  const timer = setInterval(() => {
+    running = running.then(backUp);
+  }, dueCheckMs);
+  return () => {
+    clearInterval(timer);
+    return running;
+  };
 }

@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import * as z from 'zod';
 import type { CallContext, InputOf, OutputOf } from '../../schemas/api/calls.ts';
 import { tokenSchema } from '../../schemas/api/team-calls.ts';
@@ -18,7 +18,7 @@ type Kept = z.infer<typeof keptSchema>;
 const shelfName = 'tokens';
 
 /** A token is random and long, so a plain hash cannot be reversed. */
-const hashOf = (token: string): string => createHash('sha256').update(token).digest('hex');
+const hashOf = (token: string): string => hash('sha256', token);
 
 /** Named tokens. They are sealed beside the ledger, so that no query reads a hash and no restore revives one. */
 export class IssuedTokens {
@@ -49,8 +49,8 @@ export class IssuedTokens {
   }
 
   async grantOf(token: string): Promise<Grant | undefined> {
-    const hash = hashOf(token);
-    const found = (await this.readSoon()).find((kept) => kept.hash === hash);
+    const given = hashOf(token);
+    const found = (await this.readSoon()).find((kept) => kept.hash === given);
     return found && (found.expires_at ?? '9') > this.parts.now().toISOString() ? found : undefined;
   }
 

@@ -1,7 +1,6 @@
 import { countersSchema, parseArgs } from '../../schemas/builtin/job-args.ts';
 import { counted } from '../../schemas/builtin/job-counters.ts';
 import { effectType, freshJob, jobPathOf, jobStateOf, jobType, keyInBullet } from '../../schemas/builtin/job-state.ts';
-import type { Caller } from '../../schemas/model/caller.ts';
 import type { CommandOf } from '../../schemas/model/command.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { Problem } from '../../schemas/model/problem.ts';
@@ -76,16 +75,6 @@ export async function openJob(execution: Execution, { name, file }: CommandOf<'o
   return job;
 }
 
-function revised(session: Session, caller: Caller, effect: LedgerRecord, changes: Partial<LedgerRecord>): LedgerRecord {
-  return {
-    ...effect,
-    ...changes,
-    rev: session.nextRev(effect),
-    updated_at: session.now.toISOString(),
-    moved_by: caller.actor,
-  };
-}
-
 /** Grants a key to this caller if it is new or its last try failed. Otherwise it only says how the key stands. */
 export async function reserve(
   execution: Execution,
@@ -107,7 +96,9 @@ export async function reserve(
   // Tried now, so that a side effect which has happened can always be settled.
   const amounts = parseArgs(countersSchema, counters);
   counted(state, amounts);
-  const base = known ? revised(session, caller, known, {}) : await newEffect(execution, job, key, 'reserved');
+  const base = known
+    ? session.revised(known, { moved_by: caller.actor })
+    : await newEffect(execution, job, key, 'reserved');
   const leaseMs = leaseMsFor(
     typeNamed(session.rules, effectType),
     base,
@@ -160,8 +151,9 @@ export async function settle(
   const shown: Values = done
     ? { ordinal: jobStateOf(job).keys_done + 1, bullet: `${session.now.toISOString().slice(0, 10)}: ${key}` }
     : {};
-  const effect = revised(session, caller, known, {
+  const effect = session.revised(known, {
     status,
+    moved_by: caller.actor,
     owner: null,
     claim: null,
     fields: { ...known.fields, ...shown },

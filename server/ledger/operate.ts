@@ -99,12 +99,6 @@ export async function endClaim(
     await operate(session, ledgerItself, record, { op, args: { reason } });
     return;
   }
-  const freed = {
-    ...record,
-    owner: null,
-    claim: null,
-    rev: session.nextRev(record),
-    updated_at: session.now.toISOString(),
-  };
+  const freed = session.revised(record, { owner: null, claim: null });
   await session.write(ledgerItself, { op: ledgerOps.expire, reason }, record, freed);
 }

@@ -1,4 +1,5 @@
 import type { Caller } from '../../schemas/model/caller.ts';
+import { requireRole } from '../../schemas/model/caller.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { sameJson } from '../../schemas/model/json.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
@@ -22,10 +23,10 @@ async function carryOver(
   migration: Migration,
 ): Promise<boolean> {
   const after = typesOf(migration.rules).get(before.name);
-  const revision = { rev: session.nextRev(record), updated_at: session.now.toISOString() };
+
   if (!after) {
     if (record.claim) throw new Problem('rules_conflict', `${record.owner} holds it.`, 'End the claim first.');
-    const released = { ...record, ...revision, archived: true, path: null, origin: record.origin ?? '' };
+    const released = session.revised(record, { archived: true, path: null, origin: record.origin ?? '' });
     await session.write(caller, { op: ledgerOps.migrate, reason: 'Handed back to its file.' }, record, released);
     return true;
   }
@@ -35,16 +36,16 @@ async function carryOver(
   if (!sameJson(before.references(record), after.references(next))) await requireNoCycle(session, next);
   // A file is read under the rules of its own revision, so a new way of reading it needs a new one.
   const isRevised = isReshaped(before, after) || !sameJson(next, record);
-  if (isRevised) await session.write(caller, { op: ledgerOps.migrate }, record, { ...next, ...revision });
-  await session.tx.putRecord(toStored(migration.rules, isRevised ? { ...next, ...revision } : record, null));
+  const kept = isRevised ? session.revised(record, next) : record;
+  if (isRevised) await session.write(caller, { op: ledgerOps.migrate }, record, kept);
+  await session.tx.putRecord(toStored(migration.rules, kept, null));
   return isRevised;
 }
 
 /** Puts other rules in force and takes the records along, provided that each stays valid. Returns how many changed. */
 export async function applyRules(session: Session, caller: Caller, migration: Migration): Promise<number> {
   const { rules, map = [] } = migration;
-  if (caller.role !== 'maintainer')
-    throw new Problem('forbidden', 'Changing the rules needs a maintainer.', 'gradline rules apply --as maintainer');
+  requireRole(caller.role, 'maintainer', 'Changing the rules');
   const incoherence = findIncoherence(rules);
   if (incoherence)
     throw new Problem('invalid_config', `${incoherence.path.join('.')}: ${incoherence.message}`, 'Correct the rules.');

@@ -72,6 +72,11 @@ export class Session {
     return Math.max(record.rev + 1, this.head.revFloor);
   }
 
+  /** A record's next revision, not stored yet. */
+  revised(record: LedgerRecord, changes: Partial<LedgerRecord>): LedgerRecord {
+    return { ...record, ...changes, rev: this.nextRev(record), updated_at: this.now.toISOString() };
+  }
+
   async append({ actor, role, via }: Caller, entry: Entry): Promise<void> {
     const event: Omit<LedgerEvent, 'hash'> = {
       seq: this.head.seq + 1,

@@ -1,4 +1,4 @@
-import { createHash, randomBytes, randomUUID } from 'node:crypto';
+import { hash, randomBytes, randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createDurably, readTextIfExists } from '../../watcher/tree/durable.ts';
@@ -30,10 +30,7 @@ export const tokenPrefix = 'grdl_';
 
 /** Leads the `instance` of every server on one state folder, and tells nothing about it. */
 export function instancePrefix(stateDir: string): string {
-  return createHash('sha256')
-    .update(`instance\n${localTokens(stateDir).maintainer}`)
-    .digest('hex')
-    .slice(0, 12);
+  return hash('sha256', `instance\n${localTokens(stateDir).maintainer}`).slice(0, 12);
 }
 
 export const newInstance = (stateDir: string): string => `${instancePrefix(stateDir)}-${randomUUID()}`;

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { OutputOf } from '../../schemas/api/calls.ts';
 import { type LedgerEvent, ledgerOps } from '../../schemas/model/event.ts';
 import { canonicalJson, sameJson } from '../../schemas/model/json.ts';
@@ -11,9 +11,7 @@ const maxProblems = 50;
 /** Stands for a record, leaving out the end of its lease, which heartbeats move without an event. */
 function digestOf(record: Record<string, unknown> | null): string {
   const claim = record?.claim ? { ...record.claim, expires_at: null } : null;
-  return createHash('sha256')
-    .update(canonicalJson(record && { ...record, claim }))
-    .digest('base64');
+  return hash('sha256', canonicalJson(record && { ...record, claim }), 'base64');
 }
 
 /** Follows a chain of events, and notes where it does not hold. */
@@ -70,6 +68,6 @@ export async function verify(snapshot: Snapshot): Promise<OutputOf<'verify'>> {
   } catch (error) {
     replay.note(`After event ${replay.seq}, something cannot be read: ${(error as Error).message}`);
   }
-  const { problems, seq, hash } = replay;
-  return { ok: problems.length === 0, events: seq, records, hash, problems };
+  const { problems, seq } = replay;
+  return { ok: problems.length === 0, events: seq, records, hash: replay.hash, problems };
 }

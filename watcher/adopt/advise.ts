@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { pushTo } from '../../schemas/model/collections.ts';
 import { countOf, foldCase, foldWord, listOf, quoted } from '../../schemas/model/text.ts';
 import { matchWord } from '../../schemas/rules/fields.ts';
 import { runGit, splitNul } from '../git/program.ts';
@@ -175,18 +176,19 @@ function examine(
   ];
   const shown = signs.filter((sign): sign is [number, string] => sign[1] !== false);
   return {
-    ...{ folder, field, score: Number(shown.reduce((sum, [weight]) => sum + weight, 0).toFixed(1)) },
+    folder,
+    field,
+    score: Number(shown.reduce((sum, [weight]) => sum + weight, 0).toFixed(1)),
     graduate: writers.length > 1 || (history.commits <= 1 && (slips.length > 0 || readers.length > 0) && isLifecycle),
-    ...{
-      files: files.length,
-      values: Object.fromEntries(counts),
-      near_misses: slips,
-      changes: changes.length,
-      undone,
-      writers,
-      readers,
-      transitions,
-    },
+
+    files: files.length,
+    values: Object.fromEntries(counts),
+    near_misses: slips,
+    changes: changes.length,
+    undone,
+    writers,
+    readers,
+    transitions,
     evidence: shown.map(([, evidence]) => evidence),
   };
 }
@@ -210,10 +212,7 @@ export async function advise(root: string, report: Report): Promise<Advice> {
         .some((step) => asideFolder.test(step)),
   )) {
     const folder = specimen.path.includes('/') ? specimen.path.slice(0, specimen.path.indexOf('/')) : '';
-    groups
-      .set(folder, groups.get(folder) ?? [])
-      .get(folder)
-      ?.push(specimen);
+    pushTo(groups, folder, specimen);
   }
   const items = [...groups]
     .flatMap(([folder, group]) =>

@@ -30,8 +30,16 @@ const issueSchema = z.object({
     )
     .nullish(),
   comments: z.array(z.object({ author: text, text, created_at: text })).nullish(),
-  ...{ description: text, design: text, acceptance_criteria: text, notes: text },
-  ...{ created_at: text, created_by: text, closed_at: text, close_reason: text, due_at: text, external_ref: text },
+  description: text,
+  design: text,
+  acceptance_criteria: text,
+  notes: text,
+  created_at: text,
+  created_by: text,
+  closed_at: text,
+  close_reason: text,
+  due_at: text,
+  external_ref: text,
 });
 export type Issue = z.infer<typeof issueSchema>;
 
@@ -74,18 +82,22 @@ export function fileTextOf(issue: Issue): string {
   ];
   const { id, priority, assignee, created_at, created_by, closed_at, close_reason, due_at, external_ref } = issue;
   const keys = {
-    ...{
-      id,
-      title: oneLine(issue.title),
-      status: issue.status || 'open',
-      priority,
-      issue_type: issue.issue_type || 'task',
-      assignee,
-    },
+    id,
+    title: oneLine(issue.title),
+    status: issue.status || 'open',
+    priority,
+    issue_type: issue.issue_type || 'task',
+    assignee,
     depends_on: linked((kind) => blockingKinds.includes(kind)),
     parent: linked((kind) => kind === 'parent-child')[0],
     see: linked((kind) => ![...blockingKinds, 'parent-child'].includes(kind)),
-    ...{ tags: issue.labels, created_at, created_by, closed_at, close_reason, due_at, external_ref },
+    tags: issue.labels,
+    created_at,
+    created_by,
+    closed_at,
+    close_reason,
+    due_at,
+    external_ref,
   };
   const comments = issue.comments?.map(
     ({ author, created_at: at, text: said }) =>

@@ -1,8 +1,8 @@
+import { chunksOf } from '../../schemas/model/collections.ts';
 import { foldCase, foldWord } from '../../schemas/model/text.ts';
 import { readableDocument } from '../formats/formats.ts';
 import { readBlobs, tipOf } from '../git/entries.ts';
 import { runGit } from '../git/program.ts';
-import { chunksOf } from '../tree/slices.ts';
 import { wordsUnder } from './specimens.ts';
 
 const maxCommits = 5000;

@@ -14,6 +14,7 @@ import { titleFor } from '../sync/identify.ts';
 import { Memory } from '../sync/memory.ts';
 import { resolveReference } from '../sync/references.ts';
 import type { View } from '../sync/view.ts';
+import { viewOf } from '../sync/view.ts';
 import { byText } from '../tree/paths.ts';
 import { Scope } from '../tree/scope.ts';
 import { slicer } from '../tree/slices.ts';
@@ -112,7 +113,11 @@ class Sorter {
       title: titleFor(path, reading),
       key: keyOf(type, admitted.fields),
       archived: wordsUnder(reading, 'tags').some((tag) => foldCase(tag) === this.archivedTag),
-      ...{ claim: null, attempts: 0, moved_by: '', created_at: '', updated_at: '' },
+      claim: null,
+      attempts: 0,
+      moved_by: '',
+      created_at: '',
+      updated_at: '',
     };
     const taken = this.claimsOf(record).find((claim) => this.holders.has(claim));
     if (taken) return misfit(`${this.holders.get(taken) || 'A record'} already has ${taken}. Give this file its own.`);
@@ -198,10 +203,10 @@ export async function planAdoption(
     await pause();
   }
   const { candidates, misfits, already, drafts } = sorter;
-  const scratch = await Memory.open(':memory:', () => undefined);
-  const { mirror, files, bindings, notices } = scratch;
-  for (const record of [...ground.records, ...candidates.map((one) => one.record)]) mirror.put(record);
-  const view: View = { scope, mirror, files, bindings, notices, isOnline: true, sparesDelivered: false };
+  const scratch = await Memory.scratch();
+
+  for (const record of [...ground.records, ...candidates.map((one) => one.record)]) scratch.mirror.put(record);
+  const view = viewOf(scope, scratch.mirror, scratch);
   const mending = mendingOf(ground.records, new Set(candidates.map(({ record }) => record.id)), view);
   const remarks = await resolveAll(candidates, view).finally(() => scratch.db.close());
   const states = new Map<string, number>();

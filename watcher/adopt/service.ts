@@ -2,6 +2,7 @@ import { isAbsolute, posix } from 'node:path';
 import type { Adoption, adoptionCalls } from '../../schemas/api/adoption-calls.ts';
 import type { CallContext, InputOf, OutputOf, Service } from '../../schemas/api/calls.ts';
 import type { Caller } from '../../schemas/model/caller.ts';
+import { requireRole } from '../../schemas/model/caller.ts';
 import type { Command } from '../../schemas/model/command.ts';
 import { configFileName } from '../../schemas/model/config.ts';
 import { sameJson } from '../../schemas/model/json.ts';
@@ -12,12 +13,12 @@ import type { Rules } from '../../schemas/model/type.ts';
 import { graduatingKeys, type Migration } from '../../schemas/rules/migration.ts';
 import { typesOf } from '../../schemas/rules/record-type.ts';
 import { parseConfig, readConfig } from '../config.ts';
+import { readContent } from '../formats/content.ts';
 import { decode } from '../formats/encoding.ts';
 import type { Written } from '../formats/format.ts';
 import { readableDocument } from '../formats/formats.ts';
 import { holderOf } from '../sync/identify.ts';
 import { outdatedRules } from '../sync/live-config.ts';
-import { readContent } from '../sync/observe.ts';
 import { replayed } from '../sync/replies.ts';
 import { resolveValues } from '../sync/values.ts';
 import { toWorkspacePath } from '../tree/paths.ts';
@@ -28,11 +29,6 @@ import { type Choice, chooseType, type Ground } from './choose-type.ts';
 import { withType } from './config-text.ts';
 import { planAdoption } from './plan.ts';
 import { readSpecimens, type Specimen, wordsUnder } from './specimens.ts';
-
-function requireMaintainer({ role }: Caller, what: string): void {
-  if (role !== 'maintainer')
-    throw new Problem('forbidden', `${what} needs a maintainer.`, 'Run it with `--as maintainer`.');
-}
 
 /** The part of the Workspace service that takes existing files and fields across the line, and back. */
 export class AdoptionService implements Service<typeof adoptionCalls> {
@@ -135,7 +131,7 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
         'Give its path from the root, or from the current folder.',
       );
     if (!input.apply) return engine.healing(() => this.adoptNow(dir, input, context.caller));
-    requireMaintainer(context.caller, 'Adopting files');
+    requireRole(context.caller.role, 'maintainer', 'Adopting files');
     return engine.exclusively(() =>
       replayed(engine.memory, context, input, () =>
         engine.requireGitIdle().then(() => this.adoptNow(dir, input, context.caller)),
@@ -212,7 +208,7 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
   changeRules(input: InputOf<'changeRules'>, context: CallContext): Promise<OutputOf<'changeRules'>> {
     const { engine, leavesFilesAlone } = this.workspace;
     const ledger = this.workspace.ledgerAs(context.caller);
-    if (input.apply) requireMaintainer(context.caller, 'Changing the rules');
+    if (input.apply) requireRole(context.caller.role, 'maintainer', 'Changing the rules');
     const run = async (): Promise<OutputOf<'changeRules'>> => {
       const { rules } = readConfig(engine.place.root);
       const writes = input.apply && !leavesFilesAlone;

@@ -43,3 +43,9 @@ export function findBlock(text: string): Block | undefined {
   }
   return block && block.end > block.start ? block : undefined;
 }
+
+/** For readers of the body, to whom frontmatter that is never closed is part of it. */
+export function closedBlock(text: string): Block | undefined {
+  const block = findBlock(text);
+  return block?.isClosed ? block : undefined;
+}

@@ -63,3 +63,9 @@ export function decodeAnySize(bytes: Buffer): Decoded | Fault {
   if (!encoding || text === undefined) return encodingFault(bytes);
   return { text, encode: (changed) => Buffer.concat([Buffer.from(encoding.mark), encoding.encode(changed)]) };
 }
+
+/** The text in these bytes, if there are any and they can be read. */
+export function textIn(bytes: Buffer | undefined): string | undefined {
+  const decoded = bytes && decode(bytes);
+  return decoded && 'text' in decoded ? decoded.text : undefined;
+}

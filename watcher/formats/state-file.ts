@@ -2,7 +2,8 @@
 
 import { counterSeparator, jobParts } from '../../schemas/builtin/job.ts';
 import { receiptHeadings } from '../../schemas/builtin/receipt.ts';
-import { ownKeys } from '../../schemas/model/record.ts';
+import { pushTo } from '../../schemas/model/collections.ts';
+import { ownKeys, stampKeys } from '../../schemas/model/record.ts';
 import type { Value } from '../../schemas/model/type.ts';
 import type { Cell, Fault, Format, Patch, Reading } from './format.ts';
 import { itemsIn, textOfItem } from './format.ts';
@@ -25,7 +26,7 @@ const listParts: Record<string, SectionName> = {
   [jobParts.keys]: 'keys',
   [jobParts.receipt]: 'receipt',
 };
-const commentKeys: readonly string[] = [ownKeys.id, ownKeys.rev, ownKeys.notice];
+
 const bullet = /^ {0,1}[-*+][ \t]+(\S.*?)\s*$/;
 /** Stands in a bullet that has no value yet. */
 const nothing = '-';
@@ -118,7 +119,7 @@ export class StateFile {
 
   /** The rows that say a key, of which there should be one. */
   rowsOf(key: string): number[] {
-    return commentKeys.includes(key)
+    return stampKeys.includes(key)
       ? this.find(commentOf(key))
       : runParts.includes(key)
         ? this.find(labelled(key), this.bodyOf('run'))
@@ -135,7 +136,7 @@ export class StateFile {
     }
     const [at] = this.rowsOf(key);
     if (at === undefined) return undefined;
-    const raw = commentKeys.includes(key)
+    const raw = stampKeys.includes(key)
       ? commentOf(key).exec(this.textAt(at))?.[1]?.replaceAll('--&gt;', '-->')
       : labelled(key)
           .exec(this.textAt(at))?.[2]
@@ -172,9 +173,9 @@ export class StateFile {
   private setLine(key: string, value: string | undefined): void {
     const [at] = this.rowsOf(key);
     const row = at === undefined ? undefined : this.rows[at];
-    if (commentKeys.includes(key)) {
+    if (stampKeys.includes(key)) {
       const text = `<!-- ${key}: ${value?.replaceAll('-->', '--&gt;')} -->`;
-      const above = Math.max(this.find(/^# /)[0] ?? -1, ...commentKeys.flatMap((other) => this.rowsOf(other)));
+      const above = Math.max(this.find(/^# /)[0] ?? -1, ...stampKeys.flatMap((other) => this.rowsOf(other)));
       if (value === undefined) this.rows = this.rows.filter((other) => other !== row);
       else if (row) row.text = text;
       else this.insert(above + 1, [text]);
@@ -219,22 +220,14 @@ export class StateFile {
       this.insert(end, ['', '| Metric | Value |', '|---|---|']);
     const old = this.items(name);
     const kept = new Map<string, number[]>();
-    for (const { at, value } of old)
-      kept
-        .set(value, kept.get(value) ?? [])
-        .get(value)
-        ?.push(at);
+    for (const { at, value } of old) pushTo(kept, value, at);
     // Each item that stays keeps its row. A new one goes after the item before it.
     let after = (old[0]?.at ?? (name === 'counters' ? (this.tableRule() ?? 0) + 1 : end)) - 1;
     const added = new Map<number, string[]>();
     const dropped = new Set(old.map(({ at }) => at));
     for (const value of values) {
       const at = kept.get(value)?.find((row) => row > after);
-      if (at === undefined)
-        added
-          .set(after, added.get(after) ?? [])
-          .get(after)
-          ?.push(name === 'counters' ? this.counterRow(value, old) : `- ${value}`);
+      if (at === undefined) pushTo(added, after, name === 'counters' ? this.counterRow(value, old) : `- ${value}`);
       else dropped.delete(at);
       after = at ?? after;
     }
@@ -247,7 +240,7 @@ export class StateFile {
     const section = Object.hasOwn(listParts, key) ? listParts[key] : undefined;
     const values = itemsIn(value).map(String);
     if (section && (values.length > 0 || this.cell(key))) this.setItems(section, values);
-    else if (runParts.includes(key) || commentKeys.includes(key)) this.setLine(key, values[0]);
+    else if (runParts.includes(key) || stampKeys.includes(key)) this.setLine(key, values[0]);
   }
 
   addLesson(text: string): void {
@@ -271,7 +264,7 @@ export class StateFile {
       this.headingsOf(name),
     ]);
     const [name, rows] =
-      [...sections, ...[...runParts, ...commentKeys].map((key): [string, number[]] => [key, this.rowsOf(key)])].find(
+      [...sections, ...[...runParts, ...stampKeys].map((key): [string, number[]] => [key, this.rowsOf(key)])].find(
         ([, found]) => found.length > 1,
       ) ?? [];
     return (

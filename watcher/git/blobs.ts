@@ -1,4 +1,4 @@
-import { chunksOf } from '../tree/slices.ts';
+import { chunksOf } from '../../schemas/model/collections.ts';
 import { hashOf, type Tree } from '../tree/tree.ts';
 import type { ObjectWriter } from './objects.ts';
 import { type GitConfig, isEnabled, runGit, splitNul } from './program.ts';

@@ -59,6 +59,15 @@ export async function tipOf(root: string, ref: string): Promise<string | undefin
   return output.toString().trim() || undefined;
 }
 
+/** The commit that a user's word names, which is never taken for an option. */
+export async function commitNamed(root: string, word: string): Promise<string | undefined> {
+  return word.startsWith('-') ? undefined : tipOf(root, `${word}^{commit}`);
+}
+
+export async function headEntries(root: string, paths?: readonly string[]): Promise<Map<string, TreeEntry>> {
+  return treeEntries(root, await tipOf(root, 'HEAD'), paths);
+}
+
 /** The contents of blobs, in one call. */
 export async function readBlobs(root: string, oids: readonly string[]): Promise<Map<string, Buffer>> {
   const blobs = new Map<string, Buffer>();

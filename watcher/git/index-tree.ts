@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { FileStat, Tree } from '../tree/tree.ts';
-import { indexEntries, readBlobs, sameEntry, tipOf, treeEntries } from './entries.ts';
+import { headEntries, indexEntries, readBlobs, sameEntry } from './entries.ts';
 import type { Repository } from './repository.ts';
 import { readAsCheckedOut } from './witness.ts';
 
@@ -21,7 +21,7 @@ export class IndexTree implements Tree {
     const named = process.env.GIT_INDEX_FILE;
     const [index, head] = await Promise.all([
       indexEntries(root, undefined, named && resolve(repository.workTree, named)),
-      tipOf(root, 'HEAD').then((tip) => treeEntries(root, tip)),
+      headEntries(root),
     ]);
     const isStaged = (path: string): boolean => !sameEntry(index.get(path), head.get(path));
     const entries = [...index].filter(([path, { mode }]) => mode.startsWith('100') && wants(path, isStaged(path)));

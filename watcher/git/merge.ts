@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { ownKeys, typeInId } from '../../schemas/model/record.ts';
+import { ownKeys, stampKeys, typeInId } from '../../schemas/model/record.ts';
 import type { Rules } from '../../schemas/model/type.ts';
 import { typesOf } from '../../schemas/rules/record-type.ts';
 import { findBlock } from '../formats/block.ts';
@@ -29,7 +29,7 @@ function alignGoverned(files: MergeFiles, rules: Rules): boolean {
   const [id = ''] = ids;
   const type = typesOf(rules).get(typeInId(id) ?? '');
   if (!ours || !theirs || ids.size !== 1 || !type) return false;
-  const keys = [...type.governed.keys(), ownKeys.id, ownKeys.rev, ownKeys.notice];
+  const keys = [...type.governed.keys(), ...stampKeys];
   const [ourRev = 0, theirRev = 0] = [ours, theirs].map(({ reading }) => Number(reading.stamp.rev) || 0);
   // At one revision a difference is somebody's direct edit, which the guard must get to see and refuse.
   const aligned = ourRev === theirRev ? [ownKeys.notice] : keys;

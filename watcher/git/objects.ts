@@ -5,6 +5,7 @@ import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { constants, deflate } from 'node:zlib';
 import { type CommitObject, type PromiseFsClient, writeCommit, writeObject } from 'isomorphic-git';
+import { pushTo } from '../../schemas/model/collections.ts';
 import { syncFolder, tempPathIn } from '../tree/durable.ts';
 import type { TreeEntry } from './entries.ts';
 import { runGit } from './program.ts';
@@ -100,11 +101,7 @@ export class ObjectWriter {
     const tree = await this.readTree(base);
     const byFolder = new Map<string, typeof changes>();
     for (const [[name = '', ...rest], entry] of changes) {
-      if (rest.length > 0)
-        byFolder
-          .set(name, byFolder.get(name) ?? [])
-          .get(name)
-          ?.push([rest, entry]);
+      if (rest.length > 0) pushTo(byFolder, name, [rest, entry]);
       else if (entry) tree.set(name, rawEntry(name, entry)).delete(`${name}/`);
       else tree.delete(name);
     }

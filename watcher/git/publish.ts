@@ -11,7 +11,7 @@ import {
   writeDurably,
 } from '../tree/durable.ts';
 import { reflogMark, rewritingCommand } from './activity.ts';
-import { indexEntries, pathspecs, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
+import { headEntries, indexEntries, pathspecs, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
 import { runGit } from './program.ts';
 import { currentBranch, type Repository, signatureOf } from './repository.ts';
 
@@ -163,7 +163,7 @@ export class Publisher {
     const [index, ours, head] = await Promise.all([
       indexEntries(workTree, paths),
       treeEntries(workTree, commit, paths),
-      tipOf(workTree, 'HEAD').then((tip) => treeEntries(workTree, tip, paths)),
+      headEntries(workTree, paths),
     ]);
     const left = paths.filter(
       (path) => sameEntry(index.get(path), ours.get(path)) && !sameEntry(index.get(path), head.get(path)),

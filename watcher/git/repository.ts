@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { readTextIfExists } from '../tree/durable.ts';
+import { toWorkspacePath } from '../tree/paths.ts';
 
 export interface Repository {
   workTree: string;
@@ -35,4 +36,10 @@ export function currentBranch({ gitDir }: Repository): string | undefined {
 export function signatureOf(path: string): string {
   const stats = statSync(path, { throwIfNoEntry: false });
   return stats ? `${stats.size} ${stats.mtimeMs} ${stats.ino}` : '';
+}
+
+/** A folder as a path in the work tree: empty, or ending in a slash. */
+export function prefixOf({ workTree }: Repository, folder: string): string {
+  const path = toWorkspacePath(workTree, folder);
+  return path && `${path}/`;
 }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { GitWitness } from '../sync/ports.ts';
 import { rewritingCommand, unfinishedOperation } from './activity.ts';
-import { indexEntries, pathspecs, tipOf, treeEntries } from './entries.ts';
+import { headEntries, indexEntries, pathspecs } from './entries.ts';
 import { runGit, splitNul } from './program.ts';
 import { type Repository, signatureOf } from './repository.ts';
 
@@ -47,10 +47,7 @@ export class RepositoryWitness implements GitWitness {
   }
 
   async tracked(paths: readonly string[]): Promise<Set<string>> {
-    const [head, index] = await Promise.all([
-      tipOf(this.root, 'HEAD').then((tip) => treeEntries(this.root, tip, paths)),
-      indexEntries(this.root, paths),
-    ]);
+    const [head, index] = await Promise.all([headEntries(this.root, paths), indexEntries(this.root, paths)]);
     return new Set(paths.filter((path) => head.has(path) && index.get(path)?.isSkipped === false));
   }
 
@@ -65,10 +62,7 @@ export class RepositoryWitness implements GitWitness {
   }
 
   async stored(path: string): Promise<Buffer[]> {
-    const [index, head] = await Promise.all([
-      indexEntries(this.root, [path]),
-      tipOf(this.root, 'HEAD').then((tip) => treeEntries(this.root, tip, [path])),
-    ]);
+    const [index, head] = await Promise.all([indexEntries(this.root, [path]), headEntries(this.root, [path])]);
     const oids = new Set([index.get(path)?.oid, head.get(path)?.oid].filter((oid) => oid !== undefined));
     return Promise.all([...oids].map((oid) => readAsCheckedOut(this.repository, this.root, path, oid)));
   }

@@ -6,7 +6,7 @@ import { configFileName, type GitMode, type Settings } from '../../schemas/model
 import { Problem } from '../../schemas/model/problem.ts';
 import { parseConfig } from '../config.ts';
 import { readGitConfig, runGit } from '../git/program.ts';
-import { findRepository, type Repository } from '../git/repository.ts';
+import { findRepository, prefixOf, type Repository } from '../git/repository.ts';
 import { packageFile } from '../package-files.ts';
 import { createDurably } from '../tree/durable.ts';
 import { openTree } from '../tree/open-tree.ts';
@@ -89,11 +89,11 @@ export async function initWorkspace(folder: string): Promise<Initialised> {
   const root = realpathSync.native(folder);
   const remarks: string[] = [];
   const repository = await ensureRepository(root, remarks);
-  const inRepository = toWorkspacePath(repository.workTree, root);
-  const found = survey(openTree({ root, repository, prefix: inRepository && `${inRepository}/` }));
-  const git = inRepository || found.isCode ? 'snapshot' : 'commit';
+  const prefix = prefixOf(repository, root);
+  const found = survey(openTree({ root, repository, prefix }));
+  const git = prefix || found.isCode ? 'snapshot' : 'commit';
   if (git === 'snapshot') {
-    const where = inRepository ? 'This folder is part of a larger repository' : 'This repository holds source code';
+    const where = prefix ? 'This folder is part of a larger repository' : 'This repository holds source code';
     remarks.push(
       `${where}, so the Git mode is snapshot: saves go to refs/gradline/, and your branch and index stay yours.`,
     );

@@ -1,8 +1,7 @@
 import type { Settings } from '../../schemas/model/config.ts';
 import { findBlock } from '../formats/block.ts';
-import { decode } from '../formats/encoding.ts';
+import { readText } from '../formats/content.ts';
 import { keysOf } from '../formats/frontmatter.ts';
-import { readContent } from '../sync/observe.ts';
 import { isMarkdown, isWithin } from '../tree/paths.ts';
 import type { Tree } from '../tree/tree.ts';
 
@@ -29,12 +28,10 @@ function inferKeys(tree: Tree, notes: readonly string[]): Settings['keys'] {
   const counts = new Map<string, number>();
   const step = Math.ceil(notes.length / sampleSize);
   for (const path of notes.filter((_, index) => index % step === 0)) {
-    const stat = tree.stat(path);
-    const bytes = stat && readContent(tree, path, stat);
-    const decoded = Buffer.isBuffer(bytes) ? decode(bytes) : undefined;
-    const keys = decoded && 'text' in decoded ? keysOf(decoded.text, findBlock(decoded.text)) : undefined;
+    const text = readText(tree, path) ?? '';
+    const keys = keysOf(text, findBlock(text));
     for (const key of Object.values(candidates).flat()) {
-      const value = keys?.scalar(key);
+      const value = keys.scalar(key);
       if (value && !/^\W*https?:/.test(value)) counts.set(key, (counts.get(key) ?? 0) + 1);
     }
   }

@@ -8,9 +8,9 @@ import { Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
 import { quoted, shellWord } from '../../schemas/model/text.ts';
 import { changeIn, withEvidence } from '../evidence.ts';
+import { readContent } from '../formats/content.ts';
 import { type Decoded, decode } from '../formats/encoding.ts';
 import { newStateText, StateFile } from '../formats/state-file.ts';
-import { readContent } from '../sync/observe.ts';
 import { replayed } from '../sync/replies.ts';
 import type { Workspace } from '../workspace.ts';
 import { faultsIn, importOf, obstacleIn } from './job-file.ts';
@@ -25,9 +25,7 @@ export class JobService implements Service<typeof jobCalls> {
 
   /** Throws if the file is there and cannot be read. */
   private fileAt(path: string): (Decoded & { bytes: Buffer }) | undefined {
-    const { tree } = this.workspace.engine;
-    const stat = tree.stat(path);
-    const bytes = stat && readContent(tree, path, stat);
+    const bytes = readContent(this.workspace.engine.tree, path);
     const decoded = Buffer.isBuffer(bytes) ? decode(bytes) : bytes;
     if (decoded && 'code' in decoded)
       throw new Problem('unreadable', `${path}: ${decoded.message}`, 'Correct the file first.');

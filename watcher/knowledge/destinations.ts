@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { pushTo } from '../../schemas/model/collections.ts';
 import { bestMatches } from '../markdown/resolve.ts';
 import type { Database } from '../tree/database.ts';
 import type { DiskTree } from '../tree/disk.ts';
@@ -21,13 +22,7 @@ export class Destinations {
   filesNamed(name: string): { path: string }[] {
     if (!this.unindexed) {
       this.unindexed = new Map();
-      for (const [path] of this.tree.list('', () => false)) {
-        const key = linkNameOf(path);
-        this.unindexed
-          .set(key, this.unindexed.get(key) ?? [])
-          .get(key)
-          ?.push({ path });
-      }
+      for (const [path] of this.tree.list('', () => false)) pushTo(this.unindexed, linkNameOf(path), { path });
     }
     return this.unindexed.get(name) ?? [];
   }

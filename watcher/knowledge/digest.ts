@@ -1,6 +1,6 @@
 import type { Settings } from '../../schemas/model/config.ts';
 import { foldCase, foldWord } from '../../schemas/model/text.ts';
-import { decode } from '../formats/encoding.ts';
+import { textIn } from '../formats/encoding.ts';
 import type { Fault } from '../formats/format.ts';
 import { readNote } from '../markdown/note.ts';
 import { stemOf } from '../tree/paths.ts';
@@ -57,9 +57,9 @@ export function digestNote(
   keys: Settings['keys'],
 ): [Digest, Required<Wording>] {
   const bytes = isReadable ? attemptRead(read, path) : undefined;
-  const decoded = bytes && decode(bytes);
+
   // A note that cannot be read has its notice from the guard, and is still listed and found by its name.
-  const text = decoded && 'text' in decoded ? decoded.text : '';
+  const text = textIn(bytes) ?? '';
   const note = readNote(text, keys, cites);
   const hash = bytes ? hashOf(bytes) : '';
   const stem = stemOf(path);

@@ -1,3 +1,4 @@
+import { pushTo } from '../../schemas/model/collections.ts';
 import { foldCase } from '../../schemas/model/text.ts';
 import type { Note } from '../markdown/note.ts';
 import { bestMatches } from '../markdown/resolve.ts';
@@ -63,12 +64,8 @@ export class Resolver {
 
   /** Reads every name at once, for a first fill. Aliases are then left for its end. */
   loadAll(): void {
-    for (const doc of this.db.all<Target & { name: string }>('SELECT id, path, name FROM docs')) {
-      this.named
-        .set(doc.name, this.named.get(doc.name) ?? [])
-        .get(doc.name)
-        ?.push(doc);
-    }
+    for (const doc of this.db.all<Target & { name: string }>('SELECT id, path, name FROM docs'))
+      pushTo(this.named, doc.name, doc);
     this.isComplete = true;
   }
 

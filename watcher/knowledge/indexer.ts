@@ -1,3 +1,4 @@
+import { chunksOf } from '../../schemas/model/collections.ts';
 import type { Memory } from '../sync/memory.ts';
 
 import type { Report } from '../sync/ports.ts';
@@ -5,7 +6,7 @@ import type { Database } from '../tree/database.ts';
 import type { DiskTree } from '../tree/disk.ts';
 import { isMarkdown, linkNameOf, stemOf } from '../tree/paths.ts';
 import type { Scope } from '../tree/scope.ts';
-import { chunksOf, progress, slicer } from '../tree/slices.ts';
+import { progress, slicer } from '../tree/slices.ts';
 import type { Digest } from './digest.ts';
 import { storeWordings, type Wording } from './full-text.ts';
 import { type Doc, isFilled, linkIndexes, Resolver } from './graph.ts';

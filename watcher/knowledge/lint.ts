@@ -1,4 +1,5 @@
 import type { Finding } from '../../schemas/api/knowledge-calls.ts';
+import { pushTo } from '../../schemas/model/collections.ts';
 import { countOf, listOf, oneLine, quoted } from '../../schemas/model/text.ts';
 import { hasAnchor } from '../markdown/anchors.ts';
 import type { Engine } from '../sync/engine.ts';
@@ -9,12 +10,9 @@ import { Destinations } from './destinations.ts';
 import { type Details, type Doc, detailsOf } from './graph.ts';
 import { changedAfter } from './staleness.ts';
 
-function* linkFindings(
-  db: Database,
-  destinations: Destinations,
-  doc: Doc,
-  details: Details,
-): Generator<Finding & { target: string }> {
+type LinkFinding = Finding & { target: string };
+
+function* linkFindings(db: Database, destinations: Destinations, doc: Doc, details: Details): Generator<LinkFinding> {
   const { path } = doc;
   for (const [target, anchor, style, line] of details.links) {
     const at = { path, line, target };
@@ -84,7 +82,7 @@ async function staleSources(db: Database, engine: Engine): Promise<Finding[]> {
 export async function lint(db: Database, engine: Engine): Promise<Finding[]> {
   const destinations = new Destinations(db, engine.tree);
   const findings: Finding[] = [...orphans(db), ...(await staleSources(db, engine))];
-  const wanted = new Map<string, { first: Finding; target: string; by: Set<string> }>();
+  const wanted = new Map<string, LinkFinding[]>();
   const pause = slicer();
   for (const doc of db.all<Doc>('SELECT id, path FROM docs WHERE hash IS NOT NULL ORDER BY path')) {
     const details = detailsOf(db, doc.id);
@@ -98,21 +96,15 @@ export async function lint(db: Database, engine: Engine): Promise<Finding[]> {
     }
     for (const { target, ...finding } of details ? linkFindings(db, destinations, doc, details) : []) {
       findings.push(finding);
-      const name = linkNameOf(target);
       if (finding.code === 'broken_link' && isPageName(target))
-        wanted
-          .set(name, wanted.get(name) ?? { first: finding, target, by: new Set() })
-          .get(name)
-          ?.by.add(doc.path);
+        pushTo(wanted, linkNameOf(target), { ...finding, target });
     }
     await pause();
   }
-  for (const { first, target, by } of wanted.values()) {
-    findings.push({
-      ...first,
-      code: 'wanted_page',
-      message: `A page ${quoted(stemOf(target))} is wanted by ${countOf(by.size, 'note')}.`,
-    });
+  for (const links of wanted.values()) {
+    const [{ path, line, target }] = links as [LinkFinding];
+    const message = `A page ${quoted(stemOf(target))} is wanted by ${countOf(new Set(links.map((link) => link.path)).size, 'note')}.`;
+    findings.push({ path, line, code: 'wanted_page', message });
   }
   return findings.sort((a, b) => byText(a.path, b.path) || a.line - b.line || byText(a.code, b.code));
 }

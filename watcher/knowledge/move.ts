@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { pushTo } from '../../schemas/model/collections.ts';
 import { decode } from '../formats/encoding.ts';
 import { applyEdits, type Edit } from '../formats/yaml/splice.ts';
 import type { Link } from '../markdown/extracts.ts';
@@ -32,13 +33,7 @@ class Relinker {
     moving: readonly string[],
   ) {
     this.destinations = new Destinations(db, engine.tree);
-    for (const path of moving.map(this.after)) {
-      const name = linkNameOf(path);
-      this.arrivals
-        .set(name, this.arrivals.get(name) ?? [])
-        .get(name)
-        ?.push({ path });
-    }
+    for (const path of moving.map(this.after)) pushTo(this.arrivals, linkNameOf(path), { path });
   }
 
   readonly after = (path: string): string =>

@@ -4,13 +4,13 @@ import type { pageCalls, Rendered } from '../../schemas/api/page-calls.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { ownKeys } from '../../schemas/model/record.ts';
 import { quoted } from '../../schemas/model/text.ts';
-import { findBlock } from '../formats/block.ts';
+import { closedBlock } from '../formats/block.ts';
+import { readContent } from '../formats/content.ts';
 import { decode } from '../formats/encoding.ts';
 import { keysOf } from '../formats/frontmatter.ts';
 import type { Link } from '../markdown/extracts.ts';
 import { wikilink } from '../markdown/links.ts';
 import { render } from '../markdown/render.ts';
-import { readContent } from '../sync/observe.ts';
 import type { Database } from '../tree/database.ts';
 import { folderOf, isMarkdown, stemOf } from '../tree/paths.ts';
 import type { Workspace } from '../workspace.ts';
@@ -102,8 +102,7 @@ export class PageService implements Service<typeof pageCalls> {
             ? beside
             : resolver.resolve(target, path).matches[0]?.path;
       };
-      const found = isMarkdown(path) ? findBlock(text) : undefined;
-      const block = found?.isClosed ? found : undefined;
+      const block = isMarkdown(path) ? closedBlock(text) : undefined;
       const keys = keysOf(text, block);
       const hidden: string[] = ['title', ownKeys.id, ownKeys.rev];
       return {

@@ -1,9 +1,8 @@
 import type { InputOf, OutputOf } from '../../schemas/api/calls.ts';
 import { foldCase, foldWord } from '../../schemas/model/text.ts';
 import { findBlock } from '../formats/block.ts';
-import { decode } from '../formats/encoding.ts';
+import { readText } from '../formats/content.ts';
 import type { Mirror } from '../sync/mirror.ts';
-import { readContent } from '../sync/observe.ts';
 import type { Database } from '../tree/database.ts';
 import type { Tree } from '../tree/tree.ts';
 import type { Doc } from './graph.ts';
@@ -37,13 +36,6 @@ function bestIds(db: Database, match: string, count: number): number[] {
   const prominent = ranked(`{title outline}: (${match})`);
   const rest = db.column<number>('SELECT rowid FROM words(?) LIMIT ?', match, count);
   return [...new Set([...prominent, ...rest])].slice(0, count);
-}
-
-function textAt(tree: Tree, path: string): string {
-  const stat = tree.stat(path);
-  const bytes = stat && readContent(tree, path, stat);
-  const decoded = Buffer.isBuffer(bytes) ? decode(bytes) : undefined;
-  return decoded && 'text' in decoded ? decoded.text : '';
 }
 
 export function search(db: Database, tree: Tree, mirror: Mirror, input: InputOf<'search'>): OutputOf<'search'> {
@@ -84,7 +76,7 @@ export function search(db: Database, tree: Tree, mirror: Mirror, input: InputOf<
   });
   const snip = snipper(terms);
   const items = docs.slice(0, limit).map((doc) => {
-    const content = textAt(tree, doc.path);
+    const content = readText(tree, doc.path) ?? '';
     const bodyStart = findBlock(content)?.bodyStart ?? 0;
     // A heading that opens the note is its title, which is shown anyway.
     const from = bodyStart + (/^\s*(# .*\s*)?/.exec(content.slice(bodyStart, bodyStart + 500))?.[0].length ?? 0);

@@ -2,7 +2,7 @@ import type { Settings } from '../../schemas/model/config.ts';
 import { limits } from '../../schemas/model/limits.ts';
 import { ownKeys } from '../../schemas/model/record.ts';
 import { foldCase, oneLine } from '../../schemas/model/text.ts';
-import { findBlock } from '../formats/block.ts';
+import { closedBlock } from '../formats/block.ts';
 import type { Fault } from '../formats/format.ts';
 import { keysOf, titleOf } from '../formats/frontmatter.ts';
 import type { YamlKeys } from '../formats/yaml/keys.ts';
@@ -66,8 +66,7 @@ function frontmatterLinks(text: string, keys: YamlKeys, naming: readonly string[
 
 /** `cites` is false for a raw file, whose `source` says where it came from and names no page. */
 export function readNote(text: string, settings: Settings['keys'], cites: boolean): Note {
-  const found = findBlock(text);
-  const block = found?.isClosed ? found : undefined;
+  const block = closedBlock(text);
   const keys = keysOf(text, block);
   const texts = (...names: string[]): string[] => textsIn(names.map((name) => keys.cell(name)?.raw));
   const [bodyStart, linesAbove] = [block?.bodyStart ?? 0, (block?.bodyLine ?? 1) - 1];

@@ -1,7 +1,7 @@
 import type { RootContent } from 'mdast';
 import { Problem } from '../../schemas/model/problem.ts';
 import { foldCase, oneLine } from '../../schemas/model/text.ts';
-import { findBlock } from '../formats/block.ts';
+import { closedBlock } from '../formats/block.ts';
 import { lineEndOf } from '../formats/lines.ts';
 import { showPrices } from '../markdown/dollars.ts';
 import { spanOf, textOf } from '../markdown/extracts.ts';
@@ -38,8 +38,7 @@ export function gist(text: string): string {
 }
 
 function blocksOf(text: string): Block[] {
-  const found = findBlock(text);
-  const offset = found?.isClosed ? found.bodyStart : 0;
+  const offset = closedBlock(text)?.bodyStart ?? 0;
   const tree = parseBody(text.slice(offset));
   if ('deepLine' in tree)
     throw new Problem('too_large', `The memory nests too deep on line ${tree.deepLine}.`, 'Flatten it.');

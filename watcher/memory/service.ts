@@ -2,9 +2,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { CallContext, InputOf, OutputOf, Service } from '../../schemas/api/calls.ts';
 import type { memoryCalls } from '../../schemas/api/memory-calls.ts';
 import { Problem } from '../../schemas/model/problem.ts';
+import { readContent, readText } from '../formats/content.ts';
 import { type Decoded, decode } from '../formats/encoding.ts';
 import { conflictFault } from '../formats/frontmatter.ts';
-import { readContent } from '../sync/observe.ts';
 import { replayed } from '../sync/replies.ts';
 import type { Workspace } from '../workspace.ts';
 import { draftMemory, sizeOf } from './batch.ts';
@@ -20,9 +20,7 @@ export class MemoryService implements Service<typeof memoryCalls> {
   constructor(private readonly workspace: Workspace) {}
 
   private read(name: string): Buffer | undefined {
-    const { tree } = this.workspace.engine;
-    const stat = tree.stat(name);
-    const content = stat && readContent(tree, name, stat);
+    const content = readContent(this.workspace.engine.tree, name);
     return Buffer.isBuffer(content) ? content : undefined;
   }
 
@@ -51,11 +49,11 @@ export class MemoryService implements Service<typeof memoryCalls> {
   private write({ ops, dry_run }: InputOf<'applyMemory'>): OutputOf<'applyMemory'> {
     const { tree, memory, config } = this.workspace.engine;
     const policy = config.current().settings.memory;
-    const agents = decode(this.read('AGENTS.md') ?? Buffer.alloc(0));
+    const agents = readText(tree, 'AGENTS.md') ?? '';
     for (let tries = 0; tries < maxTries; tries++) {
       const bytes = this.read(path);
       const { text, encode } = this.decoded(bytes);
-      const next = draftMemory(text, ops, 'text' in agents ? agents.text : '', policy);
+      const next = draftMemory(text, ops, agents, policy);
       if (!dry_run && !tree.replace(path, bytes, encode(next))) continue;
       if (!dry_run) memory.setFact('remembered', tree.stat(path)?.signature ?? '');
       const count = (kind: string): number => ops.filter(({ op }) => op === kind).length;

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { closeSync, existsSync, openSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { InputOf, OutputOf } from '../../schemas/api/calls.ts';
@@ -53,7 +53,7 @@ export class Transcripts {
 
   add({ source, from, to, title, messages }: InputOf<'addMessages'>): Conversation {
     const { db } = this;
-    const conversation = createHash('sha256').update(source).digest('hex').slice(0, 10);
+    const conversation = hash('sha256', source).slice(0, 10);
     return db.transaction(() => {
       if (from !== 0 && from !== this.position(source).offset)
         throw new Problem(
@@ -122,7 +122,9 @@ export class Transcripts {
       `WITH found AS MATERIALIZED (SELECT rowid AS id, bm25(words) AS score FROM words(?)),
         best AS (SELECT conversation, id, n, role, min(score) AS score, count(*) AS hits FROM found JOIN messages USING (id) GROUP BY conversation)
        SELECT ${summary}, id, n, role, hits FROM best JOIN conversations USING (conversation) ORDER BY score, at DESC, conversation LIMIT ? OFFSET ?`,
-      ...[toMatchExpression(terms), limit + 1, offset],
+      toMatchExpression(terms),
+      limit + 1,
+      offset,
     );
     const snip = snipper(terms);
     const textOf = (id: number): string => this.db.column<string>('SELECT text FROM texts WHERE id = ?', id)[0] ?? '';

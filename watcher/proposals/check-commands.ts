@@ -4,13 +4,13 @@ import { chmod, cp, mkdir, mkdtemp, rm, symlink, writeFile } from 'node:fs/promi
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { CheckResult } from '../../schemas/builtin/proposal.ts';
+import { chunksOf } from '../../schemas/model/collections.ts';
 import { toMs } from '../../schemas/model/duration.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
 import type { Check } from '../../schemas/model/type.ts';
 import { runGit, splitNul } from '../git/program.ts';
 import type { Place } from '../place.ts';
 import { isMissing } from '../tree/durable.ts';
-import { chunksOf } from '../tree/slices.ts';
 import { contentsOf, type Merged } from './merge.ts';
 
 /** The end of a command's output says what failed. */

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { foldCase, quoted } from '../../schemas/model/text.ts';
-import { decode } from '../formats/encoding.ts';
+import { readText } from '../formats/content.ts';
 import { Destinations } from '../knowledge/destinations.ts';
 import { hasAnchor } from '../markdown/anchors.ts';
 import type { Link } from '../markdown/extracts.ts';
@@ -26,13 +26,10 @@ class LinkWorld {
     if (!this.notes.has(path)) {
       const { scope } = this.engine;
       const tree = overlay(this.engine.tree, this.contents);
-      const bytes = isMarkdown(path) && tree.stat(path) ? tree.read(path) : undefined;
-      const decoded = bytes && decode(bytes);
+      const text = isMarkdown(path) ? readText(tree, path) : undefined;
       this.notes.set(
         path,
-        decoded && 'text' in decoded
-          ? readNote(decoded.text, scope.settings.keys, scope.layerOf(path) !== 'raw')
-          : undefined,
+        text === undefined ? undefined : readNote(text, scope.settings.keys, scope.layerOf(path) !== 'raw'),
       );
     }
     return this.notes.get(path);

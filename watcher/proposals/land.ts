@@ -6,7 +6,7 @@ import { type PinnedOp, touchedBy } from '../../schemas/builtin/proposal.ts';
 import type { Command } from '../../schemas/model/command.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
-import { indexEntries, sameEntry, tipOf, treeEntries } from '../git/entries.ts';
+import { headEntries, indexEntries, sameEntry } from '../git/entries.ts';
 import type { Engine } from '../sync/engine.ts';
 import type { Changeset } from '../tree/changeset.ts';
 import type { GuardFindings } from './check-guard.ts';
@@ -21,10 +21,7 @@ async function requireLandable(engine: Engine, paths: string[]): Promise<void> {
     accessSync(join(place.root, tree.realFolderAbove(path) ?? ''), constants.W_OK);
   }
   if (!engine.commits.commitsToBranch(engine.config.current())) return;
-  const [head, index] = await Promise.all([
-    tipOf(place.root, 'HEAD').then((tip) => treeEntries(place.root, tip, paths)),
-    indexEntries(place.root, paths),
-  ]);
+  const [head, index] = await Promise.all([headEntries(place.root, paths), indexEntries(place.root, paths)]);
   const staged = paths.find((path) => !sameEntry(head.get(path), index.get(path)));
   if (staged !== undefined)
     throw new Problem(

@@ -1,6 +1,6 @@
 import { type StagedFile, touchedBy } from '../../schemas/builtin/proposal.ts';
 import { Problem } from '../../schemas/model/problem.ts';
-import { ownKeys } from '../../schemas/model/record.ts';
+import { stampKeys } from '../../schemas/model/record.ts';
 import { listOf } from '../../schemas/model/text.ts';
 import { typeNamed } from '../../schemas/rules/record-type.ts';
 import { readableDocument } from '../formats/formats.ts';
@@ -26,7 +26,7 @@ function aligned(
   const [now, was, next] = [present, base, staged].map((bytes) => readableDocument(path, bytes));
   const record = memory.mirror.record(now?.reading.stamp.id ?? '');
   if (!now || !was || !next || !record) return [base, staged];
-  const keys = [...typeNamed(scope.rules, record.type).governed.keys(), ownKeys.id, ownKeys.rev, ownKeys.notice];
+  const keys = [...typeNamed(scope.rules, record.type).governed.keys(), ...stampKeys];
   if ([now, was, next].some(({ reading }) => reading.fault(keys))) return [base, staged];
   const kept = keys.filter(
     (key) => JSON.stringify(was.reading.cell(key)?.raw) === JSON.stringify(next.reading.cell(key)?.raw),

@@ -7,7 +7,7 @@ import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { quoted } from '../../schemas/model/text.ts';
 import { decode } from '../formats/encoding.ts';
 import { lineEndOf } from '../formats/lines.ts';
-import { tipOf, treeEntries } from '../git/entries.ts';
+import { commitNamed, treeEntries } from '../git/entries.ts';
 import { readAsCheckedOut } from '../git/witness.ts';
 import type { Engine } from '../sync/engine.ts';
 import { byText, isWithin, toWorkspacePath } from '../tree/paths.ts';
@@ -46,7 +46,7 @@ export async function baseAt({ tree, place }: Engine, ref: string | undefined): 
         );
       },
     };
-  const commit = ref.startsWith('-') ? undefined : await tipOf(place.root, `${ref}^{commit}`);
+  const commit = await commitNamed(place.root, ref);
   if (!commit) throw new Problem('not_found', `There is no commit ${quoted(ref)}.`, 'git log --oneline');
   const entries = new Map(
     [...(await treeEntries(place.root, commit))].filter(([, { mode }]) => mode.startsWith('100')),

@@ -12,6 +12,7 @@ import { Observer } from './observe.ts';
 import { planFile } from './plan.ts';
 import type { Case, Verdict } from './verdict.ts';
 import type { View } from './view.ts';
+import { viewOf } from './view.ts';
 
 export interface Inspection {
   tree: Tree;
@@ -57,24 +58,16 @@ export async function judge(file: Case, view: View, trial: Trial): Promise<Verdi
 
 /** What the guard would refuse in a tree. It plans as a real pass does, on scratch tables, and applies nothing. */
 export async function inspect({ tree, scope, memory, ledger, staged }: Inspection): Promise<Notice[]> {
-  const scratch = await Memory.open(':memory:', () => undefined);
+  const scratch = await Memory.scratch();
   try {
-    const { files, bindings, notices } = scratch;
+    const { files, bindings } = scratch;
     for (const binding of memory.bindings.all()) if (binding.isCurrent) bindings.bind(binding, undefined);
     const observer = new Observer(tree, scratch, scope, Date.now);
     await observer.scan(['']);
     for (const { id, path } of memory.mirror.filed())
       if (files.stamped(id).length === 0) observer.look(bindings.of(id)?.path ?? path);
 
-    const view: View = {
-      scope,
-      mirror: memory.mirror,
-      files,
-      bindings,
-      notices,
-      isOnline: true,
-      sparesDelivered: false,
-    };
+    const view = viewOf(scope, memory.mirror, scratch);
     const found: Notice[] = [];
     const waiting = new Map<string, Verdict>();
     const admissible = new Set<string>();

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { LedgerClient } from '../../schemas/api/client.ts';
 import { configFileName } from '../../schemas/model/config.ts';
-import { Problem } from '../../schemas/model/problem.ts';
+import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { countOf } from '../../schemas/model/text.ts';
 import { withEvidence } from '../evidence.ts';
 import { pack } from '../git/pack.ts';
@@ -149,9 +149,7 @@ export class Engine {
     const { commits } = this;
     const paths = [...request.paths];
     // A failure here is reported by the commit step, which tries again.
-    await commits.publisher
-      .recover()
-      .catch((error: unknown) => (error instanceof Problem ? undefined : Promise.reject(error)));
+    await commits.publisher.recover().catch(asProblem);
     // A changeset's files must be stamped, projected and catalogued before its one commit, whoever comes by first.
     const isFinishing = (await this.changesets.recover()) || (!this.isOwedReady && this.changesets.owed !== undefined);
     const { isNarrow, isExplicit } = isFinishing ? { isNarrow: false, isExplicit: true } : request;

@@ -1,8 +1,9 @@
+import { chunksOf, pushTo } from '../../schemas/model/collections.ts';
 import type { Command } from '../../schemas/model/command.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
 import { readableDocument } from '../formats/formats.ts';
 import { byText } from '../tree/paths.ts';
-import { chunksOf, progress, slicer } from '../tree/slices.ts';
+import { progress, slicer } from '../tree/slices.ts';
 import { applyVerdict } from './apply.ts';
 import { sentence } from './explain.ts';
 import { planFile } from './plan.ts';
@@ -102,11 +103,7 @@ class FileGuard {
     const { path } = file;
     if (verdict.waitsFor?.length && !this.isLastCall) {
       this.waiting.set(path, { file, drafts: verdict.waitsFor });
-      for (const draft of verdict.waitsFor)
-        this.waitersOf
-          .set(draft, this.waitersOf.get(draft) ?? [])
-          .get(draft)
-          ?.push(path);
+      for (const draft of verdict.waitsFor) pushTo(this.waitersOf, draft, path);
       return [];
     }
     round.hasRebound ||=

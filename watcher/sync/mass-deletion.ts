@@ -1,4 +1,4 @@
-import { Problem } from '../../schemas/model/problem.ts';
+import { asProblem } from '../../schemas/model/problem.ts';
 import type { Round } from './round.ts';
 
 const leastMassCount = 5;
@@ -26,10 +26,8 @@ export async function holdsForDeletions(round: Round, isAccepted: boolean): Prom
   if (gone.length >= leastMassCount && !isAccepted) {
     if (!(await round.isGitIdle())) return true;
     if (memory.fact('index') !== signature) {
-      const tracked = await parts.witness.tracked(gone.map(({ path }) => path)).catch((error: unknown) => {
-        if (!(error instanceof Problem)) throw error;
-      });
-      for (const { path } of gone) if (tracked && !tracked.has(path)) files.remove(path);
+      const tracked = await parts.witness.tracked(gone.map(({ path }) => path)).catch(asProblem);
+      for (const { path } of gone) if (tracked instanceof Set && !tracked.has(path)) files.remove(path);
       gone = files.gone();
     }
     const present = files.under('').filter(({ goneAt }) => goneAt === null);

@@ -48,6 +48,11 @@ export class Memory {
     return new Memory(await Cache.open(path, version, schema), report);
   }
 
+  /** Empty tables to plan on, which are gone when they are closed. */
+  static scratch(): Promise<Memory> {
+    return Memory.open(':memory:', () => undefined);
+  }
+
   fact(name: FactName): string | undefined {
     return this.db.column<string>('SELECT value FROM facts WHERE name = ?', name)[0];
   }

@@ -115,14 +115,12 @@ export class Mirror {
     const text = JSON.stringify(record);
     db.run(
       'INSERT INTO records VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET (record, path, key, archived) = (excluded.record, excluded.path, excluded.key, excluded.archived)',
-      ...[
-        id,
-        text,
-        path?.normalize('NFC'),
-        origin?.normalize('NFC'),
-        key && record.type !== jobType && !isReleased(record) ? foldCase(key) : null,
-        Number(record.archived),
-      ],
+      id,
+      text,
+      path?.normalize('NFC'),
+      origin?.normalize('NFC'),
+      key && record.type !== jobType && !isReleased(record) ? foldCase(key) : null,
+      Number(record.archived),
     );
     if (path) db.run('INSERT OR IGNORE INTO names VALUES (?, ?, ?)', linkNameOf(path), id, path);
     if (title) db.run("INSERT OR IGNORE INTO names VALUES (?, ?, '')", foldCase(title), id);
@@ -192,7 +190,9 @@ export class Mirror {
   revisions(id: string, fromRev = 0, toRev: number = Number.MAX_SAFE_INTEGER): Revision[] {
     const rows = this.db.all<Record<keyof Revision, string>>(
       'SELECT record, rules.rules, op, actor FROM revisions JOIN rules ON version = revisions.rules WHERE id = ? AND rev BETWEEN ? AND ? ORDER BY rev DESC',
-      ...[id, fromRev, toRev],
+      id,
+      fromRev,
+      toRev,
     );
     return rows.map((row) => ({ ...row, record: parseRecord(row.record), rules: this.toRules(row.rules) }));
   }

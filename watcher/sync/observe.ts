@@ -1,6 +1,6 @@
-import { formatBytes, limits } from '../../schemas/model/limits.ts';
-import { errorCode } from '../../schemas/model/problem.ts';
+import { limits } from '../../schemas/model/limits.ts';
 import { ownKeys } from '../../schemas/model/record.ts';
+import { readContent } from '../formats/content.ts';
 import { isPlainUtf8 } from '../formats/encoding.ts';
 import type { Fault } from '../formats/format.ts';
 import { type Document, formatOf, openDocument } from '../formats/formats.ts';
@@ -24,28 +24,6 @@ export interface Seen {
   /** Undefined for a file that cannot concern the guard. */
   document: Document | undefined;
   fault: Fault | undefined;
-}
-
-/** A file's bytes, or why it is not read; undefined if it is gone. */
-export function readContent(tree: Tree, path: string, stat: FileStat): Buffer | Fault | undefined {
-  const unreadable = (message: string): Fault => ({ code: 'unreadable', line: 1, message });
-  if (stat.oddity)
-    return unreadable(
-      `It is ${stat.oddity}, so it is neither read nor committed. Replace it, or list it under ignore.`,
-    );
-  if (stat.size > limits.committedFileBytes) {
-    const limit = formatBytes(limits.committedFileBytes);
-    return {
-      code: 'too_large',
-      line: 1,
-      message: `It is ${formatBytes(stat.size)}, over the limit of ${limit} for automatic commits. Commit it yourself, or list it under ignore.`,
-    };
-  }
-  try {
-    return tree.read(path);
-  } catch (error) {
-    return unreadable(`It cannot be read (${errorCode(error)}). Check its permissions.`);
-  }
 }
 
 /** Brings the file table up to date with a tree, and notes which files the guard must look at. */

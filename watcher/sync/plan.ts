@@ -1,5 +1,5 @@
 import { attempt, Problem } from '../../schemas/model/problem.ts';
-import { ownKeys } from '../../schemas/model/record.ts';
+import { ownKeys, stampKeys } from '../../schemas/model/record.ts';
 import { oneLine } from '../../schemas/model/text.ts';
 import { admit } from '../../schemas/rules/graduation.ts';
 import { type RecordType, typeNamed } from '../../schemas/rules/record-type.ts';
@@ -82,7 +82,7 @@ export function planFile(file: Case, view: View): Plan {
   const identity = identify(path, file.hash, reading, view);
   if (identity.is === 'note') return { step: 'finish' };
   if (identity.is === 'released') {
-    const patch = new Map([ownKeys.id, ownKeys.rev, ownKeys.notice].map((key) => [key, null]));
+    const patch = new Map(stampKeys.map((key) => [key, null]));
     if (reading.fault([])) return { step: 'finish' };
     // Where a type takes the file in again, it is a draft like any other.
     return { step: 'finish', patch, deeds: [`Hand back ${path}`], isInterim: true };

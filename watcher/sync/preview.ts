@@ -10,6 +10,7 @@ import { Memory } from './memory.ts';
 import { Observer } from './observe.ts';
 import type { Verdict } from './verdict.ts';
 import type { View } from './view.ts';
+import { viewOf } from './view.ts';
 
 /** What the guard would make of one file. */
 export interface Outlook {
@@ -25,7 +26,7 @@ export async function planAhead(
   paths: readonly string[],
   trial: Trial,
 ): Promise<Map<string, Outlook>> {
-  const scratch = await Memory.open(':memory:', () => undefined);
+  const scratch = await Memory.scratch();
   try {
     const { files, bindings, notices } = scratch;
     const observer = new Observer(tree, scratch, scope, Date.now);
@@ -51,16 +52,7 @@ export async function planAhead(
         ...files.named(name).filter(({ path }) => asked.has(path)),
       ],
     };
-    const view: View = {
-      scope,
-      mirror: memory.mirror,
-      files: known,
-      bindings,
-      notices,
-      isOnline: true,
-      sparesDelivered: false,
-      coming: asked,
-    };
+    const view = { ...viewOf(scope, memory.mirror, { files: known, bindings, notices }), coming: asked };
     const outlooks = new Map<string, Outlook>();
     for (const file of seen) {
       const { stamp, request } = file.document?.reading ?? {};

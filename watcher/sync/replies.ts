@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { CallContext } from '../../schemas/api/calls.ts';
 import { canonicalJson } from '../../schemas/model/json.ts';
 import { limits } from '../../schemas/model/limits.ts';
@@ -12,7 +12,7 @@ type Db = Pick<Memory, 'db'>;
 const keyOf = ({ caller, idempotencyKey }: CallContext): string => JSON.stringify([caller.actor, idempotencyKey]);
 
 /** Hashed, since a request may hold a sealed rationale or a whole file. */
-const fingerprintOf = (input: unknown): string => createHash('sha256').update(canonicalJson(input)).digest('hex');
+const fingerprintOf = (input: unknown): string => hash('sha256', canonicalJson(input));
 
 /** What this very call was answered before. */
 export function earlierAnswer<T>({ db }: Db, context: CallContext, input: unknown): T | undefined {

@@ -1,7 +1,7 @@
+import { readContent } from '../formats/content.ts';
 import { formatOf, readableDocument } from '../formats/formats.ts';
 import type { Scope } from '../tree/scope.ts';
 import type { Tree } from '../tree/tree.ts';
-import { readContent } from './observe.ts';
 
 /** The stamps in a workspace's files, read with no mirror and no ledger. */
 export function* findStamps(tree: Tree, scope: Scope): Generator<{ path: string; id: string; rev: number }> {

@@ -20,3 +20,12 @@ export interface View {
   /** Drafts that graduate in the same transaction, so that a reference may name one by its path. */
   coming?: ReadonlySet<string>;
 }
+
+/** A view for planning ahead, where the ledger counts as there and no file is spared. */
+export function viewOf(
+  scope: Scope,
+  mirror: View['mirror'],
+  { files, bindings, notices }: Pick<View, 'files' | 'bindings' | 'notices'>,
+): View {
+  return { scope, mirror, files, bindings, notices, isOnline: true, sparesDelivered: false };
+}

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { type Command, commandSchema } from '../../schemas/model/command.ts';
-import { Problem } from '../../schemas/model/problem.ts';
+import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import type { DiskTree } from './disk.ts';
 import { readTextIfExists, writeDurably } from './durable.ts';
 import { slicer } from './slices.ts';
@@ -78,9 +78,7 @@ export class Changesets {
     const changeset = this.read();
     if (!changeset || (!changeset.verdict && changeset.moves.length + changeset.writes.length === 0)) return false;
     if (changeset.verdict) {
-      const answer = await this.parts
-        .ask(changeset.verdict.question)
-        .catch((error: unknown) => (error instanceof Problem ? error : Promise.reject(error)));
+      const answer = await this.parts.ask(changeset.verdict.question).catch(asProblem);
       if (answer instanceof Problem && !answer.isRefusal) return false;
       if (answer !== changeset.verdict.token) {
         this.close();

@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
+import { chunksOf } from '../../schemas/model/collections.ts';
 import { errorCode } from '../../schemas/model/problem.ts';
-import { chunksOf } from './slices.ts';
 
 const maxRowsPerInsert = 32;
 

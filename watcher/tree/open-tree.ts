@@ -1,10 +1,9 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { readGitConfig } from '../git/program.ts';
-import { findRepository } from '../git/repository.ts';
+import { findRepository, prefixOf } from '../git/repository.ts';
 import type { Place } from '../place.ts';
 import { DiskTree } from './disk.ts';
-import { toWorkspacePath } from './paths.ts';
 import type { Replacer } from './replace.ts';
 
 /** A workspace's files on disk; read-only without a replacer. */
@@ -26,6 +25,5 @@ export function openTree(
 export function openAnyTree(root: string): DiskTree {
   const repository = findRepository(root);
   if (!repository) return new DiskTree({ root, workTree: root, prefix: '', excludeFiles: () => [] });
-  const inRepository = toWorkspacePath(repository.workTree, root);
-  return openTree({ root, repository, prefix: inRepository && `${inRepository}/` });
+  return openTree({ root, repository, prefix: prefixOf(repository, root) });
 }

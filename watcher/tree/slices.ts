@@ -17,10 +17,6 @@ export function slicer(): () => Promise<void> | undefined {
   };
 }
 
-export function* chunksOf<T>(items: readonly T[], size: number): Generator<T[]> {
-  for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size);
-}
-
 const progressEveryMs = 250;
 
 /** Makes the function that reports how far a pass has come. One that is soon over reports nothing. */

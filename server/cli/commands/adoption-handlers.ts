@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Adoption, Remark } from '../../../schemas/api/adoption-calls.ts';
 import type { InputOf } from '../../../schemas/api/calls.ts';
+import { requireRole } from '../../../schemas/model/caller.ts';
 import { settingsSchema } from '../../../schemas/model/config.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { countOf, listOf, oneLine, quoted, shellWord } from '../../../schemas/model/text.ts';
@@ -98,8 +99,7 @@ async function previewBare(root: string, dir: string, options: AdoptOptions): Pr
 
 /** Makes the workspace if there is none, and a ledger although the files have stamps: they are about to be its records. */
 async function prepare(run: Invocation, root: string): Promise<void> {
-  if (run.options.as !== 'maintainer' && !process.env.GRADLINE_TOKEN)
-    throw new Problem('forbidden', 'Adopting files needs a maintainer.', 'Run it with `--as maintainer`.');
+  if (!process.env.GRADLINE_TOKEN) requireRole(run.options.as ?? 'worker', 'maintainer', 'Adopting files');
   if (!findRoot(root)) await (await import('../../../watcher/init/init.ts')).initWorkspace(root);
   if (ledgerLocation(run.place)) return;
   mkdirSync(run.place.stateDir, { recursive: true, mode: 0o700 });

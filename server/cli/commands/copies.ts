@@ -2,11 +2,12 @@ import { once } from 'node:events';
 import { existsSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
+import { requireRole } from '../../../schemas/model/caller.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { countOf } from '../../../schemas/model/text.ts';
 import { ledgerLocation, readAddress } from '../../../watcher/ledger-address.ts';
 import { tempPathIn } from '../../../watcher/tree/durable.ts';
-import { authorise } from '../../http/guards.ts';
+
 import { exportLines } from '../../ledger/export.ts';
 import { isSqliteFile, restore, startOf } from '../../ledger/restore.ts';
 import { sameToken } from '../../ledger/secret.ts';
@@ -76,7 +77,7 @@ export async function restoreLedger(run: Invocation, file: string): Promise<void
   const granted = token && !sameToken(token, localTokens(run.home.stateDir).maintainer) ? 'worker' : 'maintainer';
   const asked = run.options.as ?? (token ? granted : 'worker');
   const caller = { actor: run.actor, role: asked === 'maintainer' ? granted : asked, via: 'cli' } as const;
-  authorise(caller, 'maintainer');
+  requireRole(caller.role, 'maintainer', 'Restoring');
   requireSqlite(run, 'Restore it on the server; PostgreSQL has its own tools for that.');
   const result = await restore(run.home, resolve(run.cwd, file), caller);
   const lines = [

@@ -188,15 +188,12 @@ export async function operateOnProposal(
   if (if_rev !== undefined && if_rev !== proposal.rev)
     throw new Problem('stale_revision', `${id} has changed in the meantime.`, `gradline proposal show ${id}`);
   const { status = 'open', title = proposal.title, ...fields } = await revise(execution, proposal, op, args);
-  const next = {
-    ...proposal,
+  const next = session.revised(proposal, {
     status,
     title,
     fields: { ...proposal.fields, ...fields },
-    rev: session.nextRev(proposal),
-    updated_at: session.now.toISOString(),
     moved_by: status === 'open' ? proposal.moved_by : caller.actor,
-  };
+  });
   await session.write(caller, { op, reason: fields.reason }, proposal, next);
   return next;
 }

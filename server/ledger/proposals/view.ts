@@ -5,7 +5,7 @@ import {
   proposalFieldsSchema,
   type StagedFile,
 } from '../../../schemas/builtin/proposal.ts';
-import { decode } from '../../../watcher/formats/encoding.ts';
+import { textIn } from '../../../watcher/formats/encoding.ts';
 import type { Snapshot } from '../store/store.ts';
 import { findSealed, lanesFor, lookUpProposal } from './sealed.ts';
 
@@ -15,7 +15,7 @@ const maxEditLength = 2000;
 /** The hunks of a unified diff. */
 function diffOf({ path, base, content = base }: StagedFile): string {
   const sides = [base, path === null ? '' : content].map((side) => Buffer.from(side, 'base64'));
-  const [before, after] = sides.map(decode).map((side) => ('text' in side ? side.text : undefined));
+  const [before, after] = sides.map(textIn);
   if (before === undefined || after === undefined)
     return path !== null && base === content ? '' : `Not text: ${sides.map(({ length }) => length).join(' → ')} bytes`;
   const [was, now] = [before, after].map((text) => text.replaceAll('\r\n', '\n')) as [string, string];

@@ -1,5 +1,5 @@
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
-import { ownKeys } from '../../../schemas/model/record.ts';
+import { ownKeys, stampKeys } from '../../../schemas/model/record.ts';
 import { foldCase, oneLine, quoted } from '../../../schemas/model/text.ts';
 import { isBlank } from '../../../schemas/rules/fields.ts';
 import { parseRequest } from '../../../schemas/rules/request.ts';
@@ -8,8 +8,6 @@ import { lineEndOf } from '../lines.ts';
 import { type Entry, type Mapping, splitEntries } from './entries.ts';
 import { applyEdits, type Edit, removeEntry, renderValue, replaceValue, type SpliceContext } from './splice.ts';
 import { ValueReader } from './values.ts';
-
-const stampKeys: readonly string[] = [ownKeys.id, ownKeys.rev, ownKeys.notice];
 
 const unreadable = (line: number, message: string): Fault => ({ code: 'unreadable', line, message });
 

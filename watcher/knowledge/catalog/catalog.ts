@@ -1,8 +1,9 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
+import { chunksOf } from '../../../schemas/model/collections.ts';
 import { oneLine } from '../../../schemas/model/text.ts';
 import type { Database } from '../../tree/database.ts';
 import type { Scope } from '../../tree/scope.ts';
-import { chunksOf, slicer } from '../../tree/slices.ts';
+import { slicer } from '../../tree/slices.ts';
 import { hashOf } from '../../tree/tree.ts';
 import type { Touched } from '../indexer.ts';
 import { LineMaker, plain, type SectionName, sectionTitles } from './lines.ts';
@@ -118,7 +119,7 @@ export class Catalog {
     const [[first], [, last]] = [covered[0], covered.at(-1)] as [Sheet['span'], Sheet['span']];
     const count = covered.reduce((sum, span) => sum + span[2], 0);
     // Named after its first line, so that it keeps its name while other pages come and go.
-    const suffix = isFirst ? '' : `-${createHash('sha256').update(first.key).digest('hex').slice(0, 10)}`;
+    const suffix = isFirst ? '' : `-${hash('sha256', first.key).slice(0, 10)}`;
     const file = `${name}${level > 0 ? `-contents${level}` : ''}${suffix}.md`;
     const label = ({ group, label: text }: Sized): string => oneLine(group ? `${group}: ${text}` : text, 40);
     const range = plain(first === last ? label(first) : `${label(first)} to ${label(last)}`);

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { posix } from 'node:path';
 import { normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import sniffEncoding from 'html-encoding-sniffer';
@@ -25,7 +25,7 @@ export interface Converted {
   bytes: Buffer;
 }
 
-export const sourceHashOf = (bytes: Buffer): string => `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
+export const sourceHashOf = (bytes: Buffer): string => `sha256:${hash('sha256', bytes)}`;
 
 /** No page declares this, so it can stand for "none is declared". */
 const undeclared = 'x-undeclared';

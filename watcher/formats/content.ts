@@ -1,0 +1,38 @@
+import { formatBytes, limits } from '../../schemas/model/limits.ts';
+import { errorCode } from '../../schemas/model/problem.ts';
+import type { FileStat, Tree } from '../tree/tree.ts';
+import { textIn } from './encoding.ts';
+import type { Fault } from './format.ts';
+
+/** A file's bytes, or why it is not read; undefined if it is gone. */
+export function readContent(
+  tree: Tree,
+  path: string,
+  stat: FileStat | undefined = tree.stat(path),
+): Buffer | Fault | undefined {
+  if (!stat) return undefined;
+  const unreadable = (message: string): Fault => ({ code: 'unreadable', line: 1, message });
+  if (stat.oddity)
+    return unreadable(
+      `It is ${stat.oddity}, so it is neither read nor committed. Replace it, or list it under ignore.`,
+    );
+  if (stat.size > limits.committedFileBytes) {
+    const limit = formatBytes(limits.committedFileBytes);
+    return {
+      code: 'too_large',
+      line: 1,
+      message: `It is ${formatBytes(stat.size)}, over the limit of ${limit} for automatic commits. Commit it yourself, or list it under ignore.`,
+    };
+  }
+  try {
+    return tree.read(path);
+  } catch (error) {
+    return unreadable(`It cannot be read (${errorCode(error)}). Check its permissions.`);
+  }
+}
+
+/** A file's text; undefined if it is gone or cannot be read. */
+export function readText(tree: Tree, path: string): string | undefined {
+  const bytes = readContent(tree, path);
+  return Buffer.isBuffer(bytes) ? textIn(bytes) : undefined;
+}
