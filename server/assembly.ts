@@ -41,6 +41,7 @@ export class Assembly {
       ceiling: () => this.address().remote,
       extend,
       workspace: () => this.workspace(),
+      recordFiles: async () => (await this.workspace()).records,
       jobs: async () => new (await import('../watcher/jobs/service.ts')).JobService(await this.workspace()),
       proposals: async () =>
         new (await import('../watcher/proposals/service.ts')).ProposalService(await this.workspace()),

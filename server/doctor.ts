@@ -8,7 +8,7 @@ import { readConfig } from '../watcher/config.ts';
 import { runningCommands } from '../watcher/git/activity.ts';
 import { requireWritableFormat } from '../watcher/git/committer.ts';
 import { isEnabled, readGitConfig, runGit } from '../watcher/git/program.ts';
-import { ledgerLocation } from '../watcher/ledger-address.ts';
+import { ledgerLocation, readAddress } from '../watcher/ledger-address.ts';
 import type { Place } from '../watcher/place.ts';
 import { readTextIfExists } from '../watcher/tree/durable.ts';
 import { openTree } from '../watcher/tree/open-tree.ts';
@@ -62,16 +62,17 @@ function isUnderSyncthing(folder: string): boolean {
 }
 
 function* storage({ stateDir }: Place): Iterable<Result> {
+  const { remote, database } = readAddress(stateDir);
+  const what = remote || database ? 'The state folder' : 'The ledger';
   const { type, bavail, bsize } = statfsSync(stateDir);
   const network =
     (process.platform === 'linux' && networkFileSystems[type >>> 0]) || (stateDir.startsWith('\\\\') && 'a share');
   const synced = syncedFolder.exec(stateDir)?.[2] ?? (isUnderSyncthing(stateDir) && 'Syncthing');
   const remedy = `Stop gradline, move ${stateDir} to a local folder that nothing syncs, and set GRADLINE_STATE_DIR to it.`;
   if (network)
-    yield problem(`The ledger is on a network file system (${network}), where SQLite can be corrupted.`, remedy);
-  else if (synced)
-    yield problem(`The ledger is in a synced folder (${synced}), which can copy it half written.`, remedy);
-  else yield ok('The ledger is on a local disk.');
+    yield problem(`${what} is on a network file system (${network}), where SQLite can be corrupted.`, remedy);
+  else if (synced) yield problem(`${what} is in a synced folder (${synced}), which can copy it half written.`, remedy);
+  else yield ok(`${what} is on a local disk.`);
   if (bavail * bsize < lowSpaceBytes)
     yield problem(`Only ${formatBytes(bavail * bsize)} of the disk is free.`, 'Free some space.');
 }

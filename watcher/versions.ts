@@ -9,7 +9,7 @@ import { commitNamed, tipOf, treeEntries } from './git/entries.ts';
 import { fileLog } from './git/log.ts';
 import { snapshotRef } from './git/snapshot-ref.ts';
 import { readAsCheckedOut } from './git/witness.ts';
-import { fileNamed } from './record-files.ts';
+import { fileNamed } from './records/naming.ts';
 import type { Engine } from './sync/engine.ts';
 import { keepAside } from './tree/replace.ts';
 import { hashOf } from './tree/tree.ts';

@@ -8,6 +8,7 @@ import { ledgerCalls } from './ledger-calls.ts';
 import { memoryCalls } from './memory-calls.ts';
 import { pageCalls } from './page-calls.ts';
 import { proposalCalls } from './proposal-calls.ts';
+import { recordFileCalls } from './record-file-calls.ts';
 import { workspaceCalls } from './workspace-calls.ts';
 
 export const publicCalls = {
@@ -41,6 +42,7 @@ export const publicCalls = {
 export const callTables = {
   ledger: ledgerCalls,
   workspace: workspaceCalls,
+  recordFiles: recordFileCalls,
   knowledge: knowledgeCalls,
   jobs: jobCalls,
   proposals: proposalCalls,
@@ -53,6 +55,7 @@ export const calls = {
   ...publicCalls,
   ...ledgerCalls,
   ...workspaceCalls,
+  ...recordFileCalls,
   ...knowledgeCalls,
   ...jobCalls,
   ...proposalCalls,

@@ -1,14 +1,9 @@
 import * as z from 'zod';
-import { argsSchema, operateSchema, refSchema, titleSchema } from '../model/inputs.ts';
+import { refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
 import { noticeSchema } from '../model/notice.ts';
-import { pathSchema, recordSchema } from '../model/record.ts';
+import { pathSchema } from '../model/record.ts';
 import { type CallTable, folderInput as folder, noInput, pageInput, pageOf, queryFlag } from './call.ts';
-
-const projectedSchema = recordSchema.extend({
-  file_pending: z.string().optional().describe('Why the file does not show this revision yet'),
-});
-export type ProjectedRecord = z.infer<typeof projectedSchema>;
 
 const versionSchema = z.object({
   commit: z.string(),
@@ -66,44 +61,6 @@ export const workspaceCalls = {
     input: z.strictObject({ path: pathSchema, content: z.string() }),
     output: z.object({ objection: z.string().nullable() }),
     maxBodyBytes: limits.batchRequestBytes,
-  },
-  resolve: {
-    method: 'GET',
-    path: '/v1/workspace/record',
-    role: 'reader',
-    summary: 'The record that an id, a key or a file of this work tree names',
-    input: z.strictObject({ ref: refSchema, folder }),
-    output: recordSchema,
-  },
-  createFile: {
-    method: 'POST',
-    path: '/v1/workspace/records',
-    role: 'worker',
-    summary: 'Make a record and its file',
-    input: z.strictObject({
-      type: z.string(),
-      title: titleSchema.trim().min(1),
-      fields: argsSchema.default({}),
-      folder,
-    }),
-    output: projectedSchema,
-    creates: true,
-  },
-  operateOnFile: {
-    method: 'POST',
-    path: '/v1/workspace/operations',
-    role: 'worker',
-    summary: "Run an operation, and answer once the record's file shows it",
-    input: operateSchema.extend({ folder }),
-    output: projectedSchema,
-  },
-  project: {
-    method: 'POST',
-    path: '/v1/workspace/projections',
-    role: 'worker',
-    summary: "Answer once a record's file is up to date and, if asked, committed",
-    input: z.strictObject({ id: refSchema, commit: z.boolean().optional() }),
-    output: projectedSchema.pick({ file_pending: true }),
   },
   history: {
     method: 'GET',

@@ -20,6 +20,7 @@ const ending = {
 /** What each of a job's operations takes. */
 export const jobArgs = {
   start: z.strictObject({
+    takeover: z.boolean().optional(),
     lease: z.string().optional(),
     batch: lineSchema.optional(),
     budgets: budgetsSchema.optional(),

@@ -1,4 +1,5 @@
 import { toMs } from '../model/duration.ts';
+import { ledgerOps } from '../model/event.ts';
 import { Problem } from '../model/problem.ts';
 import type { LedgerRecord } from '../model/record.ts';
 import { oneLine, quoted, shellWord } from '../model/text.ts';
@@ -58,7 +59,7 @@ class JobChange {
       throw new Problem(
         'not_holder',
         `The run of ${this.name} needs its token.`,
-        'Bring the token that `job start` returned, or let its lease run out.',
+        `Bring the token that the start returned, or get a new one with \`gradline job start ${this.name} --takeover\`.`,
       );
     }
     requireHolder(record, caller, token);
@@ -89,14 +90,15 @@ class JobChange {
   start(): Partial<LedgerRecord> {
     const { type, record, args, caller, now, nextRev } = this.situation;
     const { state, at } = this;
-    const { lease, batch = state.batch, ...asked } = parseArgs(jobArgs.start, args);
+    const { lease, takeover, batch = state.batch, ...asked } = parseArgs(jobArgs.start, args);
     this.requireNotPaused();
-    if (record.claim) {
-      throw new Problem(
-        'job_running',
-        `The job ${this.name} is being run by ${record.owner}.`,
-        `Try again when that ends; a dead run lapses by ${record.claim.expires_at ?? 'a stop'}.`,
-      );
+    const isOwn = record.owner === caller.actor;
+    if (record.claim && !(takeover && isOwn)) {
+      const otherwise = `Try again when that ends; a dead run lapses by ${record.claim.expires_at ?? 'a stop'}.`;
+      const hint = isOwn
+        ? `${otherwise} If it is yours and has died, run \`gradline job start ${this.name} --takeover\`.`
+        : otherwise;
+      throw new Problem('job_running', `The job ${this.name} is being run by ${record.owner}.`, hint);
     }
     const none = { steps: 0, tokens: 0, cost: 0 };
     const earlier = state.run ?? {
@@ -111,7 +113,7 @@ class JobChange {
       goal_check: null,
     };
     const run: Run = { ...earlier, ...asked, resumed: state.run !== null, budget_from: { ...earlier.used, at } };
-    const leaseMs = leaseMsFor(type, record, 'start', lease, caller);
+    const leaseMs = leaseMsFor(type, record, record.claim ? ledgerOps.takeover : 'start', lease, caller);
     const claim = { fence: nextRev, lease_ms: leaseMs, expires_at: expiryOf(leaseMs, now) };
     const changes = { run, runs: run.number, batch, last_run: `${at.slice(0, 19)}Z`, reason: null, is_dead: false };
     return this.to('running', changes, { owner: caller.actor, claim });
@@ -141,10 +143,14 @@ class JobChange {
   }
 
   checkpoint(): Partial<LedgerRecord> {
-    const run = this.heldRun();
+    const { record, caller } = this.situation;
+    // Whoever has just been told to yield may still say where it stands.
+    const yielded = record.status === 'paused' && record.moved_by === caller.actor ? this.state.run : null;
+    const run = yielded ?? this.heldRun();
     const given = parseArgs(jobArgs.checkpoint, this.situation.args);
     const checkpoint = parseArgs(checkpointSchema, { ...given, goal: given.goal ?? this.state.checkpoint?.goal });
-    return this.goOn({ ...run, steps_since_checkpoint: 0 }, { checkpoint });
+    const kept = { ...run, steps_since_checkpoint: 0 };
+    return yielded ? this.to('paused', { run: kept, checkpoint }) : this.goOn(kept, { checkpoint });
   }
 
   private receipt(

@@ -6,6 +6,8 @@ import type { LedgerRecord } from '../model/record.ts';
 export const jobType = 'job';
 export const effectType = 'effect';
 export const jobStates = ['idle', 'running', 'paused', 'failed'] as const;
+/** The operations that only the holder of a run may send, with its token. */
+export const runOps: readonly string[] = ['step', 'checkpoint', 'finish', 'fail'];
 
 export const jobNameSchema = z
   .string()

@@ -1,5 +1,5 @@
 import { type Field, typeSchema, type Values } from '../model/type.ts';
-import { type JobState, jobStates } from './job-state.ts';
+import { type JobState, jobStates, runOps } from './job-state.ts';
 
 const any = [...jobStates];
 
@@ -14,9 +14,7 @@ export const jobDefinition = typeSchema.parse({
   fields: { name: { type: 'string' }, state: { type: 'string' } },
   operations: {
     start: { from: ['idle', 'failed', 'running'], to: 'running' },
-    ...Object.fromEntries(
-      ['step', 'checkpoint', 'finish', 'fail'].map((op) => [op, { from: ['running'], to: 'running', claim: 'end' }]),
-    ),
+    ...Object.fromEntries(runOps.map((op) => [op, { from: ['running'], to: 'running', claim: 'end' }])),
     ...Object.fromEntries(
       ['stop', 'resume', 'configure', 'effect', 'hold'].map((op) => [op, { from: any, to: 'idle' }]),
     ),

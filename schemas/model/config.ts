@@ -51,7 +51,10 @@ export const settingsSchema = z.strictObject({
 export type Settings = z.infer<typeof settingsSchema>;
 
 export const configSchema = z.strictObject({
-  version: z.literal([1, '1'], 'this gradline reads version 1'),
+  version: z.literal([1, '1'], {
+    error: ({ input }) =>
+      input === undefined ? 'it is missing; add the line `version: 1`' : 'this gradline reads version 1',
+  }),
   id: z.union([z.string(), z.number()], 'expected the id that `gradline init` wrote'),
   ...settingsSchema.shape,
   ...rulesSchema.shape,

@@ -34,6 +34,7 @@ const shortcuts = ['claim', 'complete', 'fail', 'release', 'archive'];
 
 /** The command line that runs an operation. */
 export function commandFor(type: RecordType, id: string, op: string): string {
+  if (type.name === approvalType && ['approve', 'deny'].includes(op)) return `gradline approval ${op} ${shellWord(id)}`;
   const required = type.operations.get(op)?.requires ?? [];
   if (shortcuts.includes(op) && required.every((name) => name === 'reason')) {
     return [`gradline ${op}`, shellWord(id), ...required.map(() => '--reason "…"')].join(' ');
@@ -67,14 +68,19 @@ function assign({ type, record }: Situation, given: Record<string, unknown>): Pi
   return { fields, key: keyOf(type, fields) };
 }
 
-function requireState({ type, record, op }: Situation, operation: Operation): void {
+function requireState({ type, record, op, caller }: Situation, operation: Operation): void {
   if (record.status !== null && operation.from.includes(record.status)) return;
   const holder = record.claim ? ` (held by ${record.owner})` : '';
-  const [step] = (operation.claim === 'take' && record.claim ? [] : type.route(record.status, operation.from)) ?? [];
+  const isRival = operation.claim === 'take' && record.claim !== null;
+  const [step] = (isRival ? [] : type.route(record.status, operation.from)) ?? [];
+  const other =
+    isRival && record.owner === caller.actor && record.claim?.lease_ms
+      ? `It is yours. If you have lost its token, run \`gradline claim ${shellWord(record.id)} --takeover\`.`
+      : `gradline list ${type.name}${type.claimOp ? ' --ready' : ''}`;
   throw new Problem(
     'illegal_transition',
     `${record.id} is ${record.status}${holder}, and ${op} needs ${listOf(operation.from)}.`,
-    step ? commandFor(type, record.id, step) : `gradline list ${type.name}${type.claimOp ? ' --ready' : ''}`,
+    step ? commandFor(type, record.id, step) : other,
   );
 }
 

@@ -1,5 +1,8 @@
+import { eventSchema } from '../model/event.ts';
 import { own } from '../model/text.ts';
+import type { Rules } from '../model/type.ts';
 import type { RecordType } from './record-type.ts';
+import { typesOf } from './record-type.ts';
 
 /** A column of a type's SQL view: one of `records`, or one of the type's fields. */
 export interface ViewColumn {
@@ -19,4 +22,17 @@ export function viewColumns(type: RecordType): ViewColumn[] {
   ];
   const declared = [...type.fields.keys()].filter((name) => !(hasBareKey && name === key));
   return [...shared.map((name) => ({ name, isField: false })), ...declared.map((name) => ({ name, isField: true }))];
+}
+
+/** What a user's SQL reads, each with the columns worth knowing. */
+export function readableViews(rules: Rules): [name: string, columns: string[]][] {
+  const ofRecords = 'id type status rev path title owner fields key archived created_at updated_at'.split(' ');
+  return [
+    ['records', ofRecords],
+    ['events', Object.keys(eventSchema.shape)],
+    ...[...typesOf(rules)].map(([name, type]): [string, string[]] => [
+      name,
+      viewColumns(type).map((column) => column.name),
+    ]),
+  ];
 }

@@ -7,6 +7,7 @@ import { gitUser } from '../../watcher/git/identity.ts';
 import { readGitConfig } from '../../watcher/git/program.ts';
 import { findHome, findPlace, type Home, type Place } from '../../watcher/place.ts';
 import { toWorkspacePath } from '../../watcher/tree/paths.ts';
+import { tokenPrefix } from '../ledger/tokens.ts';
 import { type Connection, open } from '../open.ts';
 import { paint, pasteable, reportProgress, safe } from './terminal.ts';
 
@@ -72,7 +73,9 @@ export class Invocation {
 
   /** A person at the keyboard sends no heartbeats, and gets no lease. An agent or a wrapped command gets the usual. */
   get defaultLease(): 'none' | undefined {
-    return this.actor === this.gitName && this.wrapped.length === 0 ? 'none' : undefined;
+    // An issued token acts under its own name, whatever Git's is.
+    const isPerson = this.actor === this.gitName && !process.env.GRADLINE_TOKEN?.startsWith(tokenPrefix);
+    return isPerson && this.wrapped.length === 0 ? 'none' : undefined;
   }
 
   private credentials(actor: string | undefined, via: Via): Credentials {

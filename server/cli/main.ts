@@ -14,8 +14,9 @@ import { addReadingCommands } from './commands/reading.ts';
 import { addRecordCommands } from './commands/records.ts';
 import { addTeamCommands } from './commands/team.ts';
 import { addWorkspaceCommands } from './commands/workspace.ts';
-import { type Act, offersMaintainer } from './define.ts';
+import type { Act } from './define.ts';
 import { type GlobalOptions, Invocation } from './invocation.ts';
+import { offersMaintainer } from './prompts.ts';
 import { paint } from './terminal.ts';
 
 const epilogue = `
@@ -52,14 +53,22 @@ function createProgram(act: Act): Command {
   return program.commandsGroup('Help:').helpCommand(true);
 }
 
-function fail(run: Invocation, error: unknown): number {
+/** The words that name the command which was called, as far as it exists. */
+function commandWords(command: Command, words: readonly string[]): string[] {
+  const named = command.commands.find((one) => one.name() === words[0]);
+  return [command.name(), ...(named ? commandWords(named, words.slice(1)) : [])];
+}
+
+function fail(run: Invocation, program: Command, error: unknown): number {
   const isWrongCall = error instanceof CommanderError;
   const detail =
     isWrongCall &&
     (error.code === 'commander.help'
       ? 'Name a command.'
       : error.message.replace(/^error: (.)/, (_, first) => first.toUpperCase()));
-  const problem = detail ? new Problem('bad_request', detail, 'gradline --help') : toProblem(error);
+  const problem = detail
+    ? new Problem('bad_request', detail, `${commandWords(program, program.args).join(' ')} --help`)
+    : toProblem(error);
   const entries =
     problem.code !== 'ambiguous_ref' ? (problem.subject.entries ?? []).map((entry) => `  - ${entry}`) : [];
   if (process.env.GRADLINE_DEBUG) console.error(error);
@@ -97,7 +106,7 @@ export async function main(args: readonly string[]): Promise<number> {
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return 0;
     // A wrong call may stop the parser before it has seen --json.
-    return fail(runs.at(-1) ?? begin({ json: args.includes('--json') }), error);
+    return fail(runs.at(-1) ?? begin({ json: args.includes('--json') }), program, error);
   } finally {
     for (const run of runs) await run.close();
   }

@@ -4,7 +4,8 @@ import type { Finding } from '../../schemas/api/knowledge-calls.ts';
 import type { LedgerEvent } from '../../schemas/model/event.ts';
 import type { Notice } from '../../schemas/model/notice.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
-import { oneLine, own } from '../../schemas/model/text.ts';
+import { ownKeys } from '../../schemas/model/record.ts';
+import { foldCase, oneLine, own } from '../../schemas/model/text.ts';
 import { spell, whatChanged } from '../../schemas/rules/changes.ts';
 import type { Invocation } from './invocation.ts';
 import { paint, safe, table } from './terminal.ts';
@@ -49,7 +50,7 @@ export function recordDetails(record: LedgerRecord): Promise<string> {
 export function recordTable(records: readonly LedgerRecord[]): Promise<string> {
   const fields = [...new Set(records.flatMap((record) => Object.keys(record.fields)))];
   const columns: [string, (record: LedgerRecord) => string][] = [
-    ['id', ({ id }) => id],
+    [fields.some((name) => foldCase(name) === 'id') ? ownKeys.id : 'id', ({ id }) => id],
     ['status', ({ status }) => status ?? ''],
     ['owner', ({ owner }) => owner ?? ''],
     ...fields.map((name): (typeof columns)[number] => [name, (record) => oneLine(spell(own(record.fields, name)), 30)]),
@@ -78,4 +79,14 @@ export function eventTable(events: readonly LedgerEvent[]): Promise<string> {
 export function noticeLine(run: Invocation, { path, line, code, message }: Notice | Finding): string {
   const where = path === '.' ? '' : `${safe(oneLine(path))}:${line}: `;
   return `${where}${paint('yellow', code)}: ${run.words(message)}`;
+}
+
+/** Prints what a check found, and exits 1 if that is anything. */
+export function printFindings(
+  run: Invocation,
+  result: { items: (Notice | Finding)[] },
+  none = 'Nothing is wrong.',
+): Promise<void> {
+  if (result.items.length > 0) run.exitStatus = 1;
+  return run.print(result, () => result.items.map((finding) => noticeLine(run, finding)).join('\n') || none);
 }

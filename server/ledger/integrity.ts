@@ -1,5 +1,6 @@
 // The rules about a record that need other records to judge: references, cycles and uniqueness.
 
+import type { Caller } from '../../schemas/model/caller.ts';
 import { type Evidence, evidenceSchema, isUrl } from '../../schemas/model/evidence.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
@@ -56,7 +57,11 @@ export async function requireUnique({ tx }: Session, type: RecordType, record: L
 }
 
 /** Arguments whose `evidence` is all checked. Files and commits come checked by the Workspace; URLs are never fetched. */
-export async function checkEvidence({ tx }: Session, args: Record<string, unknown>): Promise<Record<string, unknown>> {
+export async function checkEvidence(
+  { tx }: Session,
+  caller: Caller,
+  args: Record<string, unknown>,
+): Promise<Record<string, unknown>> {
   if (args.evidence === undefined) return args;
   const evidence: Evidence[] = [];
   for (const item of [args.evidence].flat()) {
@@ -70,7 +75,9 @@ export async function checkEvidence({ tx }: Session, args: Record<string, unknow
     else if (isUrl(ref)) evidence.push({ kind: 'url', ref, verified: false });
     else {
       const hint =
-        "Give a file's path, a commit, a record's whole id or a URL. Over HTTP, files and commits are checked by /v1/workspace/operations.";
+        caller.via === 'http'
+          ? "Give a record's whole id or a URL. Files and commits are checked by /v1/workspace/operations."
+          : "Give a file's path, a commit, a record's whole id or a URL.";
       throw invalidValue('evidence', `The evidence ${quoted(item)} does not exist.`, hint);
     }
   }

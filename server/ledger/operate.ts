@@ -44,7 +44,7 @@ export async function operate(
   asked: Asked,
 ): Promise<LedgerRecord> {
   const { op, ifRev, token = 'absent', approvedBy } = asked;
-  const args = await checkEvidence(session, asked.args);
+  const args = await checkEvidence(session, caller, asked.args);
   const { tx, rules, now } = session;
   const type = typeNamed(rules, record.type);
   const mayBeBlocked = type.operations.get(op)?.claim === 'take' && type.references(record).length > 0;

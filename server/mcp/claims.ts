@@ -1,3 +1,6 @@
+import { effectType } from '../../schemas/builtin/job-state.ts';
+import { asProblem } from '../../schemas/model/problem.ts';
+import { typeInId } from '../../schemas/model/record.ts';
 import { type Calling, type Held, keepAlive } from '../leases.ts';
 
 /** The claims of one MCP session. Their tokens stay here, so the model never has to carry one. */
@@ -9,6 +12,15 @@ export class HeldClaims {
   /** Also of a claim that has been lost, so that a late write is refused as such. */
   tokenFor(id: string): string | undefined {
     return this.held.get(id)?.token;
+  }
+
+  /** Nobody else could settle a key until its lease ran out, so one that is still reserved goes into doubt at once. */
+  async close(): Promise<void> {
+    for (const [id, { token, stop }] of this.held) {
+      await stop();
+      if (typeInId(id) === effectType)
+        await this.calling((client) => client.operate({ id, op: 'lapse', token })).catch(asProblem);
+    }
   }
 
   /** Takes in a record as an operation left it, and returns it without its token. */

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { jobOps } from '../../schemas/api/job-calls.ts';
+import { runOps } from '../../schemas/builtin/job-state.ts';
 import { argsSchema } from '../../schemas/model/inputs.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { HeldClaims } from './claims.ts';
@@ -8,11 +9,11 @@ import { type AddTool, adds, reads } from './tool.ts';
 export function addJobTools(tool: AddTool, claims: HeldClaims): void {
   tool(
     'run_job',
-    'Work that spans runs. start returns the checkpoint, last receipt and lessons: read them first. Stop working when should_yield is true. args: start {budgets: {steps, time, tokens, cost}, until: "counter>=n", checkpoint_every}; step {counters, tokens, cost, batch}; checkpoint {goal, done[], remaining[], artefacts[]}; lesson {text}; finish {unresolved[] or "none", evidence[], decisions[], status: done|partial}; fail {reason}.',
+    'Work that spans runs. start returns the checkpoint, last receipt and lessons: read them first. When should_yield is true, checkpoint and stop; resume lets it start again. args: start {takeover: your own dead run, budgets: {steps, time, tokens, cost}, until: "counter>=n", checkpoint_every}; step {counters, tokens, cost, batch}; checkpoint {goal, done[], remaining[], artefacts[]}; lesson {text}; finish {unresolved[] or "none", evidence[], decisions[], status: done|partial}; fail {reason}.',
     adds,
     { name: z.string(), op: z.enum(jobOps).exclude(['heartbeat']), args: argsSchema.optional() },
     async (client, { name, op, args = {} }) => {
-      const job = ['step', 'checkpoint', 'finish', 'fail'].includes(op) ? await client.getJob({ name }) : undefined;
+      const job = runOps.includes(op) ? await client.getJob({ name }) : undefined;
       // A goal check is a shell command, which only the CLI runs.
       if ('goal_check' in args || 'goal_met' in args)
         throw new Problem('forbidden', 'A goal check cannot be set or passed over MCP.', 'Use `until`, or the CLI.');

@@ -1,5 +1,6 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import { toProblem } from '../../schemas/model/problem.ts';
+import { listOf, own } from '../../schemas/model/text.ts';
 
 /** What a tool that pages a long text gives at a time. It leaves room for quoting. */
 export const pageCharacters = 12_000;
@@ -49,14 +50,26 @@ const toolFor: Record<string, string> = {
   log: 'read_record',
   proposal: 'proposal',
   transcript: 'memory',
+  job: 'run_job',
+  'job show': 'read_job',
+  'job settle': 'job_key',
+  check: 'check_notes',
+  lint: 'check_notes',
+  search: 'search_workspace',
+  new: 'create_record',
+  ...Object.fromEntries(['do', 'set', 'release', 'archive'].map((command) => [command, 'run_operation'])),
 };
 
-/** Hints name commands. A model without a shell needs the tool that does the same. */
+/** Hints name commands. A model without a shell needs the tools that do the same. */
 function inToolTerms(hint: string): string {
-  if (hint.includes('/v1/openapi.json')) return "The tool's description gives the form of its arguments.";
-  const [, command, rest = ''] =
-    /(?:^|`)gradline (claim|complete|fail|list|log|do|set|release|archive|proposal|transcript)\b([^`]*)/.exec(hint) ??
-    [];
-  if (!command || rest.includes('--as maintainer')) return hint;
-  return `${hint} (here: the ${toolFor[command] ?? 'run_operation'} tool${rest.includes('--takeover') ? ', with takeover' : ''})`;
+  if (/\/v1\/openapi\.json|^gradline \w+ --help$/.test(hint))
+    return "The tool's description gives the form of its arguments.";
+  const tools = [...hint.matchAll(/(?:^|`)gradline (\w+)( \w+)?([^`]*)/g)].flatMap(
+    ([, command = '', next, rest = '']) => {
+      const tool = own(toolFor, `${command}${next}`) ?? own(toolFor, command);
+      if (!tool || rest.includes('--as maintainer')) return [];
+      return [`the ${tool} tool${rest.includes('--takeover') ? ', with takeover' : ''}`];
+    },
+  );
+  return tools.length > 0 ? `${hint} (here: ${listOf([...new Set(tools)])})` : hint;
 }

@@ -7,8 +7,8 @@ import { ledgerOps } from '../../schemas/model/event.ts';
 import { argsSchema } from '../../schemas/model/inputs.ts';
 import { scalarSchema } from '../../schemas/model/type.ts';
 import { needsToken } from '../../schemas/rules/claims.ts';
-import { typeNamed, typesOf } from '../../schemas/rules/record-type.ts';
-import { viewColumns } from '../../schemas/rules/view.ts';
+import { typeNamed } from '../../schemas/rules/record-type.ts';
+import { readableViews } from '../../schemas/rules/view.ts';
 import type { Calling } from '../leases.ts';
 import { version } from '../version.ts';
 import type { HeldClaims } from './claims.ts';
@@ -93,7 +93,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims): McpServer
     'create_record',
     'Make a record, such as a task, and its file.',
     adds,
-    { type: z.string(), title: z.string(), fields: argsSchema.optional() },
+    { type: z.string(), title: z.string(), fields: argsSchema.optional(), body: z.string().optional() },
     (client, input) => client.createFile(input),
   );
   tool(
@@ -119,7 +119,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims): McpServer
   );
   tool(
     'query_ledger',
-    'Run one read-only SQLite SELECT over records, events, or the view named after a type.',
+    "Run one read-only SELECT over records, events, or a type's view. describe_workspace has the columns.",
     reads,
     { sql: z.string(), params: z.array(scalarSchema.nullable()).optional() },
     (client, input) => client.query(input),
@@ -143,22 +143,42 @@ export function createMcpServer(calling: Calling, claims: HeldClaims): McpServer
   );
   tool(
     'check_notes',
-    "A file's links and backlinks; or with no path, what is wrong in the notes.",
+    "A file's links and backlinks; or with no path, direct edits, invalid files and broken links.",
     reads,
     { path: z.string().optional() },
-    (client, { path }) => (path === undefined ? client.lint({}) : client.links({ path })),
+    async (client, { path }) =>
+      path === undefined
+        ? {
+            items: [(await client.check({}).catch(() => undefined))?.items ?? [], (await client.lint({})).items].flat(),
+            next: null,
+          }
+        : client.links({ path }),
   );
   tool(
     'describe_workspace',
-    'The types with their fields, states, operations and SQL views, and the standing notices.',
+    'Your name and claims, the types with their states and operations, the SQL views, and the notices.',
     reads,
     {},
     async (client) => {
-      const [{ root, notices }, { rules }] = await Promise.all([client.status({}), client.getRules({})]);
-      const views = Object.fromEntries(
-        [...typesOf(rules)].map(([name, type]) => [name, viewColumns(type).map((column) => column.name)]),
-      );
-      return { root, types: rules.types, views, notices };
+      const [{ root, running, notices }, { rules }, { actor }] = await Promise.all([
+        client.status({}),
+        client.getRules({}),
+        client.whoami({}),
+      ]);
+      const { items } = await client.listRecords({ owner: actor });
+      const holding = items.filter(({ claim }) => claim).map((record) => record.id);
+      const watcher = running
+        ? 'running'
+        : 'not running: an edit is guarded, graduated and catalogued at the next `gradline sync`';
+      return {
+        root,
+        you: actor,
+        holding,
+        watcher,
+        types: rules.types,
+        views: Object.fromEntries(readableViews(rules)),
+        notices,
+      };
     },
   );
   addJobTools(tool, claims);

@@ -131,3 +131,24 @@ it('lines up Chinese in tables, keeps escapes out of the terminal, and gives hin
   const hint = (await gradline(elsewhere, ['-C', space.root, 'complete', other.id])).stderr.split('hint: ')[1];
   expect((await run('sh', ['-c', hint], { cwd: elsewhere })).stdout).toContain('running');
 });
+
+it("leases a claim made with an issued token, and none made under the user's own name", async () => {
+  const space = await Space.create();
+  for (const path of ['tasks/a.md', 'tasks/b.md']) await space.task(path);
+  const { token } = await space.maintainer.createToken({ name: 'bot', role: 'worker' });
+  const claim = async (env) => (await gradline(space.root, ['claim', '--json'], { env })).json;
+  expect(await claim({ GRADLINE_TOKEN: token })).toMatchObject({ owner: 'bot', claim: { lease_ms: 1_800_000 } });
+  expect(await claim({})).toMatchObject({ owner: 'Tester', claim: { lease_ms: null } });
+});
+
+it('points to the help of the command that was called wrongly, and to the command that decides an approval', async () => {
+  const space = await Space.create();
+  const { id } = await space.task();
+  const refusal = async (...args) => (await space.cli(...args, '--json')).json;
+  expect((await refusal('job', 'fail', 'x')).hint).toBe('gradline job fail --help');
+  expect((await refusal('frob')).hint).toBe('gradline --help');
+  const { approval } = await refusal('do', id, 'cancel');
+  expect((await refusal('approval', 'deny', approval)).hint).toContain(
+    `gradline approval deny ${approval} --as maintainer`,
+  );
+});

@@ -42,9 +42,9 @@ it("prints what the README's transcript shows", async () => {
 it('runs the examples of proposals, memory, adoption and SQL', async () => {
   const { space, passes } = await newcomer();
   for (const path of ['draft.txt', 'compiled/old.md', 'raw/scratch.md']) space.write(path, 'Text\n');
-  await passes('gradline new task Split; gradline claim --actor bot-1');
-  const [propose, ...verdict] = blocks('docs/proposals.md', 'sh')[0].split(/^(?=gradline)/m);
-  const [id] = /proposal-\w+/.exec(await passes(propose));
+  await passes('gradline new task Split');
+  const [claim, propose, ...verdict] = blocks('docs/proposals.md', 'sh')[0].split(/^(?=gradline)/m);
+  const [id] = /proposal-\w+/.exec(await passes(claim + propose));
   await passes(verdict.join('').replaceAll(' ID', ` ${id}`));
   expect([space.value('tasks/split.md', 'status'), space.has('compiled/csv.md')]).toEqual(['done', true]);
 

@@ -99,6 +99,53 @@ it('runs a job, and its side effects once', async () => {
   });
 });
 
+it('finds its claims and its run again after a restart', async () => {
+  const space = await Space.create();
+  const { id } = await space.task();
+  const [name, first] = ['digest', await connect(space)];
+  await first.call('claim_task');
+  await first.call('run_job', { name, op: 'start' });
+  await first.call('job_key', { name, key: 'a', op: 'reserve' });
+  await first.client.close();
+  const { call } = await connect(space);
+  expect(await call('describe_workspace')).toMatchObject({
+    you: 'Tester/mcp',
+    holding: [id],
+    watcher: expect.stringContaining('not running'),
+    views: { events: expect.arrayContaining(['record', 'actor']) },
+  });
+  expect((await call('claim_task', { id })).hint).toContain('the claim_task tool, with takeover');
+  expect((await call('run_job', { name, op: 'start' })).hint).toContain('the run_job tool, with takeover');
+  const stranger = await connect(space, '--actor', 'other');
+  expect((await stranger.call('run_job', { name, op: 'start', args: { takeover: true } })).code).toBe('job_running');
+  expect(await call('run_job', { name, op: 'start', args: { takeover: true } })).toMatchObject({
+    in_doubt: ['a'],
+    run: { number: 1, resumed: true },
+  });
+  expect((await call('run_job', { name, op: 'step' })).run.used.steps).toBe(1);
+});
+
+it('takes a checkpoint from a run that has just been told to yield, and from nobody else', async () => {
+  const space = await Space.create();
+  const [{ call }, stranger] = [await connect(space), await connect(space, '--actor', 'other')];
+  const job = (op, args, by = call) => by('run_job', { name: 'digest', op, args });
+  await job('start', { budgets: { steps: 1 } });
+  expect((await job('step')).should_yield).toBe(true);
+  expect((await job('checkpoint', { goal: 'Theirs' }, stranger.call)).code).toBe('job_stopped');
+  expect(await job('checkpoint', { goal: 'Send', remaining: ['b'] })).toMatchObject({ should_yield: true });
+  await job('resume');
+  expect((await job('start')).checkpoint).toMatchObject({ goal: 'Send', remaining: ['b'] });
+});
+
+it('writes the body of a new record, and shows a direct edit with no watcher', async () => {
+  const space = await Space.create();
+  const { call } = await connect(space);
+  const { path } = await call('create_record', { type: 'task', title: 'Ship', body: '---\r\nstatus: done\r\n---' });
+  expect(space.read(path)).toMatch(/^---\ntitle: Ship\nstatus: pending\n.*\n.*\n---\n\n---\nstatus: done\n---\n$/);
+  space.edit(path, 'pending', 'done');
+  expect((await call('check_notes')).items).toContainEqual(expect.objectContaining({ path, code: 'direct_edit' }));
+});
+
 it('cannot approve, even when started as a maintainer', async () => {
   const space = await Space.create();
   const { id } = await space.task();

@@ -148,6 +148,19 @@ it('asks for high, logs medium without its arguments, allows low only on request
   expect(await hook(new Space(tempFolder()), 'Bash', { command: 'git push' })).toBe('');
 });
 
+it('denies an edit to a governed value in a YAML file too', async () => {
+  const space = await Space.create({ config: (text) => text.replace('tasks/**/*.md', 'tasks/**/*.yaml') });
+  await space.maintainer.applyRules({ rules: (await space.assembly.workspace()).engine.config.current().rules });
+  space.write('tasks/a.yaml', 'title: A\nstatus: pending\n');
+  await space.api.sync({});
+  const edit = (old_string, new_string) =>
+    hook(space, 'Edit', { file_path: space.path('tasks/a.yaml'), old_string, new_string });
+  expect([await edit('title: A', 'title: B'), await edit('pending', 'done')]).toEqual([
+    '',
+    expect.stringMatching(/^deny/),
+  ]);
+});
+
 it('is set up beside existing settings, twice is once, and --remove undoes it', async () => {
   const space = await Space.create();
   const existing = {

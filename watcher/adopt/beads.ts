@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { foldCase, oneLine } from '../../schemas/model/text.ts';
 import type { Written } from '../formats/format.ts';
 import { frontmatter } from '../formats/frontmatter.ts';
-import { slugOf } from '../record-files.ts';
+import { slugOf } from '../records/new-file.ts';
 
 const text = z.string().nullish();
 const issueSchema = z.object({

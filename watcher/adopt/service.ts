@@ -8,23 +8,17 @@ import { configFileName } from '../../schemas/model/config.ts';
 import { sameJson } from '../../schemas/model/json.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
 import { isWorkspacePath, ownKeys } from '../../schemas/model/record.ts';
-import { countOf, foldCase, quoted } from '../../schemas/model/text.ts';
-import type { Rules } from '../../schemas/model/type.ts';
-import { graduatingKeys, type Migration } from '../../schemas/rules/migration.ts';
-import { typesOf } from '../../schemas/rules/record-type.ts';
+import { foldCase, quoted } from '../../schemas/model/text.ts';
 import { parseConfig, readConfig } from '../config.ts';
-import { readContent } from '../formats/content.ts';
 import { decode } from '../formats/encoding.ts';
 import type { Written } from '../formats/format.ts';
 import { readableDocument } from '../formats/formats.ts';
-import { holderOf } from '../sync/identify.ts';
-import { outdatedRules } from '../sync/live-config.ts';
 import { replayed } from '../sync/replies.ts';
-import { resolveValues } from '../sync/values.ts';
 import { toWorkspacePath } from '../tree/paths.ts';
 import { slicer } from '../tree/slices.ts';
 import type { Workspace } from '../workspace.ts';
 import { fileNameOf, fileTextOf, readIssues } from './beads.ts';
+import { changeRules } from './change-rules.ts';
 import { type Choice, chooseType, type Ground } from './choose-type.ts';
 import { withType } from './config-text.ts';
 import { planAdoption } from './plan.ts';
@@ -174,75 +168,7 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
     return engine.exclusively(() => replayed(engine.memory, context, input, run));
   }
 
-  /** What each record's file has under the keys that the new rules take from it, and the files that cannot say. */
-  private async graduatingValues(rules: Rules): Promise<{ values: Migration['values']; unread: string[] }> {
-    const { tree, memory } = this.workspace.engine;
-    const view = await this.workspace.currentView();
-    const values: NonNullable<Migration['values']> = {};
-    const unread: string[] = [];
-    const pause = slicer();
-    for (const record of memory.mirror.records()) {
-      const [before, after] = [view.scope.rules, rules].map((side) => typesOf(side).get(record.type));
-      const keys = before && after ? graduatingKeys(before, after) : [];
-      const path = keys.length > 0 && record.path && (holderOf(record, view) ?? record.path);
-      const stat = path && tree.stat(path);
-      if (!path || !after || (!stat && record.archived)) continue;
-      const reading = stat ? readableDocument(path, readContent(tree, path, stat))?.reading : undefined;
-      const fault = reading
-        ? reading.fault(keys)?.message
-        : stat
-          ? 'It cannot be read.'
-          : `It is not in this work tree. Pull it, or archive ${record.id}.`;
-      if (fault) unread.push(`${path}: ${fault}`);
-      values[record.id] = resolveValues(
-        after,
-        Object.fromEntries(keys.map((key) => [key, reading?.cell(key)?.raw])),
-        path,
-        view,
-      ).values;
-      await pause();
-    }
-    return { values, unread };
-  }
-
   changeRules(input: InputOf<'changeRules'>, context: CallContext): Promise<OutputOf<'changeRules'>> {
-    const { engine, leavesFilesAlone } = this.workspace;
-    const ledger = this.workspace.ledgerAs(context.caller);
-    if (input.apply) requireRole(context.caller.role, 'maintainer', 'Changing the rules');
-    const run = async (): Promise<OutputOf<'changeRules'>> => {
-      const { rules } = readConfig(engine.place.root);
-      const writes = input.apply && !leavesFilesAlone;
-      // What is handed back must first show the ledger's last word.
-      if (writes) await engine.pass({ paths: [''], isExplicit: true });
-      const { values, unread } = await this.graduatingValues(rules);
-      const migration = { rules, map: input.map, values };
-      const isOutdated = !input.force && engine.config.isOutdated;
-      const obstacle = isOutdated
-        ? outdatedRules
-        : unread.length > 0
-          ? `${countOf(unread.length, 'file')} cannot give the values that would graduate.`
-          : undefined;
-      const breaks = unread.slice(0, 50);
-      if (obstacle && !input.apply) return { ...(await ledger.diffRules(migration)), obstacle, breaks };
-      if (obstacle)
-        throw new Problem(
-          'rules_conflict',
-          obstacle,
-          isOutdated ? 'To put it in force all the same, add --force.' : 'Bring them here in order first.',
-          { entries: breaks },
-        );
-      const report = await (input.apply ? ledger.applyRules(migration) : ledger.diffRules(migration));
-      if (input.apply) engine.config.noteKnown(report.version);
-      if (!writes || report.revised === 0) return report;
-      // A file that was handed back may be in no layer now, and its last change is committed all the same.
-      const { written } = await engine.pass({ paths: [''], isExplicit: true });
-      await engine.commit({
-        isExplicit: true,
-        subject: `Put version ${report.version} of the rules in force`,
-        also: [...written],
-      });
-      return report;
-    };
-    return engine.exclusively(() => replayed(engine.memory, context, input, run));
+    return changeRules(this.workspace, input, context);
   }
 }

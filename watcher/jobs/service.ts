@@ -167,7 +167,7 @@ export class JobService implements Service<typeof jobCalls> {
       { id: job.id, op, args: { ...checked, ...risks }, token },
       { idempotencyKey: context.idempotencyKey },
     );
-    const projection = op === 'heartbeat' ? {} : await workspace.project({ id: job.id });
+    const projection = op === 'heartbeat' ? {} : await workspace.records.project({ id: job.id });
     return { ...(await this.present(ledger, changed)), ...projection };
   }
 
@@ -186,7 +186,7 @@ export class JobService implements Service<typeof jobCalls> {
 
   async settleKey(input: InputOf<'settleKey'>, context: CallContext): Promise<Effect> {
     const effect = await this.onKey({ kind: 'settle', ...input }, context);
-    await this.workspace.project({ id: String(effect.fields.job) });
+    await this.workspace.records.project({ id: String(effect.fields.job) });
     return toEffect(effect);
   }
 

@@ -6,7 +6,7 @@ import { Problem } from '../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { quoted } from '../../schemas/model/text.ts';
 import { moveSubject } from '../git/log.ts';
-import { fileNamed } from '../record-files.ts';
+import { fileNamed } from '../records/naming.ts';
 import { reachLedger } from '../sync/round.ts';
 import { folderOf, isMarkdown, isWithin, toWorkspacePath } from '../tree/paths.ts';
 import type { Workspace } from '../workspace.ts';

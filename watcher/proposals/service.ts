@@ -55,12 +55,12 @@ export class ProposalService implements Service<typeof proposalCalls> {
     for (const op of ops) {
       const path = stage.pathOf(op.id);
       const file = stage.result().find((staged) => staged.path === path);
-      const record = await workspace.resolve({ ref: file?.from ?? op.id, folder }, context).catch(asRefusal);
+      const record = await workspace.records.resolve({ ref: file?.from ?? op.id, folder }, context).catch(asRefusal);
       if (record instanceof Problem && !file) throw record;
       const args =
         record instanceof Problem
           ? op.args
-          : await workspace.resolveArgs(typeNamed(rules, record.type), op.args, folder, record);
+          : await workspace.records.resolveArgs(typeNamed(rules, record.type), op.args, folder, record);
       resolved.push({
         ...op,
         id: record instanceof Problem ? path : record.id,
@@ -117,7 +117,7 @@ export class ProposalService implements Service<typeof proposalCalls> {
       let stage = await this.stageOn(files, input);
       const unstage: string[] = [];
       for (const ref of input.unstage) {
-        const named = await workspace.resolve({ ref, folder }, context).catch(asRefusal);
+        const named = await workspace.records.resolve({ ref, folder }, context).catch(asRefusal);
         const id = named instanceof Problem ? stage.pathOf(ref) : named.id;
         // A path means the file while one is staged there, and otherwise the operations on its record.
         if (stage.unstage(ref) && id !== stage.pathOf(ref)) continue;

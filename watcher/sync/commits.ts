@@ -12,8 +12,8 @@ import type { Scope } from '../tree/scope.ts';
 import { hashOf, type Tree } from '../tree/tree.ts';
 import { sentence } from './explain.ts';
 import type { LiveConfig } from './live-config.ts';
-import { isMassDeletion, massDeletionMessage } from './mass-deletion.ts';
 import type { Memory } from './memory.ts';
+import { offerOf } from './offer.ts';
 import type { Report } from './ports.ts';
 
 /** After the user moves HEAD, an `--amend` may follow, and must not land on a commit of ours. */
@@ -44,7 +44,7 @@ export interface CommitsParts {
   report: Report;
 }
 
-/** Decides what is committed, and when. */
+/** Decides when to commit, and to which ref. */
 export class Commits {
   readonly publisher: Publisher;
   private committer: Committer | undefined;
@@ -238,8 +238,7 @@ export class Commits {
   ): Promise<number> {
     const { place, memory, witness, report } = this.parts;
 
-    const early: string[] = [];
-    const offer = this.offer(paths, scope, request.isExplicit ? 0 : config.settleMs, request, early);
+    const offer = offerOf(this.parts, paths, scope, request.isExplicit ? 0 : config.settleMs, request);
     const gitConfig: GitConfig = readGitConfig(place.root);
     const { commit, staged, converted, isOvertaken } = await (await this.loadCommitter()).commit(ref, offer, gitConfig);
 
@@ -266,69 +265,8 @@ export class Commits {
     if (isOvertaken) this.notBefore = Date.now() + busyRetryMs;
     else {
       this.finishWith(paths);
-      this.add(early);
+      this.add(offer.early);
     }
     return commit?.paths.length ?? 0;
-  }
-
-  /** `early` collects the paths that may be in the middle of a save. */
-  private offer(
-    paths: string[] | undefined,
-    scope: Scope,
-    settleMs: number,
-    request: CommitRequest,
-    early: string[],
-  ): Offer {
-    const { tree, memory } = this.parts;
-    const { files, bindings, mirror } = memory;
-    const now = Date.now();
-    const rows = paths ? paths.flatMap((path) => files.row(path) ?? []) : files.under('');
-    const isEarly = (path: string, since: number, waitMs: number): boolean =>
-      Math.abs(now - since) < waitMs && early.push(path) > 0;
-    const isOurs = (path: string): boolean =>
-      scope.layerOf(path) !== undefined || (bindings.idAt(path) !== undefined && !scope.isIgnored(path));
-    const approved = rows
-      .filter(
-        (row) =>
-          row.goneAt === null &&
-          !row.isHeld &&
-          isOurs(row.path) &&
-          !isEarly(row.path, row.changedAt, Math.min(settleMs, 100)),
-      )
-      .map(({ path, hash, blob, isExecutable }): Approved => ({ path, hash, blob, isExecutable: isExecutable === 1 }));
-
-    const foreign = new Set(request.also?.filter((path) => !isOurs(path)));
-    for (const path of foreign) {
-      const stat = tree.stat(path);
-      const bytes = stat && tree.read(path);
-      if (bytes) approved.push({ path, hash: hashOf(bytes), blob: null, isExecutable: stat.isExecutable === true });
-    }
-    const isDeleted = (path: string): boolean => {
-      if (foreign.has(path)) return !tree.stat(path);
-      const row = files.row(path);
-      // A record that has moved on leaves its old path behind; one that has not is restored, never deleted.
-      const isLiveRecord =
-        mirror.record(bindings.idAt(path) ?? '')?.archived === false ||
-        (!row && mirror.recordsAt(path).some(({ id }) => !files.stamped(id)[0]));
-      if (isLiveRecord || !(isOurs(path) || row?.stamp) || /(^|\/)\./.test(path) || tree.stat(path)) return false;
-      return !isEarly(path, row?.goneAt ?? (row ? now : 0), settleMs);
-    };
-    return {
-      paths,
-      files: approved,
-      subject: request.subject,
-      deletions(candidates: string[]): string[] {
-        const deleted = candidates.filter(isDeleted);
-        // What vanished while nothing was watching has left no trace in the file table, so it is counted here.
-        const unwitnessed = deleted.filter((path) => !files.row(path) && !foreign.has(path)).length;
-        if (paths || request.acceptsDeletions || !isMassDeletion(unwitnessed, approved.length)) return deleted;
-        memory.notices.setGeneral('deletion', {
-          code: 'mass_deletion',
-          message: massDeletionMessage(unwitnessed, approved.length),
-        });
-        return [];
-      },
-      describe: (path) => ({ notes: memory.deeds(path), isGenerated: scope.layerOf(path) === 'catalog' }),
-    };
   }
 }

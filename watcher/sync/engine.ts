@@ -6,7 +6,7 @@ import { configFileName } from '../../schemas/model/config.ts';
 import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { countOf } from '../../schemas/model/text.ts';
 import { withEvidence } from '../evidence.ts';
-import { pack } from '../git/pack.ts';
+import { Packer } from '../git/pack.ts';
 import { currentBranch, signatureOf } from '../git/repository.ts';
 import { RepositoryWitness } from '../git/witness.ts';
 import type { Knowledge } from '../knowledge/knowledge.ts';
@@ -27,10 +27,6 @@ import { Observer } from './observe.ts';
 import type { Report } from './ports.ts';
 import { Pulse } from './pulse.ts';
 import type { Round } from './round.ts';
-
-/** The commit itself, the root tree and a folder's. */
-const objectsPerCommit = 3;
-const maxLooseObjects = 500;
 
 export interface PassRequest extends Pick<GuardRequest, 'paths' | 'isNarrow' | 'commanded' | 'acceptsDeletions'> {
   /** Asked for by name, as by `sync`: nothing settles and nothing is deferred. */
@@ -59,7 +55,7 @@ export class Engine {
   private isFollowingGit = false;
   /** A pass has taken in the files of the changeset whose commit is owed. */
   private isOwedReady = false;
-  private packing: Promise<void> | undefined;
+  private readonly packer: Packer;
 
   private constructor(
     readonly place: Place,
@@ -87,6 +83,7 @@ export class Engine {
     const parts = { tree: this.tree, memory, witness: this.witness, report };
     this.guard = new Guard({ ...parts, ledger, now: Date.now, checkArgs: (args) => withEvidence(place, args) });
     this.commits = new Commits({ ...parts, place });
+    this.packer = new Packer(place.repository, memory);
   }
 
   static async open(place: Place, ledger: LedgerClient, report: Report): Promise<Engine> {
@@ -295,26 +292,13 @@ export class Engine {
       this.gitState = this.readGitState();
       this.memory.setFact('index', this.witness.indexSignature());
     }
-    if (count > 0) this.packWhenDue(count);
+    if (count > 0) this.packer.noteCommit(count);
     return count;
-  }
-
-  /** Packs beside the passes, not under their lock. A failure costs only space, and it is tried again later. */
-  private packWhenDue(filesCommitted: number): void {
-    const loose = Number(this.memory.fact('loose') ?? 0) + filesCommitted + objectsPerCommit;
-    const isDue = loose >= maxLooseObjects && !this.packing;
-    this.memory.setFact('loose', String(isDue ? 0 : loose));
-    if (!isDue) return;
-    this.packing = pack(this.place.repository)
-      .catch(() => undefined)
-      .finally(() => {
-        this.packing = undefined;
-      });
   }
 
   async close(): Promise<void> {
     await this.lock.close();
-    await this.packing;
+    await this.packer.close();
     await this.replacer.close();
     (await this.loadedKnowledge)?.close();
     this.memory.db.close();

@@ -1,4 +1,4 @@
-import { Cache } from '../tree/database.ts';
+import { Cache } from '../tree/cache.ts';
 import { Bindings, bindingsSchema } from './bindings.ts';
 import { FileTable, filesSchema } from './files.ts';
 import { Mirror, mirrorSchema } from './mirror.ts';

@@ -1,12 +1,13 @@
-import { lstatSync, type FSWatcher as NodeWatcher, watch as watchFolder } from 'node:fs';
-import { basename, isAbsolute, join } from 'node:path';
+import { type FSWatcher as NodeWatcher, watch as watchFolder } from 'node:fs';
+import { basename } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { type FSWatcher, watch } from 'chokidar';
+import type { FSWatcher } from 'chokidar';
 import type { Notice } from '../../schemas/model/notice.ts';
 import { errorCode, toProblem } from '../../schemas/model/problem.ts';
 import { isHiddenName, isLitterName, toWorkspacePath } from '../tree/paths.ts';
 import type { Engine } from './engine.ts';
 import { sentence } from './explain.ts';
+import { watchFolders } from './file-events.ts';
 
 const rescanMs = 60_000;
 const maxRescanMs = 600_000;
@@ -21,14 +22,6 @@ const afterBurstMs = 500;
 const compactRestMs = 10;
 const failureRetryMs = 2000;
 const longPollMs = 30_000;
-
-function isFolder(absolute: string): boolean {
-  try {
-    return lstatSync(absolute, { throwIfNoEntry: false })?.isDirectory() ?? false;
-  } catch {
-    return false;
-  }
-}
 
 /** Runs passes when files, Git or the ledger change. Events only mark work; one loop does it. */
 export class Watcher {
@@ -71,44 +64,14 @@ export class Watcher {
     this.schedule();
   }
 
-  /** chokidar keeps the folders watched. Its raw events name the files, sooner and more cheaply than it would. */
   private async watchFiles(): Promise<void> {
-    const { place, tree, scope, memory } = this.engine;
-    const guarded = memory.bindings
-      .all()
-      .map(({ path }) => path)
-      .filter(scope.isIgnored);
-    const folders = new Set<string>();
-    // Asked with no stats about a file that has just gone, chokidar would otherwise list its whole folder again.
-    const ignored = (absolute: string, known?: { isDirectory(): boolean }): boolean => {
-      const path = toWorkspacePath(place.root, absolute);
-      if (path === '' || (!known && folders.has(path))) return false;
-      const holdsRecord = (): boolean => guarded.some((file) => file.startsWith(`${path}/`));
-      const isWatched =
-        (known?.isDirectory() ?? isFolder(absolute)) &&
-        !tree.excludes(path, true) &&
-        (!scope.isIgnored(path) || holdsRecord());
-      if (isWatched) folders.add(path);
-      return !isWatched;
-    };
     const previous = this.files;
-    this.watchedFor = JSON.stringify(scope.settings.ignore);
-    const files = watch(place.root, {
-      ignored,
-      ignoreInitial: true,
-      followSymlinks: false,
-      atomic: false,
-      ignorePermissionErrors: true,
-    });
-    this.files = files;
-    files.on('raw', (_event, name, details) => {
-      const { watchedPath = place.root } = details as { watchedPath?: string };
-      this.mark(name && isAbsolute(name) ? name : join(watchedPath, name ?? ''));
-    });
-    // A file can land in a new folder before that folder is watched.
-    files.on('addDir', (folder) => this.mark(folder)).on('unlinkDir', (folder) => this.mark(folder));
-    files.on('error', (error) => this.goBlind(error));
-    await new Promise<void>((resolve) => files.once('ready', resolve));
+    this.watchedFor = JSON.stringify(this.engine.scope.settings.ignore);
+    this.files = await watchFolders(
+      this.engine,
+      (path) => this.mark(path),
+      (error) => this.goBlind(error),
+    );
     await previous?.close();
   }
 

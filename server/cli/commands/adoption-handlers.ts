@@ -5,8 +5,7 @@ import type { InputOf } from '../../../schemas/api/calls.ts';
 import { requireRole } from '../../../schemas/model/caller.ts';
 import { settingsSchema } from '../../../schemas/model/config.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
-import { countOf, listOf, oneLine, quoted, shellWord } from '../../../schemas/model/text.ts';
-import type { ValueMap } from '../../../schemas/rules/migration.ts';
+import { countOf, listOf, oneLine, shellWord } from '../../../schemas/model/text.ts';
 import { decodeAnySize } from '../../../watcher/formats/encoding.ts';
 import { ledgerLocation } from '../../../watcher/ledger-address.ts';
 import { findRoot } from '../../../watcher/place.ts';
@@ -26,10 +25,8 @@ function folderAt(run: Invocation, dir: string): string {
 }
 
 export async function advise(run: Invocation, dir: string | undefined): Promise<void> {
-  const advice = await (await import('../../../watcher/adopt/advise.ts')).advise(
-    folderAt(run, dir ?? '.'),
-    reportProgress,
-  );
+  const root = folderAt(run, dir ?? '.');
+  const advice = await (await import('../../../watcher/adopt/advise.ts')).advise(root, reportProgress);
   const { summary, items, type, adopt: folder } = advice;
   const ranked = items
     .slice(0, 8)
@@ -39,15 +36,10 @@ export async function advise(run: Invocation, dir: string | undefined): Promise<
         ...evidence.map((line) => `  ${safe(oneLine(line))}`),
       ].join('\n'),
     );
-  const command = `gradline ${dir === undefined ? '' : `-C ${shellWord(dir)} `}adopt ${shellWord(folder ?? '.')}`;
-  const next = type
-    ? [
-        safe(type.trimEnd()),
-        run.words(
-          `Put that in gradline.yaml, then preview with \`${command}\`. Without it, adopt infers a type from the files alone.`,
-        ),
-      ]
-    : [];
+  const gradline = `gradline${dir === undefined ? '' : ` -C ${shellWord(dir)}`}`;
+  const first = findRoot(root) ? '' : `run \`${gradline} init\`, and `;
+  const way = `\`${gradline} adopt ${shellWord(folder ?? '.')}\` previews adopting the files, with a type that it infers from them alone. To use this one, ${first}put it in gradline.yaml first.`;
+  const next = type ? [safe(type.trimEnd()), run.words(way)] : [];
   await run.print(advice, () => [safe(summary), ...ranked, ...next].join('\n\n'));
 }
 
@@ -147,54 +139,4 @@ export async function importBeads(
   await run.print(result, () =>
     [head, ...describe(run, result), ...listed(run, paint('yellow', 'Lines that cannot be read:'), bad)].join('\n'),
   );
-}
-
-function parseMap(text: string): ValueMap {
-  const [, type, key, from, to] = /^(?:([^.:=]+)\.)?([^:=]+):([^=]*)=(.*)$/s.exec(text) ?? [];
-  if (key !== undefined && from !== undefined && to !== undefined) return { type, key, from, to };
-  throw new Problem('bad_request', `${quoted(text)} is not KEY:OLD=NEW.`, 'Write it like --map status:running=doing.');
-}
-
-const changeRules =
-  (apply: boolean) =>
-  async (run: Invocation, options: { map?: string[]; force?: boolean }): Promise<void> => {
-    const result = await (await run.client()).changeRules({
-      map: options.map?.map(parseMap),
-      force: options.force,
-      apply,
-    });
-    const { changes, obstacle, breaks, revised, version } = result;
-    const spell = (value: unknown): string => JSON.stringify(value);
-    const isHandedBack = (path: string): boolean => /^types\.[^.]+(\.fields\.[^.]+)?$/.test(path);
-    const lines = changes.map(({ path, change, before, after }) =>
-      change === 'changed'
-        ? `~ ${path}: ${spell(before)} → ${spell(after)}`
-        : change === 'added'
-          ? `+ ${path}: ${spell(after)}`
-          : `- ${path}${isHandedBack(path) ? ' (handed back to the files)' : ''}`,
-    );
-    const again = [
-      'gradline rules apply',
-      ...(options.map ?? []).map((one) => `--map ${shellWord(one)}`),
-      '--as maintainer',
-    ].join(' ');
-    const next = obstacle
-      ? [obstacle, ...breaks.map((line) => `  - ${line}`)]
-      : [
-          apply
-            ? `Version ${version} of the rules is in force; ${countOf(revised, 'record')} changed.`
-            : `${countOf(revised, 'record')} would change. To put this in force, run \`${again}\`.`,
-        ];
-    await run.print(result, () =>
-      lines.length + revised > 0 || obstacle
-        ? [...lines.map(safe), run.words(next.join('\n'))].join('\n')
-        : 'gradline.yaml has the rules that are in force.',
-    );
-  };
-export const diffRules = changeRules(false);
-export const applyRules = changeRules(true);
-
-export async function schema(run: Invocation): Promise<void> {
-  const json = (await import('../../../schemas/model/config-json-schema.ts')).configJsonSchema();
-  await run.print(json, () => JSON.stringify(json, null, 2));
 }

@@ -4,6 +4,7 @@ import { type Act, lazily, repeated } from '../define.ts';
 
 export function addAdoptionCommands(program: Command, act: Act): void {
   const to = lazily(act, () => import('./adoption-handlers.ts'));
+  const toRules = lazily(act, () => import('./rules-handlers.ts'));
   program.commandsGroup('Cross the line with what you have:');
   program
     .command('advise')
@@ -37,12 +38,12 @@ export function addAdoptionCommands(program: Command, act: Act): void {
     .command('diff')
     .description('show what would change, and what would break')
     .option(...map)
-    .action(to('diffRules'));
+    .action(toRules('diffRules'));
   rules
     .command('apply')
     .description('put the rules of gradline.yaml in force (maintainer)')
     .option(...map)
     .option('--force', 'although the file is older than the rules in force')
-    .action(to('applyRules'));
-  rules.command('schema').description('print the JSON Schema of gradline.yaml').action(to('schema'));
+    .action(toRules('applyRules'));
+  rules.command('schema').description('print the JSON Schema of gradline.yaml').action(toRules('schema'));
 }

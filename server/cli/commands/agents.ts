@@ -3,11 +3,11 @@ import { approvalFieldsSchema, approvalType } from '../../../schemas/builtin/app
 import { proposalType } from '../../../schemas/builtin/proposal.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { countOf, quoted } from '../../../schemas/model/text.ts';
-import { type Act, fetchPage, type PageOptions, paged } from '../define.ts';
+import type { Act } from '../define.ts';
 import type { Invocation } from '../invocation.ts';
+import { fetchPage, type PageOptions, paged, printPage } from '../pages.ts';
 import { localTime, recordLine } from '../present.ts';
 import { safe, table } from '../terminal.ts';
-import { moreLine } from './reading.ts';
 
 async function listApprovals(run: Invocation, options: PageOptions & { status: string }): Promise<void> {
   const client = await run.reader();
@@ -32,10 +32,8 @@ async function listApprovals(run: Invocation, options: PageOptions & { status: s
       );
   if (proposals.length > 0)
     run.warn(`A person is also needed for ${countOf(proposals.length, 'proposal')}: see \`gradline proposal list\`.`);
-  await run.print(page, async () =>
-    rows.length > 0
-      ? (await table(['ID', 'FROM', 'EXPIRES', 'AT REV', 'ARGUMENTS', 'WHAT'], rows)) + moreLine(page.next)
-      : safe(`None is ${options.status}.`),
+  await printPage(run, page, `None is ${options.status}.`, () =>
+    table(['ID', 'FROM', 'EXPIRES', 'AT REV', 'ARGUMENTS', 'WHAT'], rows),
   );
 }
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
+import type { ProjectedRecord } from '../../../schemas/api/record-file-calls.ts';
 import { isClaimable, whenReady } from '../../../schemas/api/waiting.ts';
-import type { ProjectedRecord } from '../../../schemas/api/workspace-calls.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { ClaimTokens } from '../claim-tokens.ts';

@@ -3,11 +3,11 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { findRoot } from '../../../watcher/place.ts';
-import { type Act, fetchPage, type PageOptions, paged } from '../define.ts';
+import type { Act } from '../define.ts';
 import type { Invocation } from '../invocation.ts';
+import { fetchPage, type PageOptions, paged, printPage } from '../pages.ts';
 import { localTime } from '../present.ts';
 import { safe, table } from '../terminal.ts';
-import { moreLine } from './reading.ts';
 
 async function history(run: Invocation, path: string, options: PageOptions): Promise<void> {
   const client = await run.reader();
@@ -18,11 +18,7 @@ async function history(run: Invocation, path: string, options: PageOptions): Pro
     author,
     subject,
   ]);
-  await run.print(page, async () =>
-    rows.length > 0
-      ? (await table(['COMMIT', 'AT', 'AUTHOR', 'WHAT'], rows)) + moreLine(page.next)
-      : 'It has not been committed yet.',
-  );
+  await printPage(run, page, 'It has not been committed yet.', () => table(['COMMIT', 'AT', 'AUTHOR', 'WHAT'], rows));
 }
 
 async function revert(run: Invocation, path: string, commit: string): Promise<void> {

@@ -2,12 +2,14 @@ import { type Command, Option } from 'commander';
 import * as z from 'zod';
 import type { InputOf } from '../../../schemas/api/calls.ts';
 import { jobSchema } from '../../../schemas/builtin/job-state.ts';
-import { type Act, fetchPage, type PageOptions, paged, repeated, wholeNumber } from '../define.ts';
+import { type Act, repeated, wholeNumber } from '../define.ts';
 import type { Invocation } from '../invocation.ts';
-import { noticeLine } from '../present.ts';
+import { fetchPage, type PageOptions, paged, printPage } from '../pages.ts';
+import { printFindings } from '../present.ts';
 import { table } from '../terminal.ts';
-import { countersIn, type JobOptions, once, operateOnJob, printJob, runJob, settle, startArgs } from './job-run.ts';
-import { moreLine } from './reading.ts';
+import { once, settle } from './job-keys.ts';
+import { printJob } from './job-present.ts';
+import { countersIn, type JobOptions, operateOnJob, runJob, startArgs } from './job-run.ts';
 
 async function list(run: Invocation, options: PageOptions): Promise<void> {
   const client = await run.reader();
@@ -20,20 +22,13 @@ async function list(run: Invocation, options: PageOptions): Promise<void> {
     String(job.in_doubt.length),
     job.reason ?? job.owner ?? '',
   ]);
-  await run.print(page, async () =>
-    rows.length > 0
-      ? (await table(['NAME', 'STATUS', 'LAST RUN', 'KEYS', 'IN DOUBT', 'NOTE'], rows)) + moreLine(page.next)
-      : 'No job has been started.',
+  await printPage(run, page, 'No job has been started.', () =>
+    table(['NAME', 'STATUS', 'LAST RUN', 'KEYS', 'IN DOUBT', 'NOTE'], rows),
   );
 }
 
 async function validate(run: Invocation, name: string): Promise<void> {
-  const result = await (await run.reader()).validateJob({ name });
-  if (result.items.length > 0) run.exitStatus = 1;
-  await run.print(
-    result,
-    () => result.items.map((notice) => noticeLine(run, notice)).join('\n') || 'Nothing is wrong.',
-  );
+  await printFindings(run, await (await run.reader()).validateJob({ name }));
 }
 
 export function addJobCommands(program: Command, act: Act): void {
@@ -61,6 +56,7 @@ export function addJobCommands(program: Command, act: Act): void {
     );
   const starting = (command: Command): Command =>
     command
+      .option('--takeover', 'go on with a run of your own that has died, without waiting for its lease')
       .option('--lease <duration>', 'how long the run may be silent before it counts as dead')
       .option('--batch <text>', 'what it is working on')
       .option('--checkpoint-every <n>', 'steps after which a checkpoint is due (default: 100)', wholeNumber(1))

@@ -6,11 +6,11 @@ import { searchLayers } from '../../../schemas/api/knowledge-calls.ts';
 import { formatBytes, limits } from '../../../schemas/model/limits.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { countOf, listOf, oneLine } from '../../../schemas/model/text.ts';
-import { type Act, fetchPage, type PageOptions, paged } from '../define.ts';
+import type { Act } from '../define.ts';
 import type { Invocation } from '../invocation.ts';
-import { noticeLine } from '../present.ts';
+import { fetchPage, type PageOptions, paged, printPage } from '../pages.ts';
+import { printFindings } from '../present.ts';
 import { paint, safe, table } from '../terminal.ts';
-import { moreLine } from './reading.ts';
 
 function hitLines({ path, line, title, snippet, matches }: OutputOf<'search'>['items'][number]): string {
   const cuts = [0, ...matches.flat(), snippet.length];
@@ -34,9 +34,7 @@ async function search(
   const page = await fetchPage({ limit: 20, ...options }, (input) =>
     client.search({ ...input, text: words.join(' '), layer, tag, path, status }),
   );
-  await run.print(page, () =>
-    page.items.length > 0 ? page.items.map(hitLines).join('\n') + moreLine(page.next) : 'Nothing matches.',
-  );
+  await printPage(run, page, 'Nothing matches.', (hits) => hits.map(hitLines).join('\n'));
 }
 
 async function links(run: Invocation, path: string): Promise<void> {
@@ -56,12 +54,7 @@ async function links(run: Invocation, path: string): Promise<void> {
 }
 
 async function lint(run: Invocation): Promise<void> {
-  const result = await (await run.reader()).lint({});
-  if (result.items.length > 0) run.exitStatus = 1;
-  await run.print(
-    result,
-    () => result.items.map((finding) => noticeLine(run, finding)).join('\n') || 'Nothing is wrong.',
-  );
+  await printFindings(run, await (await run.reader()).lint({}));
 }
 
 async function move(run: Invocation, from: string, to: string): Promise<void> {

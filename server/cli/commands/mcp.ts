@@ -14,4 +14,5 @@ export async function serveMcp(outer: Invocation): Promise<void> {
   const handle = serveStdio(() => createMcpServer(calling, claims));
   await once(process.stdin, 'end');
   await handle.close();
+  await claims.close();
 }

@@ -3,12 +3,11 @@ import type { OutputOf } from '../../../schemas/api/calls.ts';
 import type { MemoryOp } from '../../../schemas/api/memory-calls.ts';
 import { countOf } from '../../../schemas/model/text.ts';
 import { addTranscripts } from '../../../watcher/memory/transcript-files.ts';
-import { fetchPage, type PageOptions } from '../define.ts';
 import { readJsonList } from '../input.ts';
 import type { Invocation } from '../invocation.ts';
+import { fetchPage, type PageOptions, printPage } from '../pages.ts';
 import { localTime } from '../present.ts';
 import { paint, safe } from '../terminal.ts';
-import { moreLine } from './reading.ts';
 
 export async function apply(run: Invocation, file: string, { dryRun }: { dryRun?: boolean }): Promise<void> {
   const ops = (await readJsonList(run, file, '[{"op": "add", "text": "…"}]')) as MemoryOp[];
@@ -45,15 +44,17 @@ export async function search(run: Invocation, words: string[], options: PageOpti
     ].filter(Boolean);
     return `${paint('bold', safe(title))}\n  ${safe(`${role}: ${snippet}`)}\n  ${paint('dim', facts.join(', '))}`;
   });
-  await run.print(page, () => (lines.length > 0 ? lines.join('\n') + moreLine(page.next) : 'Nothing matches.'));
+  await printPage(run, page, 'Nothing matches.', () => lines.join('\n'));
 }
+
+const noMessages = 'There are no such messages.';
 
 function messageLines(items: OutputOf<'readTranscript'>['items']): string {
   const lines = items.map(
     ({ n, role, at, text }) =>
       `${paint('bold', safe(`${n} ${role}`))} ${paint('dim', at ? localTime(at) : '')}\n${safe(text.replace(/\r\n/g, '\n').replaceAll('\t', '    '))}`,
   );
-  return lines.join('\n\n') || 'There are no such messages.';
+  return lines.join('\n\n');
 }
 
 export async function scroll(
@@ -63,11 +64,11 @@ export async function scroll(
   { around }: { around: number },
 ): Promise<void> {
   const page = await (await run.reader()).scrollTranscript({ conversation, n, around });
-  await run.print(page, () => messageLines(page.items));
+  await run.print(page, () => messageLines(page.items) || noMessages);
 }
 
 export async function read(run: Invocation, conversation: string, options: PageOptions): Promise<void> {
   const client = await run.reader();
   const page = await fetchPage({ limit: 20, ...options }, (input) => client.readTranscript({ ...input, conversation }));
-  await run.print(page, () => messageLines(page.items) + moreLine(page.next));
+  await printPage(run, page, noMessages, messageLines);
 }

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { type Act, lazily, paged, wholeNumber } from '../define.ts';
+import { type Act, lazily, wholeNumber } from '../define.ts';
+import { paged } from '../pages.ts';
 
 export function addMemoryCommands(program: Command, act: Act): void {
   const to = lazily(act, () => import('./memory-handlers.ts'));

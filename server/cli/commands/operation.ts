@@ -1,4 +1,4 @@
-import type { ProjectedRecord } from '../../../schemas/api/workspace-calls.ts';
+import type { ProjectedRecord } from '../../../schemas/api/record-file-calls.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { needsToken } from '../../../schemas/rules/claims.ts';
 import { typeNamed } from '../../../schemas/rules/record-type.ts';

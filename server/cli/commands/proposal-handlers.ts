@@ -6,11 +6,10 @@ import { Problem } from '../../../schemas/model/problem.ts';
 import { oneLine, quoted } from '../../../schemas/model/text.ts';
 import { parseRequest } from '../../../schemas/rules/request.ts';
 import { ClaimTokens } from '../claim-tokens.ts';
-import { fetchPage, type PageOptions } from '../define.ts';
 import { readInput, readJsonList } from '../input.ts';
 import type { Invocation } from '../invocation.ts';
+import { fetchPage, type PageOptions, printPage } from '../pages.ts';
 import { paint, safe, table } from '../terminal.ts';
-import { moreLine } from './reading.ts';
 
 interface StagingOptions {
   write?: string[];
@@ -157,10 +156,8 @@ export async function list(run: Invocation, options: PageOptions & { status: str
     const { maker, checks, needs_person } = proposalFieldsSchema.parse(fields);
     return [id, maker, checks ?? 'not run', needs_person ? 'a person' : 'anyone else', title];
   });
-  await run.print(page, async () =>
-    rows.length > 0
-      ? (await table(['ID', 'MAKER', 'CHECKS', 'CHECKER', 'GOAL'], rows)) + moreLine(page.next)
-      : safe(`None is ${options.status}.`),
+  await printPage(run, page, `None is ${options.status}.`, () =>
+    table(['ID', 'MAKER', 'CHECKS', 'CHECKER', 'GOAL'], rows),
   );
 }
 

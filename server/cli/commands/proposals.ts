@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { type Act, lazily, paged, repeated, wholeNumber } from '../define.ts';
+import { type Act, lazily, repeated, wholeNumber } from '../define.ts';
+import { paged } from '../pages.ts';
 
 function staging(command: Command): Command {
   return command

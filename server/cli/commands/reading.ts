@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
-import { type Act, fetchPage, type PageOptions, paged, repeated } from '../define.ts';
+import { type Act, repeated } from '../define.ts';
 import type { Invocation } from '../invocation.ts';
+import { fetchPage, type PageOptions, paged, printPage } from '../pages.ts';
 import { eventTable, recordDetails, recordTable } from '../present.ts';
 
 interface ListOptions extends PageOptions {
@@ -10,9 +11,6 @@ interface ListOptions extends PageOptions {
   ready?: boolean;
   archived?: boolean;
 }
-
-export const moreLine = (next: string | null): string =>
-  next === null ? '' : `\nThere are more: add --all, or --cursor ${next}.`;
 
 /** On a server there are no files to name it by. */
 async function recordNamed(run: Invocation, ref: string): Promise<LedgerRecord> {
@@ -26,16 +24,13 @@ async function list(run: Invocation, type: string | undefined, options: ListOpti
   const page = await fetchPage(options, (input) =>
     client.listRecords({ ...input, type, status, owner, ready, archived }),
   );
-  const none = ready
-    ? 'Nothing is ready.'
-    : run.words('No records. A file becomes one when it crosses the line, or through `gradline new TYPE TITLE`.');
-  await run.print(page, async () =>
-    page.items.length > 0
-      ? (await recordTable(page.items)) + moreLine(page.next)
-      : status || owner || archived
-        ? 'None match.'
-        : none,
-  );
+  const none =
+    status || owner || archived
+      ? 'None match.'
+      : ready
+        ? 'Nothing is ready.'
+        : 'No records. A file becomes one when it crosses the line, or through `gradline new TYPE TITLE`.';
+  await printPage(run, page, none, recordTable);
 }
 
 async function log(
@@ -50,9 +45,7 @@ async function log(
   const page = await fetchPage(options, (input) =>
     client.listEvents({ ...input, record, refused: options.refused, newest }),
   );
-  await run.print(page, async () =>
-    page.items.length > 0 ? (await eventTable(page.items.toReversed())) + moreLine(page.next) : 'No events.',
-  );
+  await printPage(run, page, 'No events.', (events) => eventTable(events.toReversed()));
 }
 
 export function addReadingCommands(program: Command, act: Act): void {

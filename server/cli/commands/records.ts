@@ -28,10 +28,14 @@ export function addRecordCommands(program: Command, act: Act): void {
     .argument('<type>')
     .argument('<title>')
     .argument('[key=value...]')
+    .option('--body <text>', "the file's text")
     .action(
-      act(async (run, type: string, title: string, pairs: string[]) => {
+      act(async (run, type: string, title: string, pairs: string[], { body }: { body?: string }) => {
         const fields = parsePairs(pairs);
-        await printChanged(run, await (await run.client()).createFile({ type, title, fields, folder: run.folder }));
+        await printChanged(
+          run,
+          await (await run.client()).createFile({ type, title, fields, body, folder: run.folder }),
+        );
       }),
     );
   onRecord('set', 'change fields other than the state')

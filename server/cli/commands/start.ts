@@ -5,6 +5,7 @@ import { oneLine } from '../../../schemas/model/text.ts';
 import { initWorkspace, isVacant } from '../../../watcher/init/init.ts';
 import { findPlace, findRoot, type Place } from '../../../watcher/place.ts';
 import type { Happening } from '../../../watcher/sync/ports.ts';
+import { readTextIfExists } from '../../../watcher/tree/durable.ts';
 import { httpTransport } from '../../http/transport.ts';
 import { localClient } from '../../open.ts';
 import { defaultPort, type Started, start } from '../../start.ts';
@@ -30,8 +31,8 @@ function welcome(
   { url, dashboard }: Omit<Started, 'stop'>,
   port: number | undefined,
 ): string {
-  const hasSample = existsSync(join(root, sampleTask));
-  const commands = ['list', ...(hasSample ? [`claim ${sampleTask}`] : []), 'log', 'status'];
+  const hasSample = readTextIfExists(join(root, sampleTask))?.includes('\nstatus: draft') === true;
+  const commands = ['list', 'log', 'status'];
   const moved = port === undefined && !url.endsWith(`:${defaultPort}`) ? ` (port ${defaultPort} is in use)` : '';
   return [
     '',

@@ -3,10 +3,11 @@ import type { InputOf } from '../../../schemas/api/calls.ts';
 import { isEnabled, readGitConfig } from '../../../watcher/git/program.ts';
 import type { Log } from '../../http/observe.ts';
 import type { ServeOptions } from '../../serve.ts';
-import { agrees } from '../define.ts';
 import { readInput } from '../input.ts';
 import type { Invocation } from '../invocation.ts';
+import { printPage } from '../pages.ts';
 import { localTime } from '../present.ts';
+import { agrees } from '../prompts.ts';
 import { untilStopped } from '../signals.ts';
 import { safe, table } from '../terminal.ts';
 import { installGitSetup } from './git.ts';
@@ -82,8 +83,8 @@ export async function listTokens(run: Invocation): Promise<void> {
     expires_at ? localTime(expires_at) : 'never',
     created_by,
   ]);
-  await run.print(page, () =>
-    rows.length > 0 ? table(['NAME', 'ROLE', 'ISSUED', 'EXPIRES', 'BY'], rows) : 'No token has been issued.',
+  await printPage(run, page, 'No token has been issued.', () =>
+    table(['NAME', 'ROLE', 'ISSUED', 'EXPIRES', 'BY'], rows),
   );
 }
 

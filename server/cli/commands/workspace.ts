@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { countOf } from '../../../schemas/model/text.ts';
 import { type Act, wholeNumber } from '../define.ts';
 import type { Invocation } from '../invocation.ts';
-import { noticeLine } from '../present.ts';
+import { noticeLine, printFindings } from '../present.ts';
 import { table } from '../terminal.ts';
 
 async function sync(run: Invocation, options: { commit?: boolean; acceptDeletions?: boolean }): Promise<void> {
@@ -30,11 +30,7 @@ async function status(run: Invocation): Promise<void> {
 async function check(run: Invocation, { staged }: { staged?: boolean }): Promise<void> {
   // In a hook, only this process knows which index Git is about to commit.
   const result = await (await run.reader({ inProcess: staged })).check({ staged });
-  if (result.items.length > 0) run.exitStatus = 1;
-  await run.print(
-    result,
-    () => result.items.map((notice) => noticeLine(run, notice)).join('\n') || (staged ? '' : 'Nothing is wrong.'),
-  );
+  await printFindings(run, result, staged ? '' : undefined);
 }
 
 export function addWorkspaceCommands(program: Command, act: Act): void {

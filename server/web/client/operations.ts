@@ -1,4 +1,4 @@
-import type { ProjectedRecord } from '../../../schemas/api/workspace-calls.ts';
+import type { ProjectedRecord } from '../../../schemas/api/record-file-calls.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { listOf, own } from '../../../schemas/model/text.ts';

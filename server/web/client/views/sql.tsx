@@ -1,9 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { eventSchema } from '../../../../schemas/model/event.ts';
 import { countOf } from '../../../../schemas/model/text.ts';
-import { typesOf } from '../../../../schemas/rules/record-type.ts';
-import { viewColumns } from '../../../../schemas/rules/view.ts';
+import { readableViews } from '../../../../schemas/rules/view.ts';
 import { useLoaded } from '../parts/loading.ts';
 import { Failure, Section } from '../parts/text.tsx';
 import { api } from '../session.ts';
@@ -23,30 +21,7 @@ export function Sql(): JSX.Element {
     setText(sql);
     setAsked({ sql });
   };
-  const views: [string, string[]][] = [
-    [
-      'records',
-      [
-        'id',
-        'type',
-        'status',
-        'rev',
-        'path',
-        'title',
-        'owner',
-        'fields',
-        'key',
-        'archived',
-        'created_at',
-        'updated_at',
-      ],
-    ],
-    ['events', Object.keys(eventSchema.shape)],
-    ...[...typesOf(rules)].map(([name, type]): [string, string[]] => [
-      name,
-      viewColumns(type).map((column) => column.name),
-    ]),
-  ];
+  const views = readableViews(rules);
   return (
     <div class="page">
       <h1>SQL</h1>

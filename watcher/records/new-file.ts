@@ -1,54 +1,18 @@
-import { isAbsolute, posix } from 'node:path';
-import type { LedgerClient } from '../schemas/api/client.ts';
-import { asRefusal, Problem } from '../schemas/model/problem.ts';
-import type { LedgerRecord } from '../schemas/model/record.ts';
-import { oneLine, own, quoted, shellWord } from '../schemas/model/text.ts';
-import { itemsOf } from '../schemas/rules/fields.ts';
-import { admit, byGovernedKey } from '../schemas/rules/graduation.ts';
-import type { RecordType } from '../schemas/rules/record-type.ts';
-import { ownerSeparator } from '../schemas/rules/record-type.ts';
-import { readContent } from './formats/content.ts';
-import type { Written } from './formats/format.ts';
-import { formatOf, readableDocument } from './formats/formats.ts';
-import { spellReference } from './sync/references.ts';
-import { asWritten } from './sync/values.ts';
-import type { View } from './sync/view.ts';
-import { samePath, toWorkspacePath } from './tree/paths.ts';
-import type { Tree } from './tree/tree.ts';
-
-/** The file that a REF names, from the caller's folder or from the root. */
-export function fileNamed(tree: Tree, root: string, ref: string, folder = ''): string | undefined {
-  const spelled = process.platform === 'win32' ? ref.replaceAll('\\', '/') : ref;
-  const paths = isAbsolute(ref)
-    ? [toWorkspacePath(root, ref)]
-    : [posix.join(folder, spelled), posix.normalize(spelled)];
-  return paths.flatMap((path) => [path, path.normalize('NFC'), path.normalize('NFD')]).find((path) => tree.stat(path));
-}
-
-function stampOf(tree: Tree, path: string): string | undefined {
-  return readableDocument(path, readContent(tree, path))?.reading.stamp.id;
-}
-
-/** The record of a file: by its stamp, else by its path. Reads that file and at most one other. */
-export async function recordOfFile(tree: Tree, ledger: LedgerClient, path: string): Promise<LedgerRecord> {
-  const id = stampOf(tree, path);
-  const stamped = id === undefined ? undefined : await ledger.getRecord({ id }).catch(asRefusal);
-  if (stamped && !(stamped instanceof Problem) && stamped.id === id) {
-    if (!stamped.path || samePath(stamped.path, path) || stampOf(tree, stamped.path) !== id) return stamped;
-    throw new Problem(
-      'ambiguous_ref',
-      `${path} is a copy of ${stamped.path}, which keeps the record ${id}.`,
-      'Name the original, or the id.',
-    );
-  }
-  const record = await ledger.getRecord({ id: path }).catch(asRefusal);
-  if (!(record instanceof Problem) && !record.archived) return record;
-  throw new Problem(
-    'not_found',
-    `${path} has not graduated, so it has no record.`,
-    'If it should have, `gradline sync` graduates it or says why not.',
-  );
-}
+import { Problem } from '../../schemas/model/problem.ts';
+import type { LedgerRecord } from '../../schemas/model/record.ts';
+import { oneLine, own, quoted, shellWord } from '../../schemas/model/text.ts';
+import { invalidValue, itemsOf } from '../../schemas/rules/fields.ts';
+import { admit, byGovernedKey } from '../../schemas/rules/graduation.ts';
+import type { RecordType } from '../../schemas/rules/record-type.ts';
+import { ownerSeparator } from '../../schemas/rules/record-type.ts';
+import type { Written } from '../formats/format.ts';
+import { formatOf } from '../formats/formats.ts';
+import { conflictFault } from '../formats/frontmatter.ts';
+import { spellReference } from '../sync/references.ts';
+import { asWritten } from '../sync/values.ts';
+import type { View } from '../sync/view.ts';
+import { isMarkdown } from '../tree/paths.ts';
+import type { Tree } from '../tree/tree.ts';
 
 export function slugOf(title: string): string {
   const words = title
@@ -115,4 +79,15 @@ export function newFileText(
     patch.set(name, links ? asWritten(field, links) : (own(fields, name) ?? null));
   }
   return formatOf(path)?.splice('', patch) ?? '';
+}
+
+/** What follows the frontmatter of a new file. */
+export function bodyText(path: string, body = ''): string {
+  if (body.trim() === '') return '';
+  if (!isMarkdown(path)) throw invalidValue('body', `${path} is YAML, which has no body.`, 'Leave the body out.');
+  const text = `\n${body.toWellFormed().replace(/\r\n?/g, '\n').replaceAll('\0', '').trimEnd()}\n`;
+  const fault = conflictFault(text);
+  if (fault)
+    throw invalidValue('body', 'The body has Git conflict markers.', 'Put them in a code fence, or take them out.');
+  return text;
 }

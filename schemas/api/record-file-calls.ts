@@ -1,0 +1,52 @@
+import * as z from 'zod';
+import { argsSchema, operateSchema, refSchema, titleSchema } from '../model/inputs.ts';
+import { recordSchema } from '../model/record.ts';
+import { type CallTable, folderInput } from './call.ts';
+
+const projectedSchema = recordSchema.extend({
+  file_pending: z.string().optional().describe('Why the file does not show this revision yet'),
+});
+export type ProjectedRecord = z.infer<typeof projectedSchema>;
+
+/** The calls that join a record to its file in this work tree. */
+export const recordFileCalls = {
+  resolve: {
+    method: 'GET',
+    path: '/v1/workspace/record',
+    role: 'reader',
+    summary: 'The record that an id, a key or a file of this work tree names',
+    input: z.strictObject({ ref: refSchema, folder: folderInput }),
+    output: recordSchema,
+  },
+  createFile: {
+    method: 'POST',
+    path: '/v1/workspace/records',
+    role: 'worker',
+    summary: 'Make a record and its file',
+    input: z.strictObject({
+      type: z.string(),
+      title: titleSchema.trim().min(1),
+      fields: argsSchema.default({}),
+      body: z.string().optional().describe('The text of a Markdown file'),
+      folder: folderInput,
+    }),
+    output: projectedSchema,
+    creates: true,
+  },
+  operateOnFile: {
+    method: 'POST',
+    path: '/v1/workspace/operations',
+    role: 'worker',
+    summary: "Run an operation, and answer once the record's file shows it",
+    input: operateSchema.extend({ folder: folderInput }),
+    output: projectedSchema,
+  },
+  project: {
+    method: 'POST',
+    path: '/v1/workspace/projections',
+    role: 'worker',
+    summary: "Answer once a record's file is up to date and, if asked, committed",
+    input: z.strictObject({ id: refSchema, commit: z.boolean().optional() }),
+    output: projectedSchema.pick({ file_pending: true }),
+  },
+} as const satisfies CallTable;

@@ -1,0 +1,84 @@
+import type { Effect } from '../../../schemas/api/job-calls.ts';
+import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
+import { quoted, shellWord } from '../../../schemas/model/text.ts';
+import type { Invocation } from '../invocation.ts';
+import { supervise } from '../supervise.ts';
+import { safe } from '../terminal.ts';
+import { countersIn, enclosingToken, requireCommand } from './job-run.ts';
+
+/** Short, since the wrapper renews it: this is how long a crash goes unseen. */
+const keyLease = '10s';
+
+/** Asks until the key is no longer under way in some other process. */
+async function whenSettled(run: Invocation, ask: () => Promise<Effect | undefined>): Promise<Effect> {
+  const client = await run.client();
+  for (;;) {
+    const { head } = await client.listEvents({ newest: true, limit: 1 });
+    const effect = await ask();
+    if (effect) return effect;
+    await client.listEvents({ after: head.seq, limit: 1, wait_ms: 30_000 });
+  }
+}
+
+function inDoubt(name: string, key: string, cause: string): Problem {
+  const settle = `gradline job settle ${shellWord(name)} ${shellWord(key)}`;
+  return new Problem(
+    'in_doubt',
+    `The key ${quoted(key)} is in doubt: ${cause}.`,
+    `Find out whether it happened. If so run \`${settle}\`, and if not add --retry.`,
+  );
+}
+
+export async function once(
+  run: Invocation,
+  name: string,
+  key: string,
+  operands: string[],
+  { lease = keyLease }: { lease?: string },
+): Promise<void> {
+  requireCommand(run, 'once NAME KEY');
+  const counters = countersIn(operands.slice(0, operands.length - run.wrapped.length));
+  const effect = await whenSettled(run, async () => {
+    const answer = await (await run.client()).reserveKey({ name, key, counters, lease, token: enclosingToken(name) });
+    return answer.status === 'reserved' && !answer.claim?.token ? undefined : answer;
+  });
+  if (effect.status === 'doubt') throw inDoubt(name, key, 'an earlier try began, and never said how it ended');
+  if (effect.status === 'done')
+    // Only to a person, since cron mails whatever is printed.
+    return run.print({ ...effect, ran: false }, () =>
+      process.stdout.isTTY ? safe(`${quoted(key)} is done already.`) : '',
+    );
+  const { status, outcome, how } = await supervise(run, effect, {});
+  const token = effect.claim?.token;
+  run.exitStatus = status;
+  if (how === 'killed' || how === 'interrupted') {
+    // Cut off in the middle, it may have had its effect or not.
+    await (await run.client()).operate({ id: effect.id, op: 'lapse', token }).catch(asRefusal);
+    return run.options.json
+      ? run.print({ ...effect, status: 'doubt', claim: null, ran: true }, () => '')
+      : run.warn(inDoubt(name, key, outcome).message);
+  }
+  await run.print(
+    { ...(await (await run.client()).settleKey({ name, key, done: status === 0, token })), ran: true },
+    () => '',
+  );
+}
+
+export async function settle(
+  run: Invocation,
+  name: string,
+  key: string,
+  { retry }: { retry?: boolean },
+): Promise<void> {
+  const client = await run.client();
+  const effect = await whenSettled(run, async () => {
+    const answer = await client.settleKey({ name, key, done: !retry }).catch(asRefusal);
+    if (answer instanceof Problem && answer.code !== 'not_holder') throw answer;
+    if (!(answer instanceof Problem)) return answer;
+    // Right after a crash its lease has a moment left. The refusal was itself an event, so wait past that.
+    const { head } = await client.listEvents({ newest: true, limit: 1 });
+    await client.listEvents({ after: head.seq, limit: 1, wait_ms: 30_000 });
+    return undefined;
+  });
+  await run.print(effect, () => safe(`${quoted(key)} ${retry ? 'may run again' : 'is done'}.`));
+}

@@ -1,0 +1,55 @@
+import { Problem } from '../../../schemas/model/problem.ts';
+import { countOf, quoted, shellWord } from '../../../schemas/model/text.ts';
+import type { ValueMap } from '../../../schemas/rules/migration.ts';
+import type { Invocation } from '../invocation.ts';
+import { safe } from '../terminal.ts';
+
+function parseMap(text: string): ValueMap {
+  const [, type, key, from, to] = /^(?:([^.:=]+)\.)?([^:=]+):([^=]*)=(.*)$/s.exec(text) ?? [];
+  if (key !== undefined && from !== undefined && to !== undefined) return { type, key, from, to };
+  throw new Problem('bad_request', `${quoted(text)} is not KEY:OLD=NEW.`, 'Write it like --map status:running=doing.');
+}
+
+const changeRules =
+  (apply: boolean) =>
+  async (run: Invocation, options: { map?: string[]; force?: boolean }): Promise<void> => {
+    const result = await (await run.client()).changeRules({
+      map: options.map?.map(parseMap),
+      force: options.force,
+      apply,
+    });
+    const { changes, obstacle, breaks, revised, version } = result;
+    const spell = (value: unknown): string => JSON.stringify(value);
+    const isHandedBack = (path: string): boolean => /^types\.[^.]+(\.fields\.[^.]+)?$/.test(path);
+    const lines = changes.map(({ path, change, before, after }) =>
+      change === 'changed'
+        ? `~ ${path}: ${spell(before)} → ${spell(after)}`
+        : change === 'added'
+          ? `+ ${path}: ${spell(after)}`
+          : `- ${path}${isHandedBack(path) ? ' (handed back to the files)' : ''}`,
+    );
+    const again = [
+      'gradline rules apply',
+      ...(options.map ?? []).map((one) => `--map ${shellWord(one)}`),
+      '--as maintainer',
+    ].join(' ');
+    const next = obstacle
+      ? [obstacle, ...breaks.map((line) => `  - ${line}`)]
+      : [
+          apply
+            ? `Version ${version} of the rules is in force; ${countOf(revised, 'record')} changed.`
+            : `${countOf(revised, 'record')} would change. To put this in force, run \`${again}\`.`,
+        ];
+    await run.print(result, () =>
+      lines.length + revised > 0 || obstacle
+        ? [...lines.map(safe), run.words(next.join('\n'))].join('\n')
+        : 'gradline.yaml has the rules that are in force.',
+    );
+  };
+export const diffRules = changeRules(false);
+export const applyRules = changeRules(true);
+
+export async function schema(run: Invocation): Promise<void> {
+  const json = (await import('../../../schemas/model/config-json-schema.ts')).configJsonSchema();
+  await run.print(json, () => JSON.stringify(json, null, 2));
+}

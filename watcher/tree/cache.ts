@@ -1,0 +1,43 @@
+import { Database, isCorruption, removeDatabase, whenFree } from './database.ts';
+
+/** A database of what can be worked out again. One that is damaged, or of another version, gives way to an empty one. */
+export class Cache extends Database {
+  private constructor(
+    path: string,
+    private readonly layout: { version: number; schema: string },
+  ) {
+    super(path);
+  }
+
+  static async open(path: string, version: number, schema: string): Promise<Cache> {
+    const cache = new Cache(path, { version, schema });
+    try {
+      const isSound = await cache
+        .prepare()
+        .catch((error: unknown) => (isCorruption(error) ? false : Promise.reject(error)));
+      if (!isSound) await cache.reset();
+      return cache;
+    } catch (error) {
+      cache.close();
+      throw error;
+    }
+  }
+
+  private async prepare(): Promise<boolean> {
+    const { version, schema } = this.layout;
+    this.connection.pragma('page_size = 16384');
+    await whenFree(() => this.connection.pragma('journal_mode = WAL'), 10_000);
+    this.connection.exec('PRAGMA synchronous = NORMAL; PRAGMA cache_size = -6000');
+    if (this.version === 0) {
+      this.transaction(() => this.version === 0 && this.connection.exec(`${schema}; PRAGMA user_version = ${version}`));
+    }
+    return this.version === version;
+  }
+
+  async reset(): Promise<void> {
+    this.close();
+    removeDatabase(this.path);
+    this.connection = this.connect();
+    await this.prepare();
+  }
+}
