@@ -157,7 +157,7 @@ it('denies an edit to a governed value in a YAML file too', async () => {
     hook(space, 'Edit', { file_path: space.path('tasks/a.yaml'), old_string, new_string });
   expect([await edit('title: A', 'title: B'), await edit('pending', 'done')]).toEqual([
     '',
-    expect.stringMatching(/^deny/),
+    expect.stringContaining('deny: The ledger owns status'),
   ]);
 });
 
