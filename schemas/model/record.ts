@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { canonicalJson } from './json.ts';
 import { valueSchema } from './type.ts';
 
 /** The keys that gradline itself reads and writes in a file. */
@@ -48,8 +49,11 @@ export type LedgerRecord = z.infer<typeof recordSchema>;
 /** Crockford's base 32, which has no look-alike letters. */
 const idAlphabet = '0123456789abcdefghjkmnpqrstvwxyz';
 
-export function randomId(type: string, random: () => number): string {
-  return `${type}-${Array.from({ length: 8 }, () => idAlphabet[Math.floor(random() * idAlphabet.length)]).join('')}`;
+/** With a `stem`, the id's own part begins with that. */
+export function randomId(type: string, random: () => number, stem = ''): string {
+  let own = stem;
+  while (own.length < 8) own += idAlphabet[Math.floor(random() * idAlphabet.length)];
+  return `${type}-${own}`;
 }
 
 /** The type in a well-formed id. */
@@ -60,4 +64,29 @@ export function typeInId(id: string): string | undefined {
 /** Its type was handed back to the files. It stays for the audit trail alone, and no rules apply to it. */
 export function isReleased({ archived, path, origin }: LedgerRecord): boolean {
   return archived && path === null && origin !== null;
+}
+
+/** `canonicalJson` of a record, several times quicker for knowing its keys. */
+export function recordJson(record: LedgerRecord): string {
+  const {
+    archived,
+    attempts,
+    claim,
+    created_at,
+    id,
+    key,
+    moved_by,
+    origin,
+    owner,
+    path,
+    rev,
+    status,
+    title,
+    type,
+    updated_at,
+  } = record;
+  const held = claim && { expires_at: claim.expires_at, fence: claim.fence, lease_ms: claim.lease_ms };
+  const first = JSON.stringify({ archived, attempts, claim: held, created_at });
+  const last = JSON.stringify({ id, key, moved_by, origin, owner, path, rev, status, title, type, updated_at });
+  return `${first.slice(0, -1)},"fields":${canonicalJson(record.fields)},${last.slice(1)}`;
 }

@@ -13,7 +13,7 @@ import { requireUnique } from './integrity.ts';
 import { findRecords } from './lookup.ts';
 
 async function adoptOne(
-  { session, caller, random }: Execution,
+  { session, caller }: Execution,
   file: CommandOf<'adopt'>['records'][number],
 ): Promise<LedgerRecord> {
   const { id, rev, path, title, archived } = file;
@@ -29,7 +29,7 @@ async function adoptOne(
   const isHeld = !archived && type.isHeldIn(admitted.status) && admitted.owner?.includes(ownerSeparator) === false;
   const claim = isHeld ? { fence: rev, lease_ms: null, expires_at: null } : null;
   const record = {
-    ...(await newRecord(session, caller, type, { ...admitted, id, title, path }, random)),
+    ...(await newRecord(session, caller, type, { ...admitted, id, title, path })),
     rev,
     archived,
     claim,

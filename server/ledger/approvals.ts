@@ -12,12 +12,7 @@ import { type NeedsApproval, operate } from './operate.ts';
 import type { Session } from './session.ts';
 
 /** Files a request for an operation that its lanes hold back, unless that very request is pending. Returns the answer. */
-export async function requestApproval(
-  session: Session,
-  caller: Caller,
-  held: NeedsApproval,
-  random: () => number,
-): Promise<Problem> {
+export async function requestApproval(session: Session, caller: Caller, held: NeedsApproval): Promise<Problem> {
   const { record: target, op, args, approvalMs } = held;
   const fields = {
     target: target.id,
@@ -34,13 +29,12 @@ export async function requestApproval(
   if (!approval) {
     const title = `${op} ${target.id}${target.title && ` (${target.title})`}`;
     approval = {
-      ...(await newRecord(
-        session,
-        caller,
-        typeNamed(session.rules, approvalType),
-        { status: 'pending', fields, title, path: null },
-        random,
-      )),
+      ...(await newRecord(session, caller, typeNamed(session.rules, approvalType), {
+        status: 'pending',
+        fields,
+        title,
+        path: null,
+      })),
       owner: caller.actor,
       claim: { fence: 1, lease_ms: approvalMs, expires_at: expiryOf(approvalMs, session.now) },
     };

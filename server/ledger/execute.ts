@@ -19,7 +19,6 @@ export interface Execution {
   session: Session;
   caller: Caller;
   secret: Secret;
-  random: () => number;
   isDryRun?: boolean;
   /** What is being tried, for the audit if it is refused. Unset while there is nothing worth auditing. */
   attempt?: Entry;
@@ -55,7 +54,7 @@ export async function execute(execution: Execution, command: Command): Promise<O
     case 'graduate': {
       const { type, path, title, fields } = command;
       execution.attempt = { op: ledgerOps.graduate, after: { type, path, title, fields } };
-      return { record: await graduate(session, caller, command, execution.random) };
+      return { record: await graduate(session, caller, command) };
     }
     case 'operate': {
       const record = await lookUp(session.tx, command.id);

@@ -3,7 +3,6 @@ import type { CommandOf } from '../../schemas/model/command.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
-import { randomId } from '../../schemas/model/record.ts';
 import { own, shellWord } from '../../schemas/model/text.ts';
 import { sameValue } from '../../schemas/rules/fields.ts';
 import { admit, keyOf } from '../../schemas/rules/graduation.ts';
@@ -12,24 +11,16 @@ import { requireUnique, resolveReferences } from './integrity.ts';
 import { findRecords, revisionsOf } from './lookup.ts';
 import type { Session } from './session.ts';
 
-async function newId({ tx }: Session, type: RecordType, random: () => number): Promise<string> {
-  for (;;) {
-    const id = randomId(type.name, random);
-    if (!(await tx.record(id))) return id;
-  }
-}
-
 /** A record at its first revision, not stored yet. */
 export async function newRecord(
   session: Session,
   caller: Caller,
   type: RecordType,
   given: Pick<LedgerRecord, 'status' | 'fields' | 'title' | 'path'> & Partial<Pick<LedgerRecord, 'id' | 'owner'>>,
-  random: () => number,
 ): Promise<LedgerRecord> {
   const { status, fields, title, path, owner = null } = given;
-  const at = session.now.toISOString();
-  const id = given.id ?? (await newId(session, type, random));
+  const at = session.at;
+  const id = given.id ?? (await session.newId(type.name));
   return {
     id,
     type: type.name,
@@ -68,7 +59,6 @@ export async function graduate(
   session: Session,
   caller: Caller,
   command: CommandOf<'graduate'>,
-  random: () => number,
 ): Promise<LedgerRecord> {
   const type = typeNamed(session.rules, command.type);
   if (type.isBuiltin)
@@ -93,13 +83,13 @@ export async function graduate(
     throw new Problem('already_exists', detail, hint, { record: earlier.id });
   }
 
-  const record = await newRecord(
-    session,
-    caller,
-    type,
-    { status, owner, fields, title: command.title, path: command.path ?? null },
-    random,
-  );
+  const record = await newRecord(session, caller, type, {
+    status,
+    owner,
+    fields,
+    title: command.title,
+    path: command.path ?? null,
+  });
   await requireUnique(session, type, record);
   await session.write(caller, { op: ledgerOps.graduate }, null, record);
   return record;

@@ -32,35 +32,28 @@ async function findEffect({ tx }: Session, job: LedgerRecord, key: string): Prom
 }
 
 function newEffect(
-  { session, caller, random }: Execution,
+  { session, caller }: Execution,
   job: LedgerRecord,
   key: string,
   status: string,
 ): Promise<LedgerRecord> {
   const fields = { job: job.id, name: key, ref: refOf(job, key), counters: '{}', ordinal: null, bullet: null };
-  return newRecord(
-    session,
-    caller,
-    typeNamed(session.rules, effectType),
-    { status, fields, title: key, path: null },
-    random,
-  );
+  return newRecord(session, caller, typeNamed(session.rules, effectType), { status, fields, title: key, path: null });
 }
 
 /** Makes a job from what its file says, keys and all, unless it exists. */
 export async function openJob(execution: Execution, { name, file }: CommandOf<'open_job'>): Promise<LedgerRecord> {
-  const { session, caller, random } = execution;
+  const { session, caller } = execution;
   const existing = await findJob(session, name);
   if (existing) return existing;
   const { status, keys, ...rest } = file;
   const fields = { name, state: JSON.stringify({ ...freshJob, ...rest, keys_done: keys.length }) };
-  const job = await newRecord(
-    session,
-    caller,
-    typeNamed(session.rules, jobType),
-    { status, fields, title: `STATE: ${name}`, path: jobPathOf(name) },
-    random,
-  );
+  const job = await newRecord(session, caller, typeNamed(session.rules, jobType), {
+    status,
+    fields,
+    title: `STATE: ${name}`,
+    path: jobPathOf(name),
+  });
   for (const [at, bullet] of keys.entries()) {
     // A key that the file has twice keeps both its bullets; the first is the one that is looked up.
     const key = keyInBullet(bullet);
@@ -149,7 +142,7 @@ export async function settle(
     requireHolder(known, caller, check);
   }
   const shown: Values = done
-    ? { ordinal: jobStateOf(job).keys_done + 1, bullet: `${session.now.toISOString().slice(0, 10)}: ${key}` }
+    ? { ordinal: jobStateOf(job).keys_done + 1, bullet: `${session.at.slice(0, 10)}: ${key}` }
     : {};
   const effect = session.revised(known, {
     status,

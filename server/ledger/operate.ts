@@ -82,7 +82,7 @@ export async function operate(
 
 /** Ends every claim whose lease has run out. */
 export async function expireLeases(session: Session): Promise<void> {
-  for (const record of await findRecords(session.tx, { expiresBy: session.now.toISOString() })) {
+  for (const record of await findRecords(session.tx, { expiresBy: session.at })) {
     const { op, reason } = lapse(typeNamed(session.rules, record.type), record);
     await endClaim(session, record, op, reason);
   }

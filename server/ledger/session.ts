@@ -1,9 +1,9 @@
 import type { Caller } from '../../schemas/model/caller.ts';
 import { type LedgerEvent, ledgerOps } from '../../schemas/model/event.ts';
-import { sameJson } from '../../schemas/model/json.ts';
+import { type canonicalJson, sameJson } from '../../schemas/model/json.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
-import { isReleased } from '../../schemas/model/record.ts';
+import { isReleased, randomId, recordJson } from '../../schemas/model/record.ts';
 import type { Rules } from '../../schemas/model/type.ts';
 import { uniqueValues } from '../../schemas/rules/graduation.ts';
 import { isSatisfied, queueRank } from '../../schemas/rules/queue.ts';
@@ -16,6 +16,11 @@ export type Entry = Pick<LedgerEvent, 'op'> &
   Partial<Pick<LedgerEvent, 'record' | 'outcome' | 'before' | 'after' | 'reason' | 'code' | 'args' | 'rev'>>;
 
 export const ledgerItself: Caller = { actor: 'gradline', role: 'maintainer', via: 'ledger' };
+
+/** Below this many events the indexes are a few pages anyway, and a short prefix of an id is worth more. */
+const scatteredEvents = 1000;
+const idsPerStem = 64;
+const stemLength = 3;
 
 const storable = (text: string): string => text.toWellFormed().replaceAll('\0', '\ufffd');
 
@@ -44,16 +49,23 @@ export function requireFounded(head: Head): Head {
 
 /** One open write transaction: the chain's head, the rules in force, and the only ways to add to either. */
 export class Session {
+  private readonly ids: string[] = [];
+  /** `now` as it is stored. */
+  readonly at: string;
+
   private constructor(
     readonly tx: Transaction,
     readonly now: Date,
     public head: Head,
     public rules: Rules,
-  ) {}
+    private readonly random: () => number,
+  ) {
+    this.at = now.toISOString();
+  }
 
-  static async begin(tx: Transaction, now: Date): Promise<Session> {
+  static async begin(tx: Transaction, now: Date, random = Math.random): Promise<Session> {
     const head = await tx.head();
-    return new Session(tx, now, head, await tx.rules(head.rules));
+    return new Session(tx, now, head, await tx.rules(head.rules), random);
   }
 
   /** Undoes all of `work` if it throws. */
@@ -68,19 +80,35 @@ export class Session {
     }
   }
 
+  /**
+   * In a large ledger, ids that are made together begin alike. Their records tend to be worked on together, and a
+   * transaction then writes one page of each index on ids, and not one for every record.
+   */
+  async newId(type: string): Promise<string> {
+    const { tx, head, ids, random } = this;
+    const neighbour = head.seq > scatteredEvents && ids.length % idsPerStem > 0 ? ids.at(-1) : undefined;
+    const stem = neighbour?.slice(neighbour.lastIndexOf('-') + 1).slice(0, stemLength);
+    for (;;) {
+      const id = randomId(type, random, stem);
+      if (await tx.record(id)) continue;
+      ids.push(id);
+      return id;
+    }
+  }
+
   nextRev(record: LedgerRecord): number {
     return Math.max(record.rev + 1, this.head.revFloor);
   }
 
   /** A record's next revision, not stored yet. */
   revised(record: LedgerRecord, changes: Partial<LedgerRecord>): LedgerRecord {
-    return { ...record, ...changes, rev: this.nextRev(record), updated_at: this.now.toISOString() };
+    return { ...record, ...changes, rev: this.nextRev(record), updated_at: this.at };
   }
 
-  async append({ actor, role, via }: Caller, entry: Entry): Promise<void> {
+  async append({ actor, role, via }: Caller, entry: Entry, sideJson?: typeof canonicalJson): Promise<void> {
     const event: Omit<LedgerEvent, 'hash'> = {
       seq: this.head.seq + 1,
-      at: this.now.toISOString(),
+      at: this.at,
       actor,
       role,
       via,
@@ -96,7 +124,7 @@ export class Session {
       rev: entry.rev ?? null,
       rules: this.head.rules,
     };
-    const row = chained(this.head.hash, event);
+    const row = chained(this.head.hash, event, sideJson);
     await this.tx.append(row);
     this.head = { ...this.head, seq: row.seq, hash: row.hash };
   }
@@ -109,15 +137,19 @@ export class Session {
     after: LedgerRecord,
   ): Promise<void> {
     const { op, args, reason } = entry;
-    await this.append(caller, {
-      op,
-      args,
-      reason,
-      record: after.id,
-      before,
-      after,
-      rev: after.rev === before?.rev ? null : after.rev,
-    });
+    await this.append(
+      caller,
+      {
+        op,
+        args,
+        reason,
+        record: after.id,
+        before,
+        after,
+        rev: after.rev === before?.rev ? null : after.rev,
+      },
+      recordJson as typeof canonicalJson,
+    );
     await this.tx.putRecord(toStored(this.rules, after, before, this.head.seq));
   }
 

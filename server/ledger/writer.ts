@@ -84,7 +84,7 @@ export class Writer {
   private async commitGroup(group: Waiting[]): Promise<void> {
     try {
       const replies = await this.parts.store.transaction(async (tx) => {
-        const session = await Session.begin(tx, this.parts.now());
+        const session = await Session.begin(tx, this.parts.now(), this.parts.random);
         requireFounded(session.head);
         await this.pruneReplies(session);
         await expireLeases(session);
@@ -124,7 +124,7 @@ export class Writer {
         : { problem: idempotencyMismatch().toJSON() };
     }
     const answer = await this.answer(session, submission);
-    await session.tx.putReply(key, { fingerprint, answer: JSON.stringify(answer) }, session.now.toISOString());
+    await session.tx.putReply(key, { fingerprint, answer: JSON.stringify(answer) }, session.at);
     return answer;
   }
 
@@ -133,7 +133,7 @@ export class Writer {
       session,
       caller,
       secret: this.parts.secret,
-      random: this.parts.random,
+
       isDryRun: dryRun,
     };
     const outcomes: Outcome[] = [];
@@ -145,7 +145,7 @@ export class Writer {
     } catch (error) {
       if (error instanceof Rehearsal) return { outcomes };
       const isFiled = error instanceof NeedsApproval && commands.length === 1 && !dryRun;
-      const problem = isFiled ? await requestApproval(session, caller, error, this.parts.random) : asRefusal(error);
+      const problem = isFiled ? await requestApproval(session, caller, error) : asRefusal(error);
       const { attempt } = execution;
       // Finding nothing to do, as a cron job does while its last run goes on, is no refusal worth keeping.
       if (attempt && !dryRun && problem.exitStatus !== 5) {

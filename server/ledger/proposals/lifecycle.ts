@@ -37,7 +37,7 @@ export async function propose(
   execution: Execution,
   { goal, rationale, files, lanes, ...asked }: CommandOf<'propose'>,
 ): Promise<LedgerRecord> {
-  const { session, caller, random } = execution;
+  const { session, caller } = execution;
   const ops = [];
   for (const op of asked.ops) ops.push(await pin(execution, op, files));
   const staged = await stage(execution, { maker: caller, rationale, files, ops, lanes });
@@ -51,7 +51,7 @@ export async function propose(
     ...staged,
   };
   const given = { status: 'open', fields, title: goal, path: null };
-  const record = await newRecord(session, caller, typeNamed(session.rules, proposalType), given, random);
+  const record = await newRecord(session, caller, typeNamed(session.rules, proposalType), given);
   await session.write(caller, { op: 'propose' }, null, record);
   return record;
 }
