@@ -98,6 +98,7 @@ async function bundleCommands({ build, transform }) {
     ...forNode,
     entryPoints: {
       'reader-thread': 'watcher/knowledge/reader-thread.ts',
+      'writer-main': 'server/ledger/writer-main.ts',
       'query-child': 'server/ledger/query/child.ts',
     },
     format: 'esm',

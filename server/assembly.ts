@@ -8,6 +8,7 @@ import { type Address, addressPath, readAddress } from '../watcher/ledger-addres
 import type { Place } from '../watcher/place.ts';
 import { homeOf } from '../watcher/place.ts';
 import type { Report } from '../watcher/sync/ports.ts';
+import { oncePerTurn } from '../watcher/tree/slices.ts';
 import type { Workspace } from '../watcher/workspace.ts';
 import { type AppParts, createApp } from './http/app.ts';
 import { appTransport } from './http/in-process.ts';
@@ -24,6 +25,7 @@ export class Assembly {
   private opened: Promise<Workspace> | undefined;
   private readonly clientAs: (caller: Credentials) => Client;
   private known: { signature: string; address: Address; remote?: LedgerDoor } | undefined;
+  private readonly addressSignature = oncePerTurn(() => signatureOf(addressPath(this.place.stateDir)));
 
   constructor(
     private readonly place: Place,
@@ -61,7 +63,7 @@ export class Assembly {
 
   /** `connect` may run while this process does. */
   private address(): Address {
-    const signature = signatureOf(addressPath(this.place.stateDir));
+    const signature = this.addressSignature();
     if (this.known?.signature !== signature) this.known = { signature, address: readAddress(this.place.stateDir) };
     return this.known.address;
   }

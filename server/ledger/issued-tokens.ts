@@ -7,10 +7,10 @@ import { toMs } from '../../schemas/model/duration.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { foldCase, quoted, shellWord } from '../../schemas/model/text.ts';
+import type { WriterParts } from './group-commit.ts';
 import { ledgerItself, Session } from './session.ts';
 import type { Snapshot, Transaction } from './store/store.ts';
 import { tokenPrefix } from './tokens.ts';
-import type { WriterParts } from './writer.ts';
 
 const keptSchema = z.array(tokenSchema.extend({ hash: z.string() }));
 type Kept = z.infer<typeof keptSchema>;

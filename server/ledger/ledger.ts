@@ -13,12 +13,13 @@ import { suggestion } from '../../schemas/rules/nearest.ts';
 import { builtinTypes, typeNamed, typesOf } from '../../schemas/rules/record-type.ts';
 import { diffRules } from '../../schemas/rules/rules-diff.ts';
 import { Feed } from './feed.ts';
+import type { WriterParts } from './group-commit.ts';
 import { IssuedTokens } from './issued-tokens.ts';
 import { findRecords, lookUp, revisionsOf } from './lookup.ts';
 import { applyRules } from './rule-change.ts';
 import { ledgerItself, requireFounded, Session, toStored } from './session.ts';
 import type { Head, Snapshot, Store } from './store/store.ts';
-import { Writer, type WriterParts } from './writer.ts';
+import { Writer } from './writer.ts';
 
 /** Fills a vacant store with its identity and its first rules. */
 export async function foundLedger(store: Store, workspace: string, rules: Rules, now = new Date()): Promise<void> {
@@ -103,9 +104,9 @@ export class Ledger implements LedgerDoor {
 
   async runCommands(
     { commands, dry_run }: InputOf<'runCommands'>,
-    context: CallContext,
+    { caller, idempotencyKey }: CallContext,
   ): Promise<OutputOf<'runCommands'>> {
-    return { items: await this.writer.submit({ ...context, commands, dryRun: dry_run }) };
+    return { items: await this.writer.submit({ caller, idempotencyKey, commands, dryRun: dry_run }) };
   }
 
   getRecord({ id }: InputOf<'getRecord'>): Promise<LedgerRecord> {
@@ -256,7 +257,7 @@ export class Ledger implements LedgerDoor {
 
   async close(): Promise<void> {
     this.feed.close();
-    await this.writer.idle();
+    await this.writer.close();
     await this.store.close();
   }
 }

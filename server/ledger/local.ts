@@ -4,20 +4,27 @@ import { Problem } from '../../schemas/model/problem.ts';
 import type { Place } from '../../watcher/place.ts';
 import { backupDirOf, type Home } from '../../watcher/place.ts';
 import { linkIfAbsent } from '../../watcher/tree/durable.ts';
+import { oncePerTurn } from '../../watcher/tree/slices.ts';
 import { backUpIfDue } from './backups.ts';
 import { Ledger } from './ledger.ts';
 import { Secret } from './secret.ts';
 import { SqliteStore } from './store/sqlite/sqlite-store.ts';
 import type { Store } from './store/store.ts';
 import { localSecret } from './tokens.ts';
+import { WriterThread } from './writer-thread.ts';
 
 /** How long the finding that a workspace has stamps and no ledger is trusted. Finding it takes a scan. */
 const absenceMs = 30_000;
 
 const secretName = 'claim.secret';
 
-const ledgerOn = (store: Store, key: string): Ledger =>
-  new Ledger({ store, secret: new Secret(key), now: () => new Date(), random: Math.random });
+const ledgerOn = (store: Store, key: string, startThread?: () => WriterThread): Ledger =>
+  new Ledger({ store, secret: new Secret(key), now: () => new Date(), random: Math.random, startThread });
+
+async function openSqlite({ ledgerPath: path, stateDir }: Home): Promise<Ledger> {
+  const key = localSecret(stateDir, secretName);
+  return ledgerOn(await SqliteStore.open(path), key, () => new WriterThread({ path, key }));
+}
 
 const inodeOf = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.ino;
 
@@ -44,27 +51,31 @@ export class LocalLedger {
   private opening: Promise<Ledger> | undefined;
   private absence: { problem: Problem; until: number } | undefined;
 
+  private readonly inode = oncePerTurn(() => String(inodeOf(this.home.ledgerPath)));
+
   constructor(private readonly home: Home) {}
 
   /** In this PostgreSQL database, or with none in the SQLite file. */
   async at(database: string | undefined): Promise<Ledger> {
     // Writing on into a file that has been deleted would acknowledge operations and lose them.
-    if (this.current?.source === (database ?? String(inodeOf(this.home.ledgerPath)))) return this.current.ledger;
+    if (this.current && this.isOpen(this.current.source, database)) return this.current.ledger;
     this.opening ??= this.open(database).finally(() => {
       this.opening = undefined;
     });
     return this.opening;
   }
 
+  private isOpen(source: string, database: string | undefined): boolean {
+    if (database !== undefined) return source === database;
+    return source === this.inode() || source === String(inodeOf(this.home.ledgerPath));
+  }
+
   private async open(database: string | undefined): Promise<Ledger> {
-    const { ledgerPath, stateDir, place } = this.home;
+    const { ledgerPath, place } = this.home;
     await this.close();
     if (database === undefined && inodeOf(ledgerPath) === undefined) await this.create();
     const source = database ?? String(inodeOf(ledgerPath));
-    const ledger =
-      database === undefined
-        ? ledgerOn(await SqliteStore.open(ledgerPath), localSecret(stateDir, secretName))
-        : await openPostgres(database);
+    const ledger = database === undefined ? await openSqlite(this.home) : await openPostgres(database);
     try {
       requireOwn(
         ledger.store.location,

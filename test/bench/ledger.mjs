@@ -1,6 +1,6 @@
 // The ledger over HTTP on loopback: durable and audited operations, and their way to followers.
 import { once } from 'node:events';
-import { rmSync } from 'node:fs';
+import { closeSync, fsyncSync, openSync, rmSync, writeSync } from 'node:fs';
 import { request } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
@@ -11,7 +11,7 @@ import { gradline, ms, msOf, peer, percentile, report, scratch, watching } from 
 
 const clients = 32;
 const pairs = 10_000;
-const rounds = 3;
+const rounds = 5;
 
 /** One request at a time on one connection. Node's own client would take more of the two cores than the server does. */
 async function lightClient({ url, token }, actor) {
@@ -63,11 +63,37 @@ async function rateOf(server) {
   return (2000 * pairs) / (await msOf(() => Promise.all(all.map(work))));
 }
 
-async function serving(count, work) {
+async function serving(count, work, command = 'serve') {
   const root = join(scratch, 'ledger');
   await gradline(scratch, 'init', root);
   const filled = async (server) => fill(server, count).then(() => work(server));
-  return watching(root, filled, 'serve').finally(() => rmSync(root, { recursive: true }));
+  return watching(root, filled, command).finally(() => rmSync(root, { recursive: true }));
+}
+
+/** The rate of each round on one server, which has `count` records and gets new ones for each round. */
+function ratesOf(count, command, between = async () => undefined) {
+  const allRounds = async (server) => {
+    const rates = [];
+    for (let round = 0; round < rounds; round++) {
+      await between(round);
+      if (round > 0) await fill(server, pairs);
+      rates.push(await rateOf(server));
+    }
+    return rates;
+  };
+  return serving(count, allRounds, command);
+}
+
+/** What plainjob pays for each operation, and gradline for each group of them. */
+function syncMs() {
+  const [fd, page, count] = [openSync(join(scratch, 'sync'), 'w'), Buffer.alloc(4096), 500];
+  const start = performance.now();
+  for (let n = 0; n < count; n++) {
+    writeSync(fd, page, 0, page.length, 0);
+    fsyncSync(fd);
+  }
+  closeSync(fd);
+  return (performance.now() - start) / count;
 }
 
 async function plainjobRate(round) {
@@ -89,12 +115,10 @@ async function plainjobRate(round) {
 const rate = (rates) => `${percentile(rates, 0.5).toFixed(0)} ops/s (${rates.map(Math.round).join(', ')})`;
 
 export async function throughput() {
-  const [ours, theirs] = [[], []];
-  for (let round = 0; round < rounds; round++) {
-    theirs.push(await plainjobRate(round));
-    ours.push(await serving(pairs, rateOf));
-  }
+  const theirs = [];
+  const ours = await ratesOf(pairs, 'serve', async (round) => theirs.push(await plainjobRate(round)));
   const ratio = percentile(ours, 0.5) / percentile(theirs, 0.5);
+  report('one sync to this disk', `${syncMs().toFixed(3)} ms`);
   report('plainjob, in process, synchronous=FULL', rate(theirs));
   report(
     `claim + complete over HTTP, ${clients} clients`,
@@ -102,14 +126,16 @@ export async function throughput() {
     `plainjob's rate (${ratio.toFixed(2)})`,
     ratio >= 1,
   );
+  report('  through `start`, whose mirror follows them', rate(await ratesOf(pairs, 'start')));
 }
 
 export async function million() {
-  const [small, large] = [await serving(pairs, rateOf), await serving(1_000_000, rateOf)];
-  report('claim + complete at 10,000 records', `${small.toFixed(0)} ops/s`);
+  const rates = [await ratesOf(pairs, 'serve'), await ratesOf(1_000_000, 'serve')];
+  const [small, large] = rates.map((each) => percentile(each, 0.5));
+  report('claim + complete at 10,000 records', rate(rates[0]));
   report(
     'at 1,000,000 records and events',
-    `${large.toFixed(0)} ops/s`,
+    rate(rates[1]),
     `within 1.5 times (${(small / large).toFixed(2)})`,
     small <= 1.5 * large,
   );

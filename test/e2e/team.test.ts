@@ -288,12 +288,11 @@ async function race(servers, disturb) {
     await exchange(clone);
   }
   const files = (clone) => Array.from({ length: count }, (_, n) => clone.read(`tasks/${n}.md`));
-  for (const clone of clones)
-    expect([files(clone), await clone.notices(), clone.git('status', '--porcelain')]).toEqual([
-      files(clones[0]),
-      [],
-      '',
-    ]);
+  for (const clone of clones) {
+    // The last pull may have merged the catalog, which the watcher then regenerates and commits.
+    await until(() => clone.git('status', '--porcelain') === '', `${clone.name} to be clean`);
+    expect([files(clone), await clone.notices()]).toEqual([files(clones[0]), []]);
+  }
   for (const text of files(clones[0])) expect(text).toMatch(/status: done\n.*Done by /s);
   const events = (await clones[0].events()).filter(({ record }) => record);
   expect(events.filter(({ op }) => op === 'edit')).toEqual([]);

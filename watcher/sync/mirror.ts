@@ -1,7 +1,6 @@
 import type { LedgerClient } from '../../schemas/api/client.ts';
 import { effectType, jobType } from '../../schemas/builtin/job-state.ts';
 import { type LedgerEvent, ledgerOps, restorationSchema } from '../../schemas/model/event.ts';
-import { limits } from '../../schemas/model/limits.ts';
 import { isReleased, type LedgerRecord, recordSchema } from '../../schemas/model/record.ts';
 import { foldCase, foldWord } from '../../schemas/model/text.ts';
 import { type Rules, rulesSchema } from '../../schemas/model/type.ts';
@@ -24,6 +23,9 @@ export const mirrorSchema = `
     CREATE TABLE job_keys (job TEXT, ordinal INTEGER, bullet TEXT, PRIMARY KEY (job, ordinal)) WITHOUT ROWID;
   -- Records with a revision that their file has not been checked against.
   CREATE TABLE behind (id TEXT PRIMARY KEY) WITHOUT ROWID`;
+
+/** A page is taken in one step, for which every other call waits. */
+const eventsPerPage = 200;
 
 export interface Revision {
   record: LedgerRecord;
@@ -59,7 +61,7 @@ export class Mirror {
     for (;;) {
       const from = this.position;
       // The last known event is read again: if its hash differs, this is no longer the history that was followed.
-      const { items, next } = await ledger.listEvents({ after: Math.max(0, from.seq - 1), limit: limits.pageItems });
+      const { items, next } = await ledger.listEvents({ after: Math.max(0, from.seq - 1), limit: eventsPerPage });
       const isSameHistory = from.seq === 0 || items[0]?.hash === from.hash;
       const fresh = items.filter(({ seq }) => seq > from.seq);
       if (isSameHistory && fresh.length === 0) return isChanged;
@@ -67,7 +69,7 @@ export class Mirror {
       const isMine = this.db.transaction(() => {
         if (this.position.hash !== from.hash) return false;
         if (!isSameHistory) this.startOver();
-        else for (const event of fresh) this.take(event);
+        else this.takeAll(fresh);
         return true;
       });
       if (isMine && isSameHistory && next === null) return isChanged;
@@ -82,9 +84,13 @@ export class Mirror {
       this.db.run(`DELETE FROM ${table}`);
   }
 
+  private takeAll(events: readonly LedgerEvent[]): void {
+    for (const event of events) this.take(event);
+    this.db.run('INSERT OR REPLACE INTO cursor VALUES (1, ?, ?)', events.at(-1)?.seq, events.at(-1)?.hash);
+  }
+
   private take(event: LedgerEvent): void {
     const { db } = this;
-    db.run('INSERT OR REPLACE INTO cursor VALUES (1, ?, ?)', event.seq, event.hash);
     if (event.outcome === 'refused') return;
     if (event.record !== null) this.takeRecord(event, recordSchema.parse(event.after));
     else if (event.op === ledgerOps.rules)
@@ -101,15 +107,21 @@ export class Mirror {
       if (ordinal !== null) db.run('INSERT OR IGNORE INTO job_keys VALUES (?, ?, ?)', job, ordinal, bullet);
       return;
     }
-    const text = this.put(record);
+    const text = JSON.stringify(record);
+    // Most events change no name, and naming an indexed column rewrites its index.
+    const isNamedAlike = (['path', 'key', 'title', 'archived'] as const).every(
+      (name) => event.before?.[name] === record[name],
+    );
+    if (isNamedAlike) db.run('UPDATE records SET record = ? WHERE id = ?', text, id);
+    else this.put(record);
     if (event.rev === null) return;
     db.run('INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?)', id, event.rev, text, event.rules, event.op, event.actor);
     db.run('DELETE FROM lost WHERE id = ? AND rev = ? AND record = ?', id, event.rev, text);
     if (path || isReleased(record)) db.run('INSERT OR IGNORE INTO behind VALUES (?)', id);
   }
 
-  /** Makes a record known by its id, key and names, and returns it as stored. */
-  put(record: LedgerRecord): string {
+  /** Makes a record known by its id, key and names. */
+  put(record: LedgerRecord): void {
     const { db } = this;
     const { id, path, origin, key, title } = record;
     const text = JSON.stringify(record);
@@ -124,7 +136,6 @@ export class Mirror {
     );
     if (path) db.run('INSERT OR IGNORE INTO names VALUES (?, ?, ?)', linkNameOf(path), id, path);
     if (title) db.run("INSERT OR IGNORE INTO names VALUES (?, ?, '')", foldCase(title), id);
-    return text;
   }
 
   private toRules(text: string): Rules {

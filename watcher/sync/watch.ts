@@ -20,6 +20,7 @@ const gatherMs = 5;
 const burstEvents = 1000;
 const afterBurstMs = 500;
 const compactRestMs = 10;
+const maxRestMs = 50;
 const failureRetryMs = 2000;
 const longPollMs = 30_000;
 
@@ -38,6 +39,8 @@ export class Watcher {
   private wantedAt: number | undefined;
   private rescanAt = 0;
   private retryAt = 0;
+  /** Under a stream of operations, the passes that follow the ledger rest in between. A save does not wait for that. */
+  private restUntil = 0;
   private compactAt = Number.POSITIVE_INFINITY;
   private events = 0;
   private isBlind = false;
@@ -100,7 +103,11 @@ export class Watcher {
   }
 
   private get passAt(): number {
-    return Math.min(this.wantedAt ?? this.rescanAt, this.engine.passDueAt ?? this.rescanAt, this.rescanAt);
+    return Math.min(
+      this.wantedAt ?? this.rescanAt,
+      Math.max(this.engine.passDueAt ?? this.rescanAt, this.restUntil),
+      this.rescanAt,
+    );
   }
 
   private schedule(): void {
@@ -164,6 +171,7 @@ export class Watcher {
     this.wantedAt = undefined;
     const [startedAt, plannedAt] = [Date.now(), this.rescanAt];
     await this.engine.pass({ paths });
+    this.restUntil = Date.now() + Math.min(maxRestMs, 4 * (Date.now() - startedAt));
     if (paths.length > 0) this.compactAt = Date.now() + compactRestMs;
     // In a large workspace scans are spaced out, so that an idle watcher stays idle. A burst may have asked for one sooner.
     const restMs = Math.min(maxRescanMs, (Date.now() - startedAt) * restPerScan);
@@ -188,9 +196,10 @@ export class Watcher {
           { after, limit: 1, wait_ms: isAway ? 0 : longPollMs },
           { signal },
         );
-        if (head.seq !== after || isAway) this.want(0);
+        if (head.seq !== after || isAway) this.want(Math.max(0, this.restUntil - Date.now()));
         isAway = false;
         after = head.seq;
+        if (this.restUntil > Date.now()) await delay(this.restUntil - Date.now());
       } catch {
         isAway = true;
         // The pass says why the ledger is away.

@@ -30,3 +30,17 @@ export function progress(report: Report, label: string, total: number): (done: n
     report({ event: 'progress', label, done, total });
   };
 }
+
+/** Remembers a look at the disk until the event loop turns, so that requests which arrive together share it. */
+export function oncePerTurn<T>(look: () => T): () => T {
+  let seen: { value: T } | undefined;
+  return () => {
+    if (!seen) {
+      seen = { value: look() };
+      setImmediate(() => {
+        seen = undefined;
+      });
+    }
+    return seen.value;
+  };
+}

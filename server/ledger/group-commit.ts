@@ -1,0 +1,116 @@
+import type { Caller } from '../../schemas/model/caller.ts';
+import type { Command } from '../../schemas/model/command.ts';
+import { canonicalJson } from '../../schemas/model/json.ts';
+import { limits } from '../../schemas/model/limits.ts';
+import { asRefusal, idempotencyMismatch, Problem, type ProblemJson } from '../../schemas/model/problem.ts';
+import { requestApproval } from './approvals.ts';
+import { type Execution, execute, type Outcome } from './execute.ts';
+import { expireLeases, NeedsApproval } from './operate.ts';
+import type { Secret } from './secret.ts';
+import { requireFounded, Session } from './session.ts';
+import type { Store } from './store/store.ts';
+import type { WriterThread } from './writer-thread.ts';
+
+const dayMs = 86_400_000;
+
+/** Commands that are applied all or none. */
+export interface Submission {
+  caller: Caller;
+  commands: readonly Command[];
+  dryRun?: boolean;
+  idempotencyKey?: string;
+}
+
+export interface WriterParts {
+  store: Store;
+  secret: Secret;
+  now: () => Date;
+  random: () => number;
+  /** Starts a thread that commits to the same store, where that can be done. */
+  startThread?: () => WriterThread;
+}
+
+/** A `problem` is a refusal, which is kept for an idempotency key. After a `failure` nothing is known to be kept. */
+export type Answer = { outcomes: Outcome[] } | { problem: ProblemJson } | { failure: unknown };
+
+/** Thrown to roll a dry run back. */
+class Rehearsal extends Error {}
+
+/** Runs a group of submissions in one transaction, each under a savepoint. */
+export class GroupCommitter {
+  private prunedAt = 0;
+
+  constructor(private readonly parts: WriterParts) {}
+
+  async commit(group: readonly Submission[]): Promise<Answer[]> {
+    try {
+      return await this.parts.store.transaction(async (tx) => {
+        const session = await Session.begin(tx, this.parts.now(), this.parts.random);
+        requireFounded(session.head);
+        await this.pruneReplies(session);
+        await expireLeases(session);
+        const answers: Answer[] = [];
+        for (const submission of group) answers.push(await this.answerOnce(session, submission));
+        return answers;
+      });
+    } catch (error) {
+      // A commit that got no answer may have gone through, and must not be repeated. Otherwise nothing was kept, and
+      // alone each fails for its own reason, and none for a neighbour's.
+      if (group.length === 1 || error instanceof Problem) return group.map(() => ({ failure: error }));
+      const answers: Answer[] = [];
+      for (const submission of group) answers.push(...(await this.commit([submission])));
+      return answers;
+    }
+  }
+
+  private async pruneReplies({ tx, now }: Session): Promise<void> {
+    if (now.getTime() - this.prunedAt < dayMs / 24) return;
+    this.prunedAt = now.getTime();
+    await tx.dropRepliesBefore(new Date(now.getTime() - limits.idempotencyDays * dayMs).toISOString());
+  }
+
+  private async answerOnce(session: Session, submission: Submission): Promise<Answer> {
+    const { caller, commands, idempotencyKey, dryRun = false } = submission;
+    if (idempotencyKey === undefined) return this.answer(session, submission);
+    // Signed, because anyone may read this table: the commands may hold a claim token, and the key replays one.
+    const key = this.parts.secret.sign(JSON.stringify([caller.actor, idempotencyKey]));
+    const fingerprint = this.parts.secret.sign(canonicalJson([commands, dryRun]));
+    const earlier = await session.tx.reply(key);
+    if (earlier) {
+      return earlier.fingerprint === fingerprint
+        ? JSON.parse(earlier.answer)
+        : { problem: idempotencyMismatch().toJSON() };
+    }
+    const answer = await this.answer(session, submission);
+    await session.tx.putReply(key, { fingerprint, answer: JSON.stringify(answer) }, session.at);
+    return answer;
+  }
+
+  private async answer(session: Session, { caller, commands, dryRun }: Submission): Promise<Answer> {
+    const execution: Execution = {
+      session,
+      caller,
+      secret: this.parts.secret,
+
+      isDryRun: dryRun,
+    };
+    const outcomes: Outcome[] = [];
+    try {
+      await session.atomically(async () => {
+        for (const command of commands) outcomes.push(await execute(execution, command));
+        if (dryRun) throw new Rehearsal();
+      });
+    } catch (error) {
+      if (error instanceof Rehearsal) return { outcomes };
+      const isFiled = error instanceof NeedsApproval && commands.length === 1 && !dryRun;
+      const problem = isFiled ? await requestApproval(session, caller, error) : asRefusal(error);
+      const { attempt } = execution;
+      // Finding nothing to do, as a cron job does while its last run goes on, is no refusal worth keeping.
+      if (attempt && !dryRun && problem.exitStatus !== 5) {
+        await session.append(caller, { ...attempt, outcome: 'refused', code: problem.code, reason: problem.message });
+      }
+      return { problem: problem.toJSON() };
+    }
+    return { outcomes };
+  }
+}
