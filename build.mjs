@@ -3,7 +3,7 @@
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(dirname(fileURLToPath(import.meta.url)));
@@ -48,6 +48,30 @@ function sourceHash() {
   return hash.digest('hex');
 }
 
+const deferredZod = {
+  name: 'deferred-zod',
+  setup(build) {
+    const path = resolve('server/cli/deferred-zod.ts');
+    const isOurs = (file) => file !== path && !relative('.', file).includes('node_modules');
+    build.onResolve({ filter: /^zod$/ }, ({ importer }) => (isOurs(importer) ? { path } : undefined));
+  },
+};
+
+/** gradline only writes objects with isomorphic-git, and Node can compress them: the rest would only slow each commit. */
+const leanGit = {
+  name: 'lean-git',
+  setup(build) {
+    build.onResolve({ filter: /^[a-z]/ }, async ({ path, importer, resolveDir, kind }) => {
+      if (basename(dirname(importer)) !== 'isomorphic-git') return undefined;
+      if (path === 'pako') return { path, namespace: 'zlib' };
+      return { ...(await build.resolve(path, { resolveDir, kind })), sideEffects: false };
+    });
+    build.onLoad({ filter: /^/, namespace: 'zlib' }, () => ({
+      contents: "import { deflateSync as deflate } from 'node:zlib'; export default { deflate };",
+    }));
+  },
+};
+
 async function bundleCommands({ build, transform }) {
   const forNode = {
     outdir: 'dist',
@@ -58,8 +82,8 @@ async function bundleCommands({ build, transform }) {
     minifyWhitespace: true,
     // Its CommonJS build loads its parts in a way that no bundler can follow.
     alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-    // Where isomorphic-git finds this, it loads Node's whole HTTP client to compress a commit.
-    define: { CompressionStream: 'undefined' },
+    // Where isomorphic-git finds these, it loads Node's whole HTTP client and Web Crypto to write a commit.
+    define: { CompressionStream: 'undefined', 'crypto.subtle': 'undefined' },
     external: ['better-sqlite3', 'satteri', 'pg-native'],
     logLevel: 'warning',
   };
@@ -69,6 +93,7 @@ async function bundleCommands({ build, transform }) {
     ...forNode,
     entryPoints: ['server/cli/main.ts'],
     entryNames: 'program-[hash]',
+    plugins: [deferredZod, leanGit],
     splitting: true,
     format: 'esm',
     write: false,

@@ -29,6 +29,8 @@ const conversationSchema = z.object({
 });
 const numberedSchema = messageSchema.extend({ n: z.int().describe('Its number, from 1') });
 
+const messagePageSchema = conversationSchema.extend({ items: z.array(numberedSchema), next: z.string().nullable() });
+
 /** How far a file has been read, and what tells whether that part is still the same. */
 const positionSchema = z.object({ offset: z.int().nonnegative(), mark: z.string() });
 export type Position = z.infer<typeof positionSchema>;
@@ -89,7 +91,7 @@ export const memoryCalls = {
     role: 'worker',
     summary: 'The messages around one',
     input: z.strictObject({ conversation: refSchema, n: queryCount, around: queryCount.max(100).default(3) }),
-    output: conversationSchema.extend(pageOf(numberedSchema).shape),
+    output: messagePageSchema,
   },
   readTranscript: {
     method: 'GET',
@@ -97,6 +99,6 @@ export const memoryCalls = {
     role: 'worker',
     summary: 'A conversation, a page at a time',
     input: z.strictObject({ conversation: refSchema, ...pageInput }),
-    output: conversationSchema.extend(pageOf(numberedSchema).shape),
+    output: messagePageSchema,
   },
 } as const satisfies CallTable;

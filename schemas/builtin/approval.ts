@@ -1,18 +1,16 @@
 import * as z from 'zod';
 import { viaSchema } from '../model/caller.ts';
-import { typeSchema } from '../model/type.ts';
+import { builtinType, type Field } from '../model/type.ts';
 
 export const approvalType = 'approval';
 
-const fixed = (type: 'string' | 'integer'): object => ({ type, fixed: true });
+const fixed = (type: 'string' | 'integer'): Field => ({ type, fixed: true });
 
 /**
  * A worker's request to run one exact operation at one revision. While it is pending its requester holds it on a lease,
  * so it expires the way that any claim does.
  */
-export const approvalDefinition = typeSchema.parse({
-  files: [],
-  line: { field: 'status' },
+export const approvalDefinition = builtinType({
   states: ['pending', 'approved', 'denied', 'expired'],
   on_expire: 'expire',
   fields: {

@@ -1,12 +1,11 @@
-import { type Field, typeSchema, type Values } from '../model/type.ts';
+import { builtinType, type Field, type Values } from '../model/type.ts';
 import { type JobState, jobStates, runOps } from './job-state.ts';
 
 const any = [...jobStates];
 
 /** A run is a claim. job-reducer.ts decides these operations; the states here serve the database and the lease. */
-export const jobDefinition = typeSchema.parse({
-  files: 'reports/*/STATE.md',
-  line: { field: 'status' },
+export const jobDefinition = builtinType({
+  files: ['reports/*/STATE.md'],
   states: any,
   key: 'name',
   lease: '30m',
@@ -23,9 +22,7 @@ export const jobDefinition = typeSchema.parse({
 });
 
 /** A side effect under its key. While it runs it is held on a lease, and one that lapses is in doubt. */
-export const effectDefinition = typeSchema.parse({
-  files: [],
-  line: { field: 'status' },
+export const effectDefinition = builtinType({
   states: ['reserved', 'done', 'failed', 'doubt'],
   lease: '10m',
   on_expire: 'lapse',

@@ -2,14 +2,12 @@ import * as z from 'zod';
 import { roleSchema, viaSchema } from '../model/caller.ts';
 import { argsSchema, graduateCommandSchema, locateCommandSchema, refSchema, titleSchema } from '../model/inputs.ts';
 import { pathSchema } from '../model/record.ts';
-import { typeSchema } from '../model/type.ts';
+import { builtinType } from '../model/type.ts';
 
 export const proposalType = 'proposal';
 
 /** The record says who, whether and when. What is staged, and why, is sealed beside the ledger. */
-export const proposalDefinition = typeSchema.parse({
-  files: [],
-  line: { field: 'status' },
+export const proposalDefinition = builtinType({
   states: ['open', 'accepted', 'rejected', 'dropped'],
   fields: {
     maker: { type: 'string', fixed: true },

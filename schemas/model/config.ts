@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { durationSchema } from './duration.ts';
 import { isWorkspacePath } from './record.ts';
-import { rulesSchema, textsSchema } from './type.ts';
+import { rulesShape, textsSchema } from './type.ts';
 
 export const configFileName = 'gradline.yaml';
 
@@ -14,8 +14,7 @@ const layerSchema = textsSchema
 const gitModeSchema = z.enum(['commit', 'snapshot', 'off']);
 export type GitMode = z.infer<typeof gitModeSchema>;
 
-/** The part of the configuration that takes effect on save. */
-export const settingsSchema = z.strictObject({
+const settingsShape = {
   layers: z
     .strictObject({
       raw: layerSchema.default(['raw']),
@@ -47,7 +46,10 @@ export const settingsSchema = z.strictObject({
       max_wait: durationSchema.default('60s'),
     })
     .prefault({}),
-});
+};
+
+/** The part of the configuration that takes effect on save. */
+export const settingsSchema = z.strictObject(settingsShape);
 export type Settings = z.infer<typeof settingsSchema>;
 
 export const configSchema = z.strictObject({
@@ -56,6 +58,6 @@ export const configSchema = z.strictObject({
       input === undefined ? 'it is missing; add the line `version: 1`' : 'this gradline reads version 1',
   }),
   id: z.union([z.string(), z.number()], 'expected the id that `gradline init` wrote'),
-  ...settingsSchema.shape,
-  ...rulesSchema.shape,
+  ...settingsShape,
+  ...rulesShape,
 });

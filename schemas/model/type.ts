@@ -101,10 +101,19 @@ const checkSchema = z.union(
 );
 export type Check = z.infer<typeof checkSchema>;
 
-/** The part of the configuration that the ledger holds in force. */
-export const rulesSchema = z.strictObject({
+export const rulesShape = {
   types: z.record(nameSchema, typeSchema).default({}),
   lanes: z.record(nameSchema, laneSchema).optional(),
   checks: z.record(nameSchema, checkSchema).optional(),
-});
+};
+
+/** The part of the configuration that the ledger holds in force. */
+export const rulesSchema = z.strictObject(rulesShape);
 export type Rules = z.infer<typeof rulesSchema>;
+
+/** A type of gradline's own: it has no files unless it says so, and its state is `status`. */
+export function builtinType(
+  given: Pick<TypeDefinition, 'states' | 'fields' | 'operations'> & Partial<TypeDefinition>,
+): TypeDefinition {
+  return { files: [], line: { field: 'status', unless: [] }, satisfied: [], order: [], ...given };
+}

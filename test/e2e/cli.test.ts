@@ -1,6 +1,9 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { calls } from '../../schemas/api/calls.ts';
+import { describeApi } from '../../schemas/api/openapi.ts';
+import { configJsonSchema } from '../../schemas/model/config-json-schema.ts';
 import { productYaml } from '../support/ledger.ts';
 import { gradline, run } from '../support/processes.ts';
 import { Space, taskText, tempFolder } from '../support/space.ts';
@@ -151,4 +154,12 @@ it('points to the help of the command that was called wrongly, and to the comman
   expect((await refusal('approval', 'deny', approval)).hint).toContain(
     `gradline approval deny ${approval} --as maintainer`,
   );
+});
+
+it('has the same schemas in its bundle, where they are built late, as in its source', async () => {
+  const space = await Space.create();
+  const { url } = await space.start();
+  const served = await (await fetch(`${url}/v1/openapi.json`)).json();
+  expect(served).toEqual(JSON.parse(JSON.stringify(describeApi(calls, served.info.version))));
+  expect((await space.cli('rules', 'schema', '--json')).json).toEqual(JSON.parse(JSON.stringify(configJsonSchema())));
 });

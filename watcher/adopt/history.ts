@@ -1,7 +1,7 @@
 import { chunksOf } from '../../schemas/model/collections.ts';
 import { foldCase, foldWord } from '../../schemas/model/text.ts';
 import { readableDocument } from '../formats/formats.ts';
-import { readBlobs, tipOf } from '../git/entries.ts';
+import { readObjects, tipOf } from '../git/entries.ts';
 import { runGit } from '../git/program.ts';
 import { wordsUnder } from './specimens.ts';
 
@@ -70,7 +70,7 @@ export async function readHistory(folder: string): Promise<History> {
     }
   }
   for (const chunk of chunksOf(edits.reverse(), 500)) {
-    const blobs = await readBlobs(folder, [...new Set(chunk.flatMap(({ oids }) => oids))]);
+    const blobs = await readObjects(folder, [...new Set(chunk.flatMap(({ oids }) => oids))]);
     for (const { path, oids, authors } of chunk) {
       const [before, after] = oids.map((oid) => readableDocument(path, blobs.get(oid))?.reading);
       for (const key of after?.keys?.() ?? []) {

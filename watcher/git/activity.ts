@@ -37,7 +37,7 @@ const optionsWithValue = ['-C', '-c', '--git-dir', '--work-tree', '--namespace']
 
 function gitCommandOf(pid: string, { workTree }: Repository): string | undefined {
   try {
-    if (readFileSync(`/proc/${pid}/comm`, 'latin1') !== 'git\n') return undefined;
+    if (readFileSync(`/proc/${pid}/comm`, 'utf8') !== 'git\n') return undefined;
     // Git moves to the top of the work tree before it does anything.
     if (readlinkSync(`/proc/${pid}/cwd`) !== workTree) return undefined;
     const args = readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0');

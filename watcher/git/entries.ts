@@ -1,4 +1,7 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { runGit, splitNul } from './program.ts';
+import { currentBranch, findRepository } from './repository.ts';
 
 export interface TreeEntry {
   mode: string;
@@ -53,8 +56,22 @@ export async function indexEntries(
   );
 }
 
+/** A branch that has a file of its own is at what that says, which saves running Git. */
+function looseTip(root: string, ref: string): string | undefined {
+  const repository = findRepository(root);
+  const branch = repository && ref === 'HEAD' ? currentBranch(repository) : ref;
+  if (!repository || !branch || !/^refs\/heads(\/[^./][^/]*)+$/.test(branch)) return undefined;
+  try {
+    return /^[0-9a-f]{40}(?=\n$)/.exec(readFileSync(join(repository.commonDir, branch), 'utf8'))?.[0];
+  } catch {
+    return undefined;
+  }
+}
+
 /** The commit that a ref names; undefined if it has none yet. */
 export async function tipOf(root: string, ref: string): Promise<string | undefined> {
+  const loose = looseTip(root, ref);
+  if (loose) return loose;
   const output = await runGit(root, ['rev-parse', '--quiet', '--verify', ref], { accept: [1] });
   return output.toString().trim() || undefined;
 }
@@ -68,16 +85,16 @@ export async function headEntries(root: string, paths?: readonly string[]): Prom
   return treeEntries(root, await tipOf(root, 'HEAD'), paths);
 }
 
-/** The contents of blobs, in one call. */
-export async function readBlobs(root: string, oids: readonly string[]): Promise<Map<string, Buffer>> {
-  const blobs = new Map<string, Buffer>();
-  if (oids.length === 0) return blobs;
-  const output = await runGit(root, ['cat-file', '--batch'], { input: `${oids.join('\n')}\n` });
+/** The contents of objects by their id, in one call. They may be asked for by any name that is one line. */
+export async function readObjects(root: string, names: readonly string[]): Promise<Map<string, Buffer>> {
+  const objects = new Map<string, Buffer>();
+  if (names.length === 0) return objects;
+  const output = await runGit(root, ['cat-file', '--batch'], { input: `${names.join('\n')}\n` });
   for (let at = 0; at < output.length; ) {
     const start = output.indexOf('\n', at) + 1;
-    const [oid = '', , size] = output.toString('latin1', at, start - 1).split(' ');
-    if (size !== undefined) blobs.set(oid, output.subarray(start, start + Number(size)));
+    const [, oid = '', size] = /^([0-9a-f]+) [a-z]+ (\d+)$/.exec(output.toString('latin1', at, start - 1)) ?? [];
+    if (size !== undefined) objects.set(oid, output.subarray(start, start + Number(size)));
     at = size === undefined ? start : start + Number(size) + 1;
   }
-  return blobs;
+  return objects;
 }

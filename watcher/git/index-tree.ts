@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { FileStat, Tree } from '../tree/tree.ts';
-import { headEntries, indexEntries, readBlobs, sameEntry } from './entries.ts';
+import { headEntries, indexEntries, readObjects, sameEntry } from './entries.ts';
 import type { Repository } from './repository.ts';
 import { readAsCheckedOut } from './witness.ts';
 
@@ -25,7 +25,7 @@ export class IndexTree implements Tree {
     ]);
     const isStaged = (path: string): boolean => !sameEntry(index.get(path), head.get(path));
     const entries = [...index].filter(([path, { mode }]) => mode.startsWith('100') && wants(path, isStaged(path)));
-    const blobs = await readBlobs(
+    const blobs = await readObjects(
       root,
       entries.map(([, { oid }]) => oid),
     );

@@ -7,7 +7,9 @@ import { constants, deflate } from 'node:zlib';
 import { type CommitObject, type PromiseFsClient, writeCommit, writeObject } from 'isomorphic-git';
 import { pushTo } from '../../schemas/model/collections.ts';
 import { syncFolder, tempPathIn } from '../tree/durable.ts';
+import { folderOf } from '../tree/paths.ts';
 import type { TreeEntry } from './entries.ts';
+import { readObjects } from './entries.ts';
 import { runGit } from './program.ts';
 import type { Repository } from './repository.ts';
 
@@ -84,6 +86,20 @@ export class ObjectWriter {
     if (this.trees.size > maxCachedTrees) this.trees.delete(this.trees.keys().next().value ?? '');
   }
 
+  /** Reads the trees on the way to some files in one call, where each would otherwise take its own. */
+  private async readAhead(commit: string, paths: readonly string[]): Promise<void> {
+    const folders = new Set(['']);
+    for (const path of paths)
+      for (let folder = folderOf(path); folder !== ''; folder = folderOf(folder)) folders.add(folder);
+    const names = [...folders]
+      .filter((folder) => !/[\r\n]/.test(folder))
+      .slice(0, maxCachedTrees / 2)
+      .map((folder) => `${commit}:${folder}`);
+    const found = [...(await readObjects(this.repository.workTree, names))];
+    for (const [oid, bytes] of found) this.remember(oid, bytes.toString('latin1'));
+    if (found[0]) this.remember(commit, found[0][1].toString('latin1'));
+  }
+
   private async readTree(oid: string | undefined): Promise<RawTree> {
     if (!oid) return new Map();
     // Read by Git, since isomorphic-git loads a whole pack file to get one object.
@@ -131,6 +147,7 @@ export class ObjectWriter {
       asBytes(path).split('/'),
       entry,
     ]);
+    if (parent && !this.trees.has(parent)) await this.readAhead(parent, [...changes.keys()]);
     const tree = (await this.changeTree(parent, split, true)) ?? '';
     const oid = await writeCommit({ ...this.target, commit: { ...about, tree, parent: parent ? [parent] : [] } });
     this.remember(oid, this.trees.get(tree) ?? '');

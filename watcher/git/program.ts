@@ -1,6 +1,8 @@
 import { spawn, spawnSync } from 'node:child_process';
+import { join } from 'node:path';
 import { errorCode, Problem } from '../../schemas/model/problem.ts';
 import { oneLine } from '../../schemas/model/text.ts';
+import { findRepository, signatureOf } from './repository.ts';
 
 const timeoutMs = 120_000;
 
@@ -70,20 +72,29 @@ export function splitNul(output: Buffer): string[] {
 
 export type GitConfig = ReadonlyMap<string, string>;
 
+/** One command asks several times. */
+const configLastsMs = 1000;
+let lastConfig: { key: string; at: number; config: GitConfig } | undefined;
+
 /** Git's settings for a folder, with names in lower case. Empty if Git does not run. */
 export function readGitConfig(cwd: string): GitConfig {
+  const commonDir = findRepository(cwd)?.commonDir;
+  const key = `${cwd} ${commonDir && signatureOf(join(commonDir, 'config'))}`;
+  if (lastConfig?.key === key && performance.now() - lastConfig.at < configLastsMs) return lastConfig.config;
   const { stdout } = spawnSync('git', ['config', '--list', '-z'], {
     cwd,
     env: environment({}),
     timeout: 10_000,
     windowsHide: true,
   });
-  return new Map(
+  const config = new Map(
     splitNul(stdout ?? Buffer.alloc(0)).map((setting) => {
       const [name = '', ...value] = setting.split('\n');
       return [name, value.length > 0 ? value.join('\n') : 'true'];
     }),
   );
+  lastConfig = { key, at: performance.now(), config };
+  return config;
 }
 
 export function isEnabled(config: GitConfig, name: string, fallback = false): boolean {

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Memory } from '../sync/memory.ts';
 import type { GitWitness } from '../sync/ports.ts';
 import { rewritingCommand, unfinishedOperation } from './activity.ts';
 import { headEntries, indexEntries, pathspecs } from './entries.ts';
@@ -16,15 +17,16 @@ export class RepositoryWitness implements GitWitness {
   constructor(
     private readonly repository: Repository,
     private readonly root: string,
+    private readonly memory: Pick<Memory, 'fact' | 'setFact'>,
   ) {}
 
   indexSignature(): string {
     return signatureOf(join(this.repository.gitDir, 'index'));
   }
 
-  /** Spares the next look at an index that gradline has just written itself. */
+  /** Spares the next look, also another process's, at an index that gradline has just written itself. */
   vouchForIndex(): void {
-    this.unmerged = { signature: this.indexSignature(), isFound: false };
+    this.memory.setFact('own index', this.indexSignature());
   }
 
   readonly isStillIdle = (): boolean => {
@@ -36,7 +38,8 @@ export class RepositoryWitness implements GitWitness {
 
   async busy(): Promise<string | undefined> {
     const signature = this.indexSignature();
-    if (signature !== this.unmerged.signature) {
+    if (signature === this.memory.fact('own index')) this.unmerged = { signature, isFound: false };
+    else if (signature !== this.unmerged.signature) {
       // A failing `git` is reported where it commits; it is no reason to stop guarding.
       const output = await runGit(this.repository.workTree, ['ls-files', '--unmerged']).catch(() => '');
       this.unmerged = { signature, isFound: output.length > 0 };

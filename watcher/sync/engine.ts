@@ -79,7 +79,7 @@ export class Engine {
       rescue: (path, bytes) => onRescue(path, keepAside(place.treeDir, path, bytes)),
     });
     this.config = new ConfigSource(place.root, memory);
-    this.witness = new RepositoryWitness(place.repository, place.root);
+    this.witness = new RepositoryWitness(place.repository, place.root, memory);
     const parts = { tree: this.tree, memory, witness: this.witness, report };
     this.guard = new Guard({ ...parts, ledger, now: Date.now, checkArgs: (args) => withEvidence(place, args) });
     this.commits = new Commits({ ...parts, place });

@@ -14,7 +14,16 @@ const ownSchema = `
   CREATE TABLE deeds (path TEXT, line TEXT, UNIQUE (path, line))`;
 
 type FactName =
-  'scope' | 'settings' | 'index' | 'judged' | 'loose' | 'rules known' | 'rewound' | 'remembered' | `seen ${string}`;
+  | 'scope'
+  | 'settings'
+  | 'index'
+  | 'own index'
+  | 'judged'
+  | 'loose'
+  | 'rules known'
+  | 'rewound'
+  | 'remembered'
+  | `seen ${string}`;
 
 /** All that one work tree remembers between passes. None of it is lost for good if it is deleted. */
 export class Memory {
