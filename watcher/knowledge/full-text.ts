@@ -2,11 +2,14 @@ import type { Database } from '../tree/database.ts';
 import { toIndexed } from './words.ts';
 
 // The words have a database of their own, so that another thread can fill it while this one reads links.
+/** How many segments of a size FTS5 lets stand before it merges them during a write. A watcher does so sooner, when idle. */
+const mergeAt = { soon: 16, late: 48 };
+
 export const fullTextVersion = 1;
 export const fullTextSchema = `
   -- The text itself stays in the files. rowid is the id in the index.
   CREATE VIRTUAL TABLE words USING fts5(title, outline, body, content = '', contentless_delete = 1, tokenize = ascii);
-  INSERT INTO words (words, rank) VALUES ('hashsize', 4000000), ('crisismerge', 64);
+  INSERT INTO words (words, rank) VALUES ('hashsize', 4000000), ('automerge', ${mergeAt.soon}), ('crisismerge', 64);
   CREATE TABLE worded (id INTEGER PRIMARY KEY, hash TEXT)`;
 
 /** A note's words; with no `texts`, a note that is gone. */
@@ -34,8 +37,8 @@ export function storeWordings(db: Database, wordings: readonly Wording[]): void 
 }
 
 /** A long pass puts merging off, since that would rewrite its words several times over. `compactWords` makes up for it. */
-export function setMerging(db: Database, when: 'soon' | 'late'): void {
-  db.connection.exec(`INSERT INTO words (words, rank) VALUES ('automerge', ${when === 'soon' ? 4 : 48})`);
+export function setMerging(db: Database, when: keyof typeof mergeAt): void {
+  db.connection.exec(`INSERT INTO words (words, rank) VALUES ('automerge', ${mergeAt[when]})`);
 }
 
 const maxSegments = 8;

@@ -83,6 +83,13 @@ export class FileTable {
     return new Map(rows.map(({ path, hash }) => [path, hash]));
   }
 
+  /** The content of the files that are present directly in a folder. */
+  hashesIn(folder: string): Map<string, string> {
+    const sql = `SELECT path, hash FROM files WHERE path > @folder || '/' AND path < @folder || '0' AND goneAt IS NULL
+      AND instr(substr(path, length(@folder) + 2), '/') = 0`;
+    return new Map(this.db.statement(sql).raw().all({ folder }) as [string, string][]);
+  }
+
   withContent(hash: string): string[] {
     return this.db.column<string>('SELECT path FROM files WHERE hash = ? AND goneAt IS NULL ORDER BY path', hash);
   }

@@ -1,5 +1,7 @@
 import { Database, isCorruption, removeDatabase, whenFree } from './database.ts';
 
+const earlyCheckpointPages = 64;
+
 /** A database of what can be worked out again. One that is damaged, or of another version, gives way to an empty one. */
 export class Cache extends Database {
   private constructor(
@@ -32,6 +34,12 @@ export class Cache extends Database {
       this.transaction(() => this.version === 0 && this.connection.exec(`${schema}; PRAGMA user_version = ${version}`));
     }
     return this.version === version;
+  }
+
+  /** Empties the log while that is quick. Left to itself, SQLite does it when it is long, in the middle of some save. */
+  checkpointEarly(): void {
+    const { log = 0, checkpointed = 0 } = this.get<Record<string, number>>('PRAGMA wal_checkpoint(NOOP)') ?? {};
+    if (log - checkpointed > earlyCheckpointPages) this.get('PRAGMA wal_checkpoint(PASSIVE)');
   }
 
   async reset(): Promise<void> {

@@ -2,7 +2,6 @@ import { toProblem } from '../../../schemas/model/problem.ts';
 import { sentence } from '../../sync/explain.ts';
 import type { Round } from '../../sync/round.ts';
 import type { Database } from '../../tree/database.ts';
-import { folderOf } from '../../tree/paths.ts';
 import { slicer } from '../../tree/slices.ts';
 import { hashOf } from '../../tree/tree.ts';
 import type { Page } from './catalog.ts';
@@ -30,12 +29,7 @@ export async function writeCatalog(
   const { files, notices } = round.memory;
   const folder = round.view.scope.settings.layers.catalog;
   const wanted = new Map(pages.map((page) => [`${folder}/${page.name}`, page]));
-  const onDisk = new Map(
-    files
-      .under(folder)
-      .filter(({ path, goneAt }) => goneAt === null && folderOf(path) === folder)
-      .map(({ path, hash }) => [path, hash]),
-  );
+  const onDisk = files.hashesIn(folder);
   const steps: Step[] = [];
   const edited = new Map<string, Buffer>();
   const blocked = new Map<string, string>();
