@@ -8,11 +8,11 @@ import { isMarkdown, linkNameOf, stemOf } from '../tree/paths.ts';
 import type { Scope } from '../tree/scope.ts';
 import { progress, slicer } from '../tree/slices.ts';
 import type { Digest } from './digest.ts';
-import { storeWordings, type Wording } from './full-text.ts';
+import { storeWordings } from './full-text.ts';
 import { type Doc, isFilled, linkIndexes, Resolver } from './graph.ts';
 import { readNotes } from './reading.ts';
 
-const notesPerTransaction = 2000;
+const notesPerTransaction = 1000;
 
 /** What has changed that the catalog shows. */
 export interface Touched {
@@ -68,13 +68,12 @@ export class Indexer {
         (doc) => [doc.path, doc],
       ),
     );
+    await this.pause();
     const present = memory.files.hashes(paths);
     // The catalog is never read, or it would depend on itself; but a link may always name its first page.
     const front = `${scope.settings.layers.catalog}/index.md`;
     // The two databases commit apart, so after a crash either may be behind.
-    const worded = paths
-      ? undefined
-      : new Map(fullText.all<Wording>('SELECT id, hash FROM worded').map(({ id, hash }) => [id, hash]));
+    const worded = paths ? undefined : fullText.pairs<number, string>('SELECT id, hash FROM worded');
     const added: Omit<Known, 'id'>[] = [];
     const unread: Known[] = [];
     for (const [path, hash] of paths ? present : present.set(front, '')) {

@@ -51,13 +51,24 @@ export class FileTable {
     return row?.goneAt === null ? row : undefined;
   }
 
-  /** The rows at or below a path. */
-  under(path: string): FileRow[] {
-    if (path === '') return this.db.all<FileRow>('SELECT * FROM files');
-    return this.db.all<FileRow>(
-      "SELECT * FROM files WHERE path = @path OR (path > @path || '/' AND path < @path || '0')",
-      { path },
-    );
+  /** The rows at or below a path, a page at a time. */
+  *pagesUnder(path: string): Generator<FileRow[]> {
+    const own = this.row(path);
+    if (own) yield [own];
+    const [start, end] = path === '' ? ['', '\u{10ffff}'] : [`${path}/`, `${path}0`];
+    for (let after: string | undefined = start; after !== undefined; ) {
+      const page: FileRow[] = this.db.all(
+        'SELECT * FROM files WHERE path > ? AND path < ? ORDER BY path LIMIT 1000',
+        after,
+        end,
+      );
+      yield page;
+      after = page.at(999)?.path;
+    }
+  }
+
+  all(): FileRow[] {
+    return this.db.all<FileRow>('SELECT * FROM files');
   }
 
   /** The files that bear a stamp, the shortest path first: a copy's name tends to be longer. */
@@ -74,20 +85,19 @@ export class FileTable {
 
   /** The content of these files, or of all, where they are present. */
   hashes(paths: readonly string[] | undefined): Map<string, string> {
-    const rows = paths
-      ? this.db.all<FileRow>(
+    return paths
+      ? this.db.pairs(
           'SELECT files.path, hash FROM json_each(?) CROSS JOIN files ON files.path = value WHERE goneAt IS NULL',
           JSON.stringify(paths),
         )
-      : this.db.all<FileRow>('SELECT path, hash FROM files WHERE goneAt IS NULL');
-    return new Map(rows.map(({ path, hash }) => [path, hash]));
+      : this.db.pairs('SELECT path, hash FROM files WHERE goneAt IS NULL');
   }
 
   /** The content of the files that are present directly in a folder. */
   hashesIn(folder: string): Map<string, string> {
     const sql = `SELECT path, hash FROM files WHERE path > @folder || '/' AND path < @folder || '0' AND goneAt IS NULL
       AND instr(substr(path, length(@folder) + 2), '/') = 0`;
-    return new Map(this.db.statement(sql).raw().all({ folder }) as [string, string][]);
+    return this.db.pairs(sql, { folder });
   }
 
   withContent(hash: string): string[] {

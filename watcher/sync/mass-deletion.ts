@@ -30,7 +30,7 @@ export async function holdsForDeletions(round: Round, isAccepted: boolean): Prom
       for (const { path } of gone) if (tracked instanceof Set && !tracked.has(path)) files.remove(path);
       gone = files.gone();
     }
-    const present = files.under('').filter(({ goneAt }) => goneAt === null);
+    const present = files.all().filter(({ goneAt }) => goneAt === null);
     const left = present.filter(inScope);
     const contents = new Set(present.flatMap(({ hash, stamp }) => [hash, stamp ?? hash]));
     const vanished = gone.filter(

@@ -60,7 +60,11 @@ export class Observer {
     const { files, bindings, db } = this.memory;
     const pause = slicer();
     for (const start of paths) {
-      const unseen = new Map(files.under(start).map((row) => [row.path, row]));
+      const unseen = new Map<string, FileRow>();
+      for (const page of files.pagesUnder(start)) {
+        for (const row of page) unseen.set(row.path, row);
+        await pause();
+      }
       const listing = this.tree.list(start, deep ? () => false : this.scope.isIgnored)[Symbol.iterator]();
       for (let isDone = false; !isDone; ) {
         let waiting: Promise<void> | undefined;

@@ -16,7 +16,7 @@ export function offerOf(
   const early: string[] = [];
   const { files, bindings, mirror } = memory;
   const now = Date.now();
-  const rows = paths ? paths.flatMap((path) => files.row(path) ?? []) : files.under('');
+  const rows = paths ? paths.flatMap((path) => files.row(path) ?? []) : files.all();
   const isEarly = (path: string, since: number, waitMs: number): boolean =>
     Math.abs(now - since) < waitMs && early.push(path) > 0;
   const isOurs = (path: string): boolean =>

@@ -29,7 +29,7 @@ export class Cache extends Database {
     const { version, schema } = this.layout;
     this.connection.pragma('page_size = 16384');
     await whenFree(() => this.connection.pragma('journal_mode = WAL'), 10_000);
-    this.connection.exec('PRAGMA synchronous = NORMAL; PRAGMA cache_size = -6000');
+    this.connection.exec('PRAGMA synchronous = NORMAL; PRAGMA cache_size = -6000; PRAGMA wal_autocheckpoint = 300');
     if (this.version === 0) {
       this.transaction(() => this.version === 0 && this.connection.exec(`${schema}; PRAGMA user_version = ${version}`));
     }

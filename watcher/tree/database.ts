@@ -94,6 +94,15 @@ export class Database {
       .all(...params) as Cell[];
   }
 
+  /** The second column of every row, by the first. */
+  pairs<Key, Cell>(sql: string, ...params: unknown[]): Map<Key, Cell> {
+    return new Map(
+      this.statement(sql)
+        .raw()
+        .all(...params) as [Key, Cell][],
+    );
+  }
+
   transaction<T>(work: () => T): T {
     if (this.connection.inTransaction) return work();
     this.run('BEGIN IMMEDIATE');
