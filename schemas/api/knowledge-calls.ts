@@ -23,6 +23,12 @@ export type Finding = z.infer<typeof findingSchema>;
 
 export const searchLayers = ['raw', 'compiled', 'records', 'support'] as const;
 
+/** A hit's snippet, cut where its matches begin and end: every second part is one. */
+export function snippetParts({ snippet, matches }: { snippet: string; matches: [number, number][] }): string[] {
+  const cuts = [0, ...matches.flat()];
+  return cuts.map((start, at) => snippet.slice(start, cuts[at + 1]));
+}
+
 export const knowledgeCalls = {
   search: {
     method: 'GET',

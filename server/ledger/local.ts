@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, statSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { Place } from '../../watcher/place.ts';
 import { backupDirOf, type Home } from '../../watcher/place.ts';
@@ -8,7 +8,7 @@ import { oncePerTurn } from '../../watcher/tree/slices.ts';
 import { backUpIfDue } from './backups.ts';
 import { Ledger } from './ledger.ts';
 import { Secret } from './secret.ts';
-import { SqliteStore } from './store/sqlite/sqlite-store.ts';
+import { inodeOf, SqliteStore } from './store/sqlite/sqlite-store.ts';
 import type { Store } from './store/store.ts';
 import { localSecret } from './tokens.ts';
 import { WriterThread } from './writer-thread.ts';
@@ -25,8 +25,6 @@ async function openSqlite({ ledgerPath: path, stateDir }: Home): Promise<Ledger>
   const key = localSecret(stateDir, secretName);
   return ledgerOn(await SqliteStore.open(path), key, () => new WriterThread({ path, key }));
 }
-
-const inodeOf = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.ino;
 
 /** Opens the ledger in a PostgreSQL database. Servers that share it share the secret of its claim tokens. */
 export async function openPostgres(url: string): Promise<Ledger> {
@@ -57,7 +55,6 @@ export class LocalLedger {
 
   /** In this PostgreSQL database, or with none in the SQLite file. */
   async at(database: string | undefined): Promise<Ledger> {
-    // Writing on into a file that has been deleted would acknowledge operations and lose them.
     if (this.current && this.isOpen(this.current.source, database)) return this.current.ledger;
     this.opening ??= this.open(database).finally(() => {
       this.opening = undefined;

@@ -88,7 +88,7 @@ export function setGitMode(root, mode) {
   writeFileSync(path, readFileSync(path, 'utf8').replace(/mode: \w+/, `mode: ${mode}`));
 }
 
-export function call({ url, token }, path, body = undefined) {
+function call({ url, token }, path, body = undefined) {
   const headers = { Authorization: `Bearer ${token}`, 'Content-Type': 'application/json' };
   return new Promise((resolve, reject) => {
     request(url + path, { method: body ? 'POST' : 'GET', headers }, async (response) => {

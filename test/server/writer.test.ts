@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { canonicalJson } from '../../schemas/model/json.ts';
@@ -50,6 +51,12 @@ it('answers from its second thread as from its own: claims, refusals, repeats an
   await thread.close();
   await last;
   expect(await ledger.verify()).toMatchObject({ ok: true, events: head.seq + 62 });
+});
+
+it('acknowledges nothing that its thread writes into a deleted file', async () => {
+  const { ledger } = await crowded();
+  rmSync(ledger.store.location);
+  await expect(ledger.claimNext({}, context('bot'))).rejects.toMatchObject({ code: 'no_ledger' });
 });
 
 it('goes on by itself if the thread cannot start', async () => {

@@ -108,7 +108,7 @@ export class Git {
   /** What the guard has approved and Git does not have yet. */
   approved(files) {
     const rows = files
-      .under('')
+      .all()
       .filter(
         ({ path, isHeld, hash }) => !isHeld && this.disk.files.has(path) && hashOf(this.disk.read(path)) === hash,
       );

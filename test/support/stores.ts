@@ -12,7 +12,7 @@ export const isPostgres = process.env.TEST_STORE === 'postgres';
 
 beforeEach(({ skip }) => skip(isPostgres && !hasPostgres));
 
-export const newLocation = async () => (isPostgres ? newDatabase() : join(tempFolder(), 'ledger.db'));
+const newLocation = async () => (isPostgres ? newDatabase() : join(tempFolder(), 'ledger.db'));
 
 /** A ledger behind the real app. `sql` goes straight to its database, as somebody's shell would. */
 export async function ledgerUnderTest({ location = undefined, ...options } = {}) {

@@ -455,3 +455,12 @@ describe('the ledger and its rules', () => {
     await until(() => space.value(path, 'ledger_id'));
   });
 });
+
+it("says so when Git ignores a type's folder, until it no longer does", async () => {
+  const space = await Space.create();
+  space.write('.gitignore', 'tasks/\n');
+  space.write('tasks/a.md', taskText());
+  expect(await space.sync()).toMatchObject({ graduated: 0, notices: [{ path: 'tasks', code: 'not_committed' }] });
+  space.write('.gitignore', '');
+  expect(await space.sync()).toMatchObject({ graduated: 1, notices: [] });
+});

@@ -73,6 +73,7 @@ describe('an existing STATE.md', () => {
 
   it.each([
     ['as it is', (text) => text],
+    ['with no-break spaces after the bullets of its keys', (text) => text.replaceAll('- 2026-06', '-\u00a02026-06')],
     ['with a BOM and CRLF', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
     ['with no final newline', (text) => text.trimEnd()],
   ])('graduates whole, and only what changes is rewritten (%s)', async (_, form) => {

@@ -27,7 +27,7 @@ const listParts: Record<string, SectionName> = {
   [jobParts.receipt]: 'receipt',
 };
 
-const bullet = /^ {0,1}[-*+][ \t]+(\S.*?)\s*$/;
+const bullet = /^ {0,1}[-*+][ \t\u00a0\u3000]+(\S.*?)\s*$/;
 /** Stands in a bullet that has no value yet. */
 const nothing = '-';
 

@@ -1,43 +1,19 @@
 import type * as z from 'zod';
 import type { CallContext, InputOf, Service } from '../../schemas/api/calls.ts';
-import type { LedgerClient } from '../../schemas/api/client.ts';
 import type { proposalCalls } from '../../schemas/api/proposal-calls.ts';
-import {
-  type CheckResult,
-  type Proposal,
-  proposalFieldsSchema,
-  type StagedFile,
-  type stagedOpSchema,
-} from '../../schemas/builtin/proposal.ts';
+import type { Proposal, StagedFile, stagedOpSchema } from '../../schemas/builtin/proposal.ts';
 import type { Command } from '../../schemas/model/command.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
-import type { LedgerRecord } from '../../schemas/model/record.ts';
-import { listOf, oneLine } from '../../schemas/model/text.ts';
 import { typeNamed } from '../../schemas/rules/record-type.ts';
 import { withEvidence } from '../evidence.ts';
-import { earlierAnswer, replayed } from '../sync/replies.ts';
+import { replayed } from '../sync/replies.ts';
 import type { Workspace } from '../workspace.ts';
-import { checkCommands } from './check-commands.ts';
-import { checkGuard } from './check-guard.ts';
-import { checkLinks } from './check-links.ts';
-import { type Landing, land } from './land.ts';
+import { accept } from './accept.ts';
 import { mergeStaged, rebased } from './merge.ts';
+import { Reviewer, resultOf } from './reviewer.ts';
 import { baseAt, Stage } from './stage.ts';
 
 type StagedOp = z.infer<typeof stagedOpSchema>;
-type Review = Omit<Landing, 'reason'> & { results: CheckResult[] };
-
-/** How often the commands are run again because a staged file was saved while they ran. */
-const maxRounds = 3;
-
-const resultOf = (name: string, findings: readonly string[]): CheckResult => ({
-  name,
-  passed: findings.length === 0,
-  output: findings.slice(0, 100).join('\n'),
-});
-
-const versionOf = ({ fields }: LedgerRecord): number => proposalFieldsSchema.parse(fields).version;
-
 /** The part of the Workspace service that stages proposals against this work tree, checks them, and lands them. */
 export class ProposalService implements Service<typeof proposalCalls> {
   constructor(private readonly workspace: Workspace) {}
@@ -150,132 +126,20 @@ export class ProposalService implements Service<typeof proposalCalls> {
     return proposal;
   }
 
-  /** Merges, and runs the checks that are gradline's own. Needs the lock, and a current index. */
-  private async review(ledger: LedgerClient, ref: string): Promise<Review> {
-    const { engine } = this.workspace;
-    const { record: proposal, files, ops } = await ledger.getStaging({ id: ref });
-    if (proposal.status !== 'open')
-      throw new Problem('illegal_transition', `${proposal.id} is ${proposal.status}.`, 'gradline proposal list');
-    await engine.memory.mirror.pull(engine.ledger);
-    const merged = mergeStaged(engine, proposal.id, files);
-    const { schemas, guard, following } = await checkGuard(engine, ledger, { id: proposal.id, ops }, merged);
-    const links = checkLinks(engine, (await engine.knowledge()).db, merged);
-    return {
-      proposal,
-      ops,
-      merged,
-      following,
-      results: [resultOf('schemas', schemas), resultOf('guard', guard), resultOf('links', links)],
-    };
-  }
-
-  private reviewNow(ledger: LedgerClient, ref: string): Promise<Review> {
-    const { engine } = this.workspace;
-    return engine.exclusively(() => engine.catchUp().then(() => this.review(ledger, ref)));
-  }
-
-  /** The rules' commands can take minutes, so they run without the lock. */
-  private async runCommands(ledger: LedgerClient, { merged }: Review): Promise<CheckResult[]> {
-    return checkCommands(this.workspace.engine.place, (await ledger.getRules({})).rules.checks ?? {}, merged);
-  }
-
-  private async record(ledger: LedgerClient, proposal: LedgerRecord, results: CheckResult[]): Promise<LedgerRecord> {
-    const args = { version: versionOf(proposal), results };
-    return (
-      (await ledger.runCommands({ commands: [{ kind: 'operate', id: proposal.id, op: 'check', args }] })).items[0] ??
-      proposal
-    );
-  }
-
   async checkProposal({ id }: InputOf<'checkProposal'>, context: CallContext): Promise<Proposal> {
     const ledger = this.workspace.ledgerAs(context.caller);
     const { record } = await ledger.getStaging({ id });
-    const review = await this.reviewNow(ledger, id).catch(asRefusal);
+    const reviewer = new Reviewer(this.workspace.engine, ledger);
+    const review = await reviewer.reviewNow(id).catch(asRefusal);
     if (!(review instanceof Problem))
-      await this.record(ledger, review.proposal, [...review.results, ...(await this.runCommands(ledger, review))]);
+      await reviewer.record(review.proposal, [...review.results, ...(await reviewer.runCommands(review))]);
     else if (['conflict', 'forbidden'].includes(review.code))
-      await this.record(ledger, record, [resultOf('merge', [`${review.message} ${review.hint}`])]);
+      await reviewer.record(record, [resultOf('merge', [`${review.message} ${review.hint}`])]);
     else throw review;
     return this.showProposal({ id }, context);
   }
 
-  /** Refuses at once, and on the record, a caller who may not give the verdict or has not seen this version. */
-  private async requireMayAccept(
-    ledger: LedgerClient,
-    { id, if_version }: InputOf<'acceptProposal'>,
-    actor: string,
-  ): Promise<number> {
-    const { engine, leavesFilesAlone } = this.workspace;
-    const proposal = await ledger.getProposal({ id });
-    const trial: Command = { kind: 'operate', id: proposal.id, op: 'accept', args: { applied: '' } };
-    const answer = await ledger.runCommands({ commands: [trial], dry_run: true }).catch(asRefusal);
-    const isAboutRights =
-      answer instanceof Problem &&
-      (proposal.status !== 'open' || proposal.maker === actor || answer.code === 'needs_approval');
-    if (isAboutRights) await ledger.operate({ id: proposal.id, op: 'accept' });
-    const seen = if_version ?? Number(engine.memory.fact(`seen ${proposal.id} ${actor}`) ?? proposal.version);
-    if (seen !== proposal.version)
-      throw new Problem(
-        'stale_revision',
-        `${proposal.id} was amended: it is at version ${proposal.version}, and you saw ${seen}.`,
-        `gradline proposal show ${proposal.id}`,
-      );
-    if (leavesFilesAlone)
-      throw new Problem(
-        'forbidden',
-        'In a linked worktree, commands leave the files alone.',
-        'Accept it in the main work tree, or run `gradline start` here.',
-      );
-    return seen;
-  }
-
-  async acceptProposal(input: InputOf<'acceptProposal'>, context: CallContext): Promise<Proposal> {
-    const { engine } = this.workspace;
-    const { id, reason } = input;
-    const ledger = this.workspace.ledgerAs(context.caller);
-    const once = <T>(work: () => Promise<T>): Promise<T> =>
-      engine.exclusively(() => replayed(engine.memory, context, input, work));
-    const earlier = earlierAnswer<Proposal>(engine.memory, context, input);
-    if (earlier) return earlier;
-    const version = await this.requireMayAccept(ledger, input, context.caller.actor);
-    for (let round = 1; ; round++) {
-      const tried = await this.reviewNow(ledger, id);
-      const commands = await this.runCommands(ledger, tried);
-      const landed = await once(async () => {
-        await engine.requireGitIdle();
-        await engine.settle(['']);
-        const review = await this.review(ledger, id);
-        if ([tried, review].some(({ proposal }) => versionOf(proposal) !== version))
-          throw new Problem(
-            'stale_revision',
-            `${review.proposal.id} was amended just now.`,
-            `gradline proposal show ${review.proposal.id}`,
-          );
-        if (
-          commands.length > 0 &&
-          review.merged.some(({ after }, at) => after && !tried.merged[at]?.after?.equals(after))
-        )
-          throw new Problem(
-            'stale_revision',
-            'Its files keep changing while the checks run.',
-            'Accept it when they are quiet.',
-            { field: 'files' },
-          );
-        const results = [...review.results, ...commands];
-        const proposal = await this.record(ledger, review.proposal, results);
-        const failed = results.filter(({ passed }) => !passed);
-        if (failed[0]) {
-          const detail = `${proposal.id} fails ${listOf(
-            failed.map(({ name }) => name),
-            'and',
-          )}, so nothing was changed: ${oneLine(failed[0].output, 500)}`;
-          throw new Problem('checks_failed', detail, `gradline proposal show ${proposal.id}`);
-        }
-        await land(engine, ledger, { ...review, proposal, reason });
-        return ledger.getProposal({ id });
-      }).catch(asRefusal);
-      if (!(landed instanceof Problem)) return landed;
-      if (landed.subject.field !== 'files' || round === maxRounds) throw landed;
-    }
+  acceptProposal(input: InputOf<'acceptProposal'>, context: CallContext): Promise<Proposal> {
+    return accept(this.workspace, input, context);
   }
 }

@@ -21,6 +21,7 @@ import { keepAside, Replacer } from '../tree/replace.ts';
 import type { Scope } from '../tree/scope.ts';
 import { type CommitRequest, Commits } from './commits.ts';
 import { Guard, type GuardRequest } from './guard.ts';
+import { noteIgnoredTypes } from './ignored-types.ts';
 import { ConfigSource } from './live-config.ts';
 import { Memory } from './memory.ts';
 import { Observer } from './observe.ts';
@@ -170,6 +171,7 @@ export class Engine {
       acceptsDeletions: isFinishing || request.acceptsDeletions,
     });
     this.config.review();
+    if (isFull) noteIgnoredTypes(this.tree, round.view.scope, this.memory.notices);
     this.noteRewind(isExplicit);
     if (
       isFull &&

@@ -15,6 +15,7 @@ export type NoticeSource =
   | 'deletion'
   | 'git'
   | 'staged'
+  | 'ignored'
   | 'catalog'
   | 'index'
   | 'rescue'

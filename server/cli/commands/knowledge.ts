@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
-import { searchLayers } from '../../../schemas/api/knowledge-calls.ts';
+import { searchLayers, snippetParts } from '../../../schemas/api/knowledge-calls.ts';
 import { formatBytes, limits } from '../../../schemas/model/limits.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { countOf, listOf, oneLine } from '../../../schemas/model/text.ts';
@@ -13,12 +13,9 @@ import { printFindings } from '../present.ts';
 import { paint, safe, table } from '../terminal.ts';
 
 function hitLines({ path, line, title, snippet, matches }: OutputOf<'search'>['items'][number]): string {
-  const cuts = [0, ...matches.flat(), snippet.length];
-  const marked = cuts
-    .slice(1)
-    .map((end, at) =>
-      at % 2 ? paint('yellow', safe(snippet.slice(cuts[at], end))) : safe(snippet.slice(cuts[at], end)),
-    );
+  const marked = snippetParts({ snippet, matches }).map((part, at) =>
+    at % 2 ? paint('yellow', safe(part)) : safe(part),
+  );
   return `${paint('bold', safe(oneLine(title)))}  ${paint('dim', safe(oneLine(`${path}:${line}`)))}\n  ${marked.join('')}`;
 }
 

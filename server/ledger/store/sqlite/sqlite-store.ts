@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import type { InputOf, OutputOf } from '../../../../schemas/api/calls.ts';
 import { Problem } from '../../../../schemas/model/problem.ts';
 import { Database, isCorruption, whenFree } from '../../../../watcher/tree/database.ts';
@@ -8,6 +9,8 @@ import { SqliteDriver } from './driver.ts';
 import { applicationId, migrate } from './migrations.ts';
 
 const busyTimeoutMs = 30_000;
+
+export const inodeOf = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.ino;
 
 export function corruptLedger(path: string, cause: string): Problem {
   return new Problem(
@@ -21,6 +24,7 @@ export function corruptLedger(path: string, cause: string): Problem {
 export class SqliteStore implements Store {
   private readonly tx: Transaction;
   private readonly bell: Bell | undefined;
+  private readonly inode: number | undefined;
   private turn: Promise<unknown> = Promise.resolve();
 
   private constructor(
@@ -28,6 +32,7 @@ export class SqliteStore implements Store {
     private readonly db: Database,
   ) {
     this.tx = new SqlTransaction(new SqliteDriver(db));
+    this.inode = inodeOf(location);
     this.bell = db.connection.memory ? undefined : new Bell(`${location}.bell`);
   }
 
@@ -83,6 +88,13 @@ export class SqliteStore implements Store {
       () => this.db.run('BEGIN IMMEDIATE'),
       () => work(this.tx),
     );
+    // A file that has been deleted still takes writes, and they must not be acknowledged.
+    if (inodeOf(this.location) !== this.inode)
+      throw new Problem(
+        'no_ledger',
+        `${this.location} has just been deleted or replaced, so this was not kept.`,
+        '`gradline doctor` lists the backups.',
+      );
     this.bell?.ring();
     return value;
   }

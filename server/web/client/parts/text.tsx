@@ -34,7 +34,7 @@ export function Failure({ problem }: { problem: Problem }): JSX.Element {
   );
 }
 
-export function span(ms: number): string {
+function span(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
   const [size, unit] =
     seconds < 90 ? [1, 's'] : seconds < 5400 ? [60, 'min'] : seconds < 129_600 ? [3600, 'h'] : [86_400, 'd'];

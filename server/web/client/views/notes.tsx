@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { OutputOf } from '../../../../schemas/api/calls.ts';
+import { snippetParts } from '../../../../schemas/api/knowledge-calls.ts';
 import { foldCase } from '../../../../schemas/model/text.ts';
 import { useLoaded } from '../parts/loading.ts';
 import { elements, Prose, textOf } from '../parts/prose.tsx';
@@ -14,10 +15,9 @@ import { Graph } from './graph.tsx';
 const typingPauseMs = 60;
 
 function Hit({ path, title, snippet, matches }: OutputOf<'search'>['items'][number]): JSX.Element {
-  const cuts = [0, ...matches.flat(), snippet.length];
-  const parts = cuts
-    .slice(1)
-    .map((end, at) => (at % 2 ? <mark key={end}>{snippet.slice(cuts[at], end)}</mark> : snippet.slice(cuts[at], end)));
+  const parts = snippetParts({ snippet, matches }).map((part, at) =>
+    at % 2 ? <mark key={String(at)}>{part}</mark> : part,
+  );
   return (
     <li lang={langOf(title + snippet)}>
       <a href={href('notes', path)}>{title}</a> <span class="dim">{path}</span>
