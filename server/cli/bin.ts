@@ -64,4 +64,6 @@ for (const stream of [process.stdout, process.stderr]) {
 void (load(mainPart) as typeof import('./main.ts')).main(process.argv.slice(2)).then((status) => {
   process.exitCode ||= status;
   if (status === 0) saveCaches();
+  // Nothing is left to do by then, and taking the heap apart would only cost time.
+  process.once('beforeExit', () => process.exit());
 });

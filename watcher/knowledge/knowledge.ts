@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import type { Memory } from '../sync/memory.ts';
 import type { Report } from '../sync/ports.ts';
 import type { Round } from '../sync/round.ts';
@@ -33,8 +32,6 @@ export class Knowledge {
   ) {}
 
   static async open(folder: string, parts: KnowledgeParts): Promise<Knowledge> {
-    // Indexing makes garbage fast, and on a roomy machine V8 would let the heap grow fourfold before collecting it.
-    setFlagsFromString('--heap-growing-percent=40');
     const db = await Cache.open(join(folder, 'index.db'), indexVersion, indexSchema);
     return new Knowledge(db, await Cache.open(join(folder, 'words.db'), fullTextVersion, fullTextSchema), parts);
   }
