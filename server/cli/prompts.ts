@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { Invocation } from './invocation.ts';
 import { safe } from './terminal.ts';
@@ -18,6 +17,7 @@ export async function offersMaintainer(run: Invocation, error: unknown): Promise
 /** Asks a person at a terminal. With nobody there, the answer is no. */
 export async function agrees(run: Invocation, question: string): Promise<boolean> {
   if (run.options.json || !process.stdin.isTTY || !process.stderr.isTTY) return false;
+  const { createInterface } = await import('node:readline/promises');
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
   const answer = await Promise.race([terminal.question(`${question} [y/N] `).catch(() => ''), closed]);

@@ -1,4 +1,3 @@
-import { request } from 'node:http';
 import type { Transport } from '../../schemas/api/client.ts';
 import { errorCode, Problem } from '../../schemas/model/problem.ts';
 
@@ -7,7 +6,7 @@ export function httpTransport(url: string, ca?: string): Transport {
   // A proxy may serve the API below a path.
   const base = url.replace(/^\w+:\/\/[^/]*|\/+$/g, '');
   return async ({ path, body, ...options }) => {
-    const send = url.startsWith('https:') ? (await import('node:https')).request : request;
+    const { request: send } = await (url.startsWith('https:') ? import('node:https') : import('node:http'));
     return new Promise((resolve, reject) => {
       const fail = (error: Error): void => {
         const isUntrusted = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(errorCode(error));

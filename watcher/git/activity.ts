@@ -102,7 +102,7 @@ const rewritesFiles = [
   'revert',
 ];
 
-/** The running Git command that changes the work tree's files, if there is one. */
-export function rewritingCommand(repository: Repository): string | undefined {
-  return runningCommands(repository).find((name) => rewritesFiles.includes(name));
+/** Of the running Git commands, one that changes the work tree's files, if there is one. */
+export function rewritingCommand(running: readonly string[]): string | undefined {
+  return running.find((name) => rewritesFiles.includes(name));
 }

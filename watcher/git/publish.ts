@@ -10,7 +10,7 @@ import {
   withTempFile,
   writeDurably,
 } from '../tree/durable.ts';
-import { reflogMark, rewritingCommand } from './activity.ts';
+import { reflogMark, rewritingCommand, runningCommands } from './activity.ts';
 import { headEntries, indexEntries, pathspecs, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
 import { runGit } from './program.ts';
 import { currentBranch, type Repository, signatureOf } from './repository.ts';
@@ -109,7 +109,7 @@ export class Publisher {
       repository.gitDir,
       nonce,
       0o666,
-      (temp) => !rewritingCommand(repository) && linkIfAbsent(temp, lock),
+      (temp) => !rewritingCommand(runningCommands(repository)) && linkIfAbsent(temp, lock),
     );
     if (isTaken) syncFolder(repository.gitDir);
     return isTaken;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Memory } from '../sync/memory.ts';
 import type { GitWitness } from '../sync/ports.ts';
-import { rewritingCommand, unfinishedOperation } from './activity.ts';
+import { rewritingCommand, runningCommands, unfinishedOperation } from './activity.ts';
 import { headEntries, indexEntries, pathspecs } from './entries.ts';
 import { runGit, splitNul } from './program.ts';
 import { type Repository, signatureOf } from './repository.ts';
@@ -31,12 +31,13 @@ export class RepositoryWitness implements GitWitness {
 
   readonly isStillIdle = (): boolean => {
     if (performance.now() < this.idleUntil) return true;
-    if (rewritingCommand(this.repository)) return false;
+    if (rewritingCommand(runningCommands(this.repository))) return false;
     this.idleUntil = performance.now() + lookLastsMs;
     return true;
   };
 
-  async busy(): Promise<string | undefined> {
+  /** With `toBranch`, a commit of the user's that is under way is in the way too. */
+  async busy({ toBranch = false } = {}): Promise<string | undefined> {
     const signature = this.indexSignature();
     if (signature === this.memory.fact('own index')) this.unmerged = { signature, isFound: false };
     else if (signature !== this.unmerged.signature) {
@@ -44,9 +45,12 @@ export class RepositoryWitness implements GitWitness {
       const output = await runGit(this.repository.workTree, ['ls-files', '--unmerged']).catch(() => '');
       this.unmerged = { signature, isFound: output.length > 0 };
     }
-    const command = rewritingCommand(this.repository);
+    const running = runningCommands(this.repository);
+    const command = rewritingCommand(running);
+    const committing =
+      toBranch && running.includes('commit') ? 'a `git commit` is waiting in an editor or a hook' : undefined;
     const unmerged = this.unmerged.isFound ? 'the index has unmerged files' : undefined;
-    return unfinishedOperation(this.repository) ?? unmerged ?? (command && `git ${command} is running`);
+    return unfinishedOperation(this.repository) ?? unmerged ?? (command && `git ${command} is running`) ?? committing;
   }
 
   async tracked(paths: readonly string[]): Promise<Set<string>> {

@@ -154,9 +154,7 @@ export class Commits {
     { isExplicit, isNarrow }: CommitRequest,
   ): Promise<string[] | undefined | 'none'> {
     const { place, witness } = this.parts;
-    const isUserCommitting = isBranch && runningCommands(place.repository).includes('commit');
-    const hold =
-      (await witness.busy()) ?? (isUserCommitting ? 'a `git commit` is waiting in an editor or a hook' : undefined);
+    const hold = await witness.busy({ toBranch: isBranch });
     this.noteHold(hold, isExplicit);
     if (hold) {
       this.notBefore = Date.now() + busyRetryMs;

@@ -113,10 +113,22 @@ export class FileTable {
   }
 
   put(row: FileRow): void {
-    this.db.run(
-      'INSERT OR REPLACE INTO files VALUES (@path, @name, @signature, @isRacy, @hash, @blob, @isExecutable, @changedAt, @stamp, @isPending, @isHeld, @goneAt)',
-      { ...row, name: linkNameOf(row.path) },
-    );
+    const { path, signature, isRacy, hash, blob, isExecutable, changedAt, stamp, isPending, isHeld, goneAt } = row;
+    const cells = [
+      path,
+      linkNameOf(path),
+      signature,
+      isRacy,
+      hash,
+      blob,
+      isExecutable,
+      changedAt,
+      stamp,
+      isPending,
+      isHeld,
+      goneAt,
+    ];
+    this.db.run('INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)', ...cells);
   }
 
   update(path: string, changes: Partial<FileRow>): void {

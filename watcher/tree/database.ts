@@ -94,13 +94,16 @@ export class Database {
       .all(...params) as Cell[];
   }
 
+  /** Rows as lists, which are made several times more quickly than objects. */
+  rows<Row extends unknown[]>(sql: string, ...params: unknown[]): Row[] {
+    return this.statement(sql)
+      .raw()
+      .all(...params) as Row[];
+  }
+
   /** The second column of every row, by the first. */
   pairs<Key, Cell>(sql: string, ...params: unknown[]): Map<Key, Cell> {
-    return new Map(
-      this.statement(sql)
-        .raw()
-        .all(...params) as [Key, Cell][],
-    );
+    return new Map(this.rows<[Key, Cell]>(sql, ...params));
   }
 
   transaction<T>(work: () => T): T {

@@ -66,10 +66,11 @@ export class Catalog {
       this.sections.get('tags')?.set(tag, maker.forTag(tag));
       await pause();
     }
-    for (const name of isFilled
-      ? touched.wanted
-      : db.column<string>('SELECT DISTINCT name FROM links WHERE resolved IS NULL')) {
-      this.sections.get('wanted')?.set(name, maker.forWanted(name));
+    const wanted = isFilled
+      ? [...touched.wanted]
+      : db.column<string>('SELECT DISTINCT name FROM links WHERE resolved IS NULL');
+    for (const names of chunksOf(wanted, 64)) {
+      for (const [name, line] of maker.forWanted(names)) this.sections.get('wanted')?.set(name, line);
       await pause();
     }
     this.isFilled = true;

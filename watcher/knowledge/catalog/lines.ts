@@ -1,4 +1,5 @@
 // The catalog's lines. They follow from the files' content alone: no times, live states or notices.
+import { pushTo } from '../../../schemas/model/collections.ts';
 import { countOf, foldCase, oneLine } from '../../../schemas/model/text.ts';
 import { encodeDestination, relativePath } from '../../markdown/resolve.ts';
 import type { Database } from '../../tree/database.ts';
@@ -28,6 +29,7 @@ export interface CatalogLine {
 }
 
 type Listed = Doc & { backlinks: number };
+type Wanting = { path: string; target: string };
 
 const maxExamples = 5;
 
@@ -133,10 +135,18 @@ export class LineMaker {
         };
   }
 
-  forWanted(name: string): CatalogLine | undefined {
-    const sql = 'SELECT path, target FROM links JOIN docs ON id = source WHERE links.name = ? AND +resolved IS NULL';
-    const wanting = this.db
-      .all<{ path: string; target: string }>(sql, name)
+  /** The lines of these link names; none for one that no note wants. */
+  forWanted(names: readonly string[]): Map<string, CatalogLine | undefined> {
+    const sql = `SELECT value, docs.path, target FROM json_each(?) CROSS JOIN links ON links.name = value CROSS JOIN docs ON docs.id = source
+      WHERE +resolved IS NULL`;
+    const byName = new Map<string, Wanting[]>();
+    for (const [name, path, target] of this.db.rows<[string, string, string]>(sql, JSON.stringify(names)))
+      pushTo(byName, name, { path, target });
+    return new Map(names.map((name) => [name, this.forName(name, byName.get(name) ?? [])]));
+  }
+
+  private forName(name: string, links: readonly Wanting[]): CatalogLine | undefined {
+    const wanting = links
       .filter(({ target }) => isPageName(target))
       .sort((a, b) => byText(a.path, b.path) || byText(a.target, b.target))
       .filter(({ path }, at, sorted) => path !== sorted[at - 1]?.path);
