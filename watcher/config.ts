@@ -79,10 +79,9 @@ export function parseConfig(text: string): Config {
   return { settings, rules };
 }
 
-export function readConfig(root: string): Config {
-  let bytes: Buffer;
+export function readConfigBytes(root: string): Buffer {
   try {
-    bytes = readFileSync(join(root, configFileName));
+    return readFileSync(join(root, configFileName));
   } catch (error) {
     throw new Problem(
       'invalid_config',
@@ -90,7 +89,10 @@ export function readConfig(root: string): Config {
       'Restore it from Git.',
     );
   }
-  return parseConfigBytes(bytes);
+}
+
+export function readConfig(root: string): Config {
+  return parseConfigBytes(readConfigBytes(root));
 }
 
 export function parseConfigBytes(bytes: Buffer): Config {

@@ -1,7 +1,7 @@
 import { Command, CommanderError, Option } from 'commander';
 import { roleSchema } from '../../schemas/model/caller.ts';
 import { Problem, toProblem } from '../../schemas/model/problem.ts';
-import { version } from '../version.ts';
+import { version } from '../../watcher/package-files.ts';
 import { addAdoptionCommands } from './commands/adoption.ts';
 import { addAgentCommands, decideApproval } from './commands/agents.ts';
 import { addCareCommands } from './commands/care.ts';

@@ -26,16 +26,26 @@ function taskFolder(name) {
   return root;
 }
 
-/** The median of several runs, with a pause between them as between a person's or an agent's commands. */
-async function median(cwd, argsOf, input = undefined) {
-  const samples = [];
+/** Each command's median. They take turns, so that a slow spell of the machine meets all alike. */
+async function medians(commands) {
+  const samples = Object.fromEntries(Object.keys(commands).map((name) => [name, []]));
   for (let n = 0; n < runs; n++) {
-    samples.push(
-      await msOf(() => execFileSync(process.execPath, argsOf(n), { cwd, input, stdio: ['pipe', 'ignore', 'inherit'] })),
-    );
-    await delay(300);
+    for (const [name, [cwd, argsOf, input]] of Object.entries(commands)) {
+      samples[name].push(
+        await msOf(() =>
+          execFileSync(process.execPath, argsOf(n), { cwd, input, stdio: ['pipe', 'ignore', 'inherit'] }),
+        ),
+      );
+      // As between a person's or an agent's commands.
+      await delay(300);
+    }
   }
-  return percentile(samples, 0.5);
+  return Object.fromEntries(Object.entries(samples).map(([name, all]) => [name, percentile(all, 0.5)]));
+}
+
+function compare(what, ours, peerName, theirs, times) {
+  const figure = `${ours.toFixed(0)} ms; ${peerName} ${theirs.toFixed(0)} ms: ${(theirs / ours).toFixed(1)} times`;
+  report(what, figure, `${times} times`, theirs >= times * ours);
 }
 
 export async function commands() {
@@ -46,33 +56,22 @@ export async function commands() {
     execFileSync(process.execPath, [bin, 'list', '--ready', '--json'], { cwd: ours }),
   ).items;
   const priority = (n) => ['high', 'low'][n % 2];
-  const edit = await median(theirs, (n) => [backlog, 'task', 'edit', key, '--priority', priority(n), '--plain']);
-  const list = await median(theirs, () => [backlog, 'task', 'list', '--plain']);
-  report('bare Node', `${(await median(ours, () => ['-e', ''])).toFixed(0)} ms`);
-  report('backlog task edit', `${edit.toFixed(0)} ms`);
-  report('backlog task list', `${list.toFixed(0)} ms`);
-  const compare = async (what, peerMs, times, argsOf, input = undefined) => {
-    const taken = await median(ours, (n) => [bin, ...argsOf(n)], input);
-    report(
-      what,
-      `${taken.toFixed(0)} ms: ${(peerMs / taken).toFixed(1)} times faster`,
-      `${times} times`,
-      peerMs >= times * taken,
-    );
-  };
-  const set = (n) => ['set', key, `priority=${priority(n)}`];
-  await compare('set, with no watcher, commit included', edit, 5, set);
+  const edit = [theirs, (n) => [backlog, 'task', 'edit', key, '--priority', priority(n), '--plain']];
+  const set = [ours, (n) => [bin, 'set', key, `priority=${priority(n)}`]];
+  const alone = await medians({ bare: [ours, () => ['-e', '']], edit, set });
+  report('bare Node', `${alone.bare.toFixed(0)} ms`);
+  compare('set, with no watcher, commit included', alone.set, 'task edit', alone.edit, 5);
   await watching(ours, async () => {
-    await compare('set, with a watcher', edit, 8, set);
-    await compare('list', list, 8, () => ['list']);
-    await compare('search', list, 8, () => ['search', 'importer']);
+    const edits = await medians({ edit, set });
+    compare('set, with a watcher', edits.set, 'task edit', edits.edit, 8);
     const tool_input = { file_path: join(ours, path), content: `${readFileSync(join(ours, path), 'utf8')}\nMore.\n` };
-    await compare(
-      'hook claude, on a write to a task',
-      list,
-      8,
-      () => ['hook', 'claude'],
-      JSON.stringify({ hook_event_name: 'PreToolUse', cwd: ours, tool_name: 'Write', tool_input }),
-    );
+    const call = JSON.stringify({ hook_event_name: 'PreToolUse', cwd: ours, tool_name: 'Write', tool_input });
+    const { peer: listing, ...reads } = await medians({
+      peer: [theirs, () => [backlog, 'task', 'list', '--plain']],
+      list: [ours, () => [bin, 'list']],
+      search: [ours, () => [bin, 'search', 'importer']],
+      'hook claude, on a write to a task': [ours, () => [bin, 'hook', 'claude'], call],
+    });
+    for (const [what, taken] of Object.entries(reads)) compare(what, taken, 'task list', listing, 8);
   });
 }

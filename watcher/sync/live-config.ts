@@ -7,8 +7,10 @@ import type { Notice } from '../../schemas/model/notice.ts';
 import { attempt, Problem } from '../../schemas/model/problem.ts';
 import { listOf } from '../../schemas/model/text.ts';
 import { diffRules } from '../../schemas/rules/rules-diff.ts';
-import { type Config, readConfig } from '../config.ts';
+import { type Config, parseConfigBytes, readConfigBytes } from '../config.ts';
 import { signatureOf } from '../git/repository.ts';
+import { version } from '../package-files.ts';
+import { hashOf } from '../tree/tree.ts';
 import type { Memory } from './memory.ts';
 
 const defaultSettleMs = 300;
@@ -33,8 +35,19 @@ export class ConfigSource {
 
   private read(): Config | Problem {
     const signature = signatureOf(join(this.root, configFileName));
-    if (this.last?.signature !== signature) this.last = { signature, result: attempt(() => readConfig(this.root)) };
+    if (this.last?.signature !== signature) this.last = { signature, result: attempt(() => this.parse()) };
     return this.last.result;
+  }
+
+  /** Remembered between processes, since parsing is a twentieth of a short command. */
+  private parse(): Config {
+    const bytes = readConfigBytes(this.root);
+    const key = `${version} ${hashOf(bytes)} `;
+    const known = this.memory.fact('config');
+    if (known?.startsWith(key)) return JSON.parse(known.slice(key.length));
+    const config = parseConfigBytes(bytes);
+    this.memory.setFact('config', key + JSON.stringify(config));
+    return config;
   }
 
   /** Makes the next look read the file, for a save that its signature may not show. */

@@ -16,6 +16,7 @@ const ownSchema = `
 type FactName =
   | 'scope'
   | 'settings'
+  | 'config'
   | 'index'
   | 'own index'
   | 'judged'
