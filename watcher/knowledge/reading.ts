@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import type { Settings } from '../../schemas/model/config.ts';
 import { packageFile } from '../package-files.ts';
 import type { Database } from '../tree/database.ts';
 import type { DiskTree } from '../tree/disk.ts';
+import { tuneForBulk } from './bulk-tuning.ts';
 import { type Digest, digestNote, type Unread } from './digest.ts';
 import { bufferedCharacters, WordBuffer, type Wording } from './full-text.ts';
 
@@ -54,8 +54,7 @@ async function* readInTwoThreads(
   digestHere: (note: Unread) => [Digest, Required<Wording>],
   setup: ReaderSetup,
 ): AsyncGenerator<Digest[]> {
-  // Indexing makes garbage fast, and on a roomy machine V8 would let the heap grow fourfold before collecting it.
-  setFlagsFromString('--heap-growing-percent=40');
+  const untune = tuneForBulk();
   const resourceLimits = { maxYoungGenerationSizeMb: 6 };
   const worker = new Worker(packageFile('dist/reader-thread.mjs'), { workerData: setup, resourceLimits, execArgv: [] });
   const arrived: Digest[][] = [];
@@ -98,8 +97,7 @@ async function* readInTwoThreads(
       } else await once(worker, 'message');
     }
   } finally {
-    // Under a changed flag V8 rejects the program's code cache.
-    setFlagsFromString('--heap-growing-percent=0');
+    untune();
     await worker.terminate();
   }
 }
