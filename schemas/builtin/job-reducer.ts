@@ -1,5 +1,4 @@
 import { toMs } from '../model/duration.ts';
-import { ledgerOps } from '../model/event.ts';
 import { Problem } from '../model/problem.ts';
 import type { LedgerRecord } from '../model/record.ts';
 import { oneLine, quoted, shellWord } from '../model/text.ts';
@@ -78,7 +77,14 @@ class JobChange {
       : spent || isLate
         ? `its budget of ${spent ?? 'time'} is spent`
         : undefined;
-    if (reason) return this.to('paused', { ...changes, run, reason, stop_requested: false });
+    if (reason)
+      return this.to('paused', {
+        ...changes,
+        run,
+        reason,
+        stop_requested: false,
+        yielded_by: this.situation.caller.actor,
+      });
     const { claim } = this.situation.record;
     return this.to(
       'running',
@@ -113,9 +119,17 @@ class JobChange {
       goal_check: null,
     };
     const run: Run = { ...earlier, ...asked, resumed: state.run !== null, budget_from: { ...earlier.used, at } };
-    const leaseMs = leaseMsFor(type, record, record.claim ? ledgerOps.takeover : 'start', lease, caller);
+    const leaseMs = leaseMsFor(type, record, 'start', lease, caller);
     const claim = { fence: nextRev, lease_ms: leaseMs, expires_at: expiryOf(leaseMs, now) };
-    const changes = { run, runs: run.number, batch, last_run: `${at.slice(0, 19)}Z`, reason: null, is_dead: false };
+    const changes = {
+      run,
+      runs: run.number,
+      batch,
+      last_run: `${at.slice(0, 19)}Z`,
+      reason: null,
+      is_dead: false,
+      yielded_by: undefined,
+    };
     return this.to('running', changes, { owner: caller.actor, claim });
   }
 
@@ -145,7 +159,7 @@ class JobChange {
   checkpoint(): Partial<LedgerRecord> {
     const { record, caller } = this.situation;
     // Whoever has just been told to yield may still say where it stands.
-    const yielded = record.status === 'paused' && record.moved_by === caller.actor ? this.state.run : null;
+    const yielded = record.status === 'paused' && this.state.yielded_by === caller.actor ? this.state.run : null;
     const run = yielded ?? this.heldRun();
     const given = parseArgs(jobArgs.checkpoint, this.situation.args);
     const checkpoint = parseArgs(checkpointSchema, { ...given, goal: given.goal ?? this.state.checkpoint?.goal });
@@ -263,6 +277,7 @@ class JobChange {
   /** After a restore the latest keys may be gone, and their side effects would be repeated. */
   hold(): Partial<LedgerRecord> {
     return this.to('paused', {
+      yielded_by: undefined,
       needs_maintainer: true,
       reason: 'the ledger was restored, so keys that were done since may be missing',
     });

@@ -25,3 +25,9 @@ export function nestsDeeperThan(value: unknown, depth: number): boolean {
   if (value === null || typeof value !== 'object') return false;
   return depth === 0 || Object.values(value).some((member) => nestsDeeperThan(member, depth - 1));
 }
+
+/** Whether parsing has made Infinity of a number such as 1e999, which JSON would write back as null. */
+export function hasInfinity(value: unknown): boolean {
+  if (typeof value === 'number') return !Number.isFinite(value);
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasInfinity);
+}

@@ -1,6 +1,6 @@
 import type { Context } from 'hono';
 import type { Call } from '../../schemas/api/call.ts';
-import { nestsDeeperThan } from '../../schemas/model/json.ts';
+import { hasInfinity, nestsDeeperThan } from '../../schemas/model/json.ts';
 import { formatBytes, limits } from '../../schemas/model/limits.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { oneLine } from '../../schemas/model/text.ts';
@@ -47,6 +47,8 @@ async function readBody(c: Context, call: Call): Promise<object> {
   if (nestsDeeperThan(body, limits.nestingDepth)) {
     throw new Problem('too_large', `The body nests deeper than the limit of ${limits.nestingDepth}.`, 'Flatten it.');
   }
+  if (hasInfinity(body))
+    throw new Problem('invalid_value', 'A number in the body is too large.', 'Keep it below 1e308.');
   return body;
 }
 

@@ -77,7 +77,11 @@ export class Writer {
   private noteSize(size: number): void {
     if (size < crowdedSize || this.thread?.state === 'starting' || ++this.crowded < crowdedGroups) return;
     this.crowded = 0;
-    this.thread = this.parts.startThread?.();
+    try {
+      this.thread = this.parts.startThread?.();
+    } catch {
+      // Out of threads, or in the middle of an upgrade. This one goes on committing.
+    }
   }
 
   async close(): Promise<void> {

@@ -1,10 +1,13 @@
 import { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import type { Client } from '../../schemas/api/client.ts';
+import { allItems } from '../../schemas/api/client.ts';
 import { searchLayers } from '../../schemas/api/knowledge-calls.ts';
 import { isClaimable, whenReady } from '../../schemas/api/waiting.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { argsSchema } from '../../schemas/model/inputs.ts';
+import { limits } from '../../schemas/model/limits.ts';
+import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { scalarSchema } from '../../schemas/model/type.ts';
 import { needsToken } from '../../schemas/rules/claims.ts';
 import { typeNamed } from '../../schemas/rules/record-type.ts';
@@ -146,13 +149,15 @@ export function createMcpServer(calling: Calling, claims: HeldClaims): McpServer
     "A file's links and backlinks; or with no path, direct edits, invalid files and broken links.",
     reads,
     { path: z.string().optional() },
-    async (client, { path }) =>
-      path === undefined
-        ? {
-            items: [(await client.check({}).catch(() => undefined))?.items ?? [], (await client.lint({})).items].flat(),
-            next: null,
-          }
-        : client.links({ path }),
+    async (client, { path }) => {
+      if (path !== undefined) return client.links({ path });
+      // Links can be judged without a ledger, and edits cannot.
+      const checked = await client.check({}).catch(asProblem);
+      const { items } = await client.lint({});
+      return checked instanceof Problem
+        ? { unchecked: `Edits were not checked. ${checked.message}`, items }
+        : { items: [...checked.items, ...items] };
+    },
   );
   tool(
     'describe_workspace',
@@ -165,8 +170,11 @@ export function createMcpServer(calling: Calling, claims: HeldClaims): McpServer
         client.getRules({}),
         client.whoami({}),
       ]);
-      const { items } = await client.listRecords({ owner: actor });
-      const holding = items.filter(({ claim }) => claim).map((record) => record.id);
+      const holding: string[] = [];
+      for await (const record of allItems((cursor) =>
+        client.listRecords({ owner: actor, cursor, limit: limits.pageItems }),
+      ))
+        if (record.claim) holding.push(record.id);
       const watcher = running
         ? 'running'
         : 'not running: an edit is guarded, graduated and catalogued at the next `gradline sync`';

@@ -131,6 +131,7 @@ it('takes a checkpoint from a run that has just been told to yield, and from nob
   const job = (op, args, by = call) => by('run_job', { name: 'digest', op, args });
   await job('start', { budgets: { steps: 1 } });
   expect((await job('step')).should_yield).toBe(true);
+  await job('stop', {}, stranger.call);
   expect((await job('checkpoint', { goal: 'Theirs' }, stranger.call)).code).toBe('job_stopped');
   expect(await job('checkpoint', { goal: 'Send', remaining: ['b'] })).toMatchObject({ should_yield: true });
   await job('resume');

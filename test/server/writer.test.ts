@@ -6,7 +6,7 @@ import { recordJson } from '../../schemas/model/record.ts';
 import { Ledger } from '../../server/ledger/ledger.ts';
 import { Secret } from '../../server/ledger/secret.ts';
 import { WriterThread } from '../../server/ledger/writer-thread.ts';
-import { openLedger } from '../support/ledger.ts';
+import { openLedger, tokens } from '../support/ledger.ts';
 import { until } from '../support/processes.ts';
 import { tempFolder } from '../support/space.ts';
 
@@ -62,6 +62,33 @@ it('acknowledges nothing that its thread writes into a deleted file', async () =
 it('goes on by itself if the thread cannot start', async () => {
   const { ledger, thread } = await crowded(join(tempFolder(), 'missing.db'));
   expect([thread.state, (await ledger.claimNext({}, context('bot'))).status]).toEqual(['ended', 'running']);
+});
+
+it('goes on by itself if no thread can be made', async () => {
+  const { store } = await openLedger();
+  let tries = 0;
+  const startThread = () => {
+    tries++;
+    throw new Error('Out of threads');
+  };
+  const ledger = new Ledger({
+    store,
+    secret: new Secret('secret'),
+    now: () => new Date(),
+    random: Math.random,
+    startThread,
+  });
+  let made = 0;
+  while (tries < 2) made += (await times(16, () => ledger.graduate(draft, context('filler')))).length;
+  expect(await ledger.verify()).toMatchObject({ ok: true, records: made });
+});
+
+it('refuses a number that JSON could not carry to the thread', async () => {
+  const { app, task } = await openLedger();
+  const headers = { Authorization: `Bearer ${tokens.worker}`, 'Content-Type': 'application/json' };
+  const body = '{"args": {"due": 1e999}}';
+  const response = await app.request(`/v1/records/${(await task()).id}/ops/set`, { method: 'POST', headers, body });
+  expect(await response.json()).toMatchObject({ status: 422, detail: 'A number in the body is too large.' });
 });
 
 it('gives ids that are made together one stem, but only in a large ledger', async () => {

@@ -9,13 +9,15 @@ import { listOf } from '../../schemas/model/text.ts';
 import { diffRules } from '../../schemas/rules/rules-diff.ts';
 import { type Config, parseConfigBytes, readConfigBytes } from '../config.ts';
 import { signatureOf } from '../git/repository.ts';
-import { version } from '../package-files.ts';
 import { hashOf } from '../tree/tree.ts';
 import type { Memory } from './memory.ts';
 
 const defaultSettleMs = 300;
 /** Obsidian saves every two seconds while someone types, and loses text if the file is written in between. */
 const obsidianSettleMs = 2500;
+
+/** Another build may read the same text differently. */
+const program = signatureOf(process.argv[1] ?? '');
 
 export const outdatedRules = `The rules in force were changed elsewhere, and this ${configFileName} is older. Pull or merge the newer one.`;
 
@@ -42,7 +44,7 @@ export class ConfigSource {
   /** Remembered between processes, since parsing is a twentieth of a short command. */
   private parse(): Config {
     const bytes = readConfigBytes(this.root);
-    const key = `${version} ${hashOf(bytes)} `;
+    const key = `${program} ${hashOf(bytes)} `;
     const known = this.memory.fact('config');
     if (known?.startsWith(key)) return JSON.parse(known.slice(key.length));
     const config = parseConfigBytes(bytes);

@@ -55,14 +55,16 @@ export class Mirror {
     return this.db.get<Position>('SELECT seq, hash FROM cursor') ?? { seq: 0, hash: '' };
   }
 
-  /** Catches up with the ledger, and says whether anything was applied. */
+  /** Catches up with the ledger as it is now, however fast it goes on, and says whether anything was applied. */
   async pull(ledger: LedgerClient): Promise<boolean> {
     let isChanged = false;
+    let goal: number | undefined;
     for (;;) {
       const from = this.position;
       // The last known event is read again: if its hash differs, this is no longer the history that was followed.
-      const { items, next } = await ledger.listEvents({ after: Math.max(0, from.seq - 1), limit: eventsPerPage });
+      const { items, next, head } = await ledger.listEvents({ after: Math.max(0, from.seq - 1), limit: eventsPerPage });
       const isSameHistory = from.seq === 0 || items[0]?.hash === from.hash;
+      goal = isSameHistory ? (goal ?? head.seq) : undefined;
       const fresh = items.filter(({ seq }) => seq > from.seq);
       if (isSameHistory && fresh.length === 0) return isChanged;
       isChanged ||= !isSameHistory || fresh.some(({ outcome }) => outcome === 'applied');
@@ -72,7 +74,7 @@ export class Mirror {
         else this.takeAll(fresh);
         return true;
       });
-      if (isMine && isSameHistory && next === null) return isChanged;
+      if (isMine && goal !== undefined && (next === null || this.position.seq >= goal)) return isChanged;
       await new Promise(setImmediate);
     }
   }

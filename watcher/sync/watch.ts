@@ -40,7 +40,7 @@ export class Watcher {
   private rescanAt = 0;
   private retryAt = 0;
   /** Under a stream of operations, the passes that follow the ledger rest in between. A save does not wait for that. */
-  private restUntil = 0;
+  private restEndsAt = 0;
   private compactAt = Number.POSITIVE_INFINITY;
   private events = 0;
   private isBlind = false;
@@ -102,10 +102,14 @@ export class Watcher {
     this.schedule();
   }
 
+  private get restMs(): number {
+    return Math.max(0, this.restEndsAt - performance.now());
+  }
+
   private get passAt(): number {
     return Math.min(
       this.wantedAt ?? this.rescanAt,
-      Math.max(this.engine.passDueAt ?? this.rescanAt, this.restUntil),
+      Math.max(this.engine.passDueAt ?? this.rescanAt, this.restMs > 0 ? Date.now() + this.restMs : 0),
       this.rescanAt,
     );
   }
@@ -171,7 +175,7 @@ export class Watcher {
     this.wantedAt = undefined;
     const [startedAt, plannedAt] = [Date.now(), this.rescanAt];
     await this.engine.pass({ paths });
-    this.restUntil = Date.now() + Math.min(maxRestMs, 4 * (Date.now() - startedAt));
+    this.restEndsAt = performance.now() + Math.min(maxRestMs, 4 * (Date.now() - startedAt));
     if (paths.length > 0) this.compactAt = Date.now() + compactRestMs;
     // In a large workspace scans are spaced out, so that an idle watcher stays idle. A burst may have asked for one sooner.
     const restMs = Math.min(maxRescanMs, (Date.now() - startedAt) * restPerScan);
@@ -196,10 +200,10 @@ export class Watcher {
           { after, limit: 1, wait_ms: isAway ? 0 : longPollMs },
           { signal },
         );
-        if (head.seq !== after || isAway) this.want(Math.max(0, this.restUntil - Date.now()));
+        if (head.seq !== after || isAway) this.want(this.restMs);
         isAway = false;
         after = head.seq;
-        if (this.restUntil > Date.now()) await delay(this.restUntil - Date.now());
+        if (this.restMs > 0) await delay(this.restMs);
       } catch {
         isAway = true;
         // The pass says why the ledger is away.
