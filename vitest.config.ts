@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
     globalSetup: ['test/support/programs.ts'],
     maxWorkers: 3,
@@ -9,8 +9,10 @@ export default defineConfig({
       // The conformance suite, once more on the other database.
       { name: 'postgres', include: ['test/server/{ledger,lanes,http}.test.ts'], env: { TEST_STORE: 'postgres' } },
     ].map((project) => ({
+      // A project does not inherit it, and `--mode long` makes the soak and the simulation long.
+      mode,
       // The timeouts only guard against hangs. No test asserts on speed.
       test: { ...project, setupFiles: ['test/support/isolate.ts'], testTimeout: 180_000, hookTimeout: 60_000 },
     })),
   },
-});
+}));
