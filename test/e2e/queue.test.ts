@@ -4,6 +4,8 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { httpTransport } from '../../server/http/transport.ts';
+import { localClient } from '../../server/open.ts';
 import { bin, projectRoot, until } from '../support/processes.ts';
 import { seeded } from '../support/random.ts';
 import { Space } from '../support/space.ts';
@@ -183,3 +185,24 @@ it('lets 16 workers drain 2,000 tasks while some are killed: each once, in order
     0,
   ]);
 });
+
+it.each(['SIGKILL', 'SIGINT'])(
+  'keeps all that it acknowledged to a crowd when it gets %s under that load',
+  async (signal) => {
+    const space = await Space.create();
+    const daemon = await space.start();
+    const api = localClient(httpTransport(daemon.url), space.place, {});
+    const acknowledged = [];
+    const work = async () => {
+      while (acknowledged.length < 20_000)
+        acknowledged.push((await api.graduate({ type: 'task', fields: { status: 'pending' } })).id);
+    };
+    const crowd = Promise.allSettled(Array.from({ length: 32 }, work));
+    await until(() => acknowledged.length > 3000);
+    expect(await daemon.stop(signal)).toBe(signal === 'SIGINT' ? 0 : null);
+    await crowd;
+    const kept = new Set((await space.cli('list', '--all', '--json')).json.items.map(({ id }) => id));
+    expect(acknowledged.filter((id) => !kept.has(id))).toEqual([]);
+    expect((await space.cli('verify')).status).toBe(0);
+  },
+);
