@@ -14,19 +14,16 @@ const context = (actor, more = {}) => ({ caller: { actor, role: 'worker', via: '
 const draft = { type: 'task', title: '', fields: { status: 'pending' } };
 const times = (count, work) => Promise.all(Array.from({ length: count }, (_, n) => work(n)));
 
+const ledgerOn = (store, startThread) =>
+  new Ledger({ store, secret: new Secret('secret'), now: () => new Date(), random: Math.random, startThread });
+
 /** A ledger whose writer has been kept busy until it has started a thread on `threadPath`. */
 async function crowded(threadPath = undefined) {
   const path = join(tempFolder(), 'ledger.db');
   const { store } = await openLedger({ path });
   const threads = [];
   const startThread = () => threads[threads.push(new WriterThread({ path: threadPath ?? path, key: 'secret' })) - 1];
-  const ledger = new Ledger({
-    store,
-    secret: new Secret('secret'),
-    now: () => new Date(),
-    random: Math.random,
-    startThread,
-  });
+  const ledger = ledgerOn(store, startThread);
   onTestFinished(() => ledger.close());
   while (threads.length === 0) await times(16, () => ledger.graduate(draft, context('filler')));
   await until(() => threads[0].state !== 'starting');
@@ -71,13 +68,7 @@ it('goes on by itself if no thread can be made', async () => {
     tries++;
     throw new Error('Out of threads');
   };
-  const ledger = new Ledger({
-    store,
-    secret: new Secret('secret'),
-    now: () => new Date(),
-    random: Math.random,
-    startThread,
-  });
+  const ledger = ledgerOn(store, startThread);
   let made = 0;
   while (tries < 2) made += (await times(16, () => ledger.graduate(draft, context('filler')))).length;
   expect(await ledger.verify()).toMatchObject({ ok: true, records: made });
