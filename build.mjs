@@ -72,6 +72,23 @@ const leanGit = {
   },
 };
 
+/**
+ * esbuild makes a file for each set of commands that share some code, which cuts what they all need into dozens.
+ * If every part that is loaded on demand imports main.ts too, that stays one file.
+ */
+const wholeMain = {
+  name: 'whole-main',
+  setup(build) {
+    build.onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir, kind }) =>
+      kind === 'dynamic-import' ? { path: relative('.', join(resolveDir, path)), namespace: 'on-demand' } : undefined,
+    );
+    build.onLoad({ filter: /^/, namespace: 'on-demand' }, ({ path }) => ({
+      contents: `import './server/cli/main.ts'; export * from ${JSON.stringify(`./${path}`)};`,
+      resolveDir: '.',
+    }));
+  },
+};
+
 async function bundleCommands({ build, transform }) {
   const forNode = {
     outdir: 'dist',
@@ -93,7 +110,7 @@ async function bundleCommands({ build, transform }) {
     ...forNode,
     entryPoints: ['server/cli/main.ts'],
     entryNames: 'program-[hash]',
-    plugins: [deferredZod, leanGit],
+    plugins: [deferredZod, leanGit, wholeMain],
     splitting: true,
     format: 'esm',
     write: false,
