@@ -1,0 +1,131 @@
+// Makes dist/: the program, the library and the dashboard. build.mjs calls it, from the package's folder.
+
+import { chmodSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { build, transform } from 'esbuild';
+
+const deferredZod = {
+  name: 'deferred-zod',
+  setup(plugin) {
+    const path = resolve('server/cli/deferred-zod.ts');
+    const isOurs = (file) => file !== path && !relative('.', file).includes('node_modules');
+    plugin.onResolve({ filter: /^zod$/ }, ({ importer }) => (isOurs(importer) ? { path } : undefined));
+  },
+};
+
+/** gradline only writes objects with isomorphic-git, and Node can compress them: the rest would only slow each commit. */
+const leanGit = {
+  name: 'lean-git',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^[a-z]/ }, async ({ path, importer, resolveDir, kind }) => {
+      if (basename(dirname(importer)) !== 'isomorphic-git') return undefined;
+      if (path === 'pako') return { path, namespace: 'zlib' };
+      return { ...(await plugin.resolve(path, { resolveDir, kind })), sideEffects: false };
+    });
+    plugin.onLoad({ filter: /^/, namespace: 'zlib' }, () => ({
+      contents: "import { deflateSync as deflate } from 'node:zlib'; export default { deflate };",
+    }));
+  },
+};
+
+/**
+ * esbuild makes a file for each set of commands that share some code, which cuts what they all need into dozens.
+ * If every part that is loaded on demand imports main.ts too, that stays one file.
+ */
+const wholeMain = {
+  name: 'whole-main',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir, kind }) =>
+      kind === 'dynamic-import' ? { path: relative('.', join(resolveDir, path)), namespace: 'on-demand' } : undefined,
+    );
+    plugin.onLoad({ filter: /^/, namespace: 'on-demand' }, ({ path }) => ({
+      contents: `import './server/cli/main.ts'; export * from ${JSON.stringify(`./${path}`)};`,
+      resolveDir: '.',
+    }));
+  },
+};
+
+async function bundleCommands() {
+  const forNode = {
+    outdir: 'dist',
+    bundle: true,
+    platform: 'node',
+    target: 'node20.19',
+    minifySyntax: true,
+    minifyWhitespace: true,
+    // Its CommonJS build loads its parts in a way that no bundler can follow.
+    alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
+    // Where isomorphic-git finds these, it loads Node's whole HTTP client and Web Crypto to write a commit.
+    define: { CompressionStream: 'undefined', 'crypto.subtle': 'undefined' },
+    external: ['better-sqlite3', 'satteri', 'pg-native'],
+    logLevel: 'warning',
+  };
+  // Commands import what they need on demand, and each such import becomes a file of its own. Only ES modules can be
+  // split like that, and only CommonJS can be cached by bin.ts, so the parts are converted.
+  const { outputFiles } = await build({
+    ...forNode,
+    entryPoints: ['server/cli/main.ts'],
+    entryNames: 'program-[hash]',
+    plugins: [deferredZod, leanGit, wholeMain],
+    splitting: true,
+    format: 'esm',
+    write: false,
+  });
+  const asScript = {
+    format: 'cjs',
+    platform: 'node',
+    minifyWhitespace: true,
+    legalComments: 'eof',
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.dirname': '__dirname' },
+  };
+  mkdirSync('dist');
+  await Promise.all(
+    outputFiles.map(async ({ path, text }) => writeFileSync(path, (await transform(text, asScript)).code)),
+  );
+  const mainPart = outputFiles.map(({ path }) => `./${basename(path)}`).find((name) => name.startsWith('./program-'));
+  await build({
+    ...forNode,
+    entryPoints: { gradline: 'server/cli/bin.ts' },
+    format: 'cjs',
+    define: { mainPart: JSON.stringify(mainPart) },
+  });
+  writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
+  chmodSync('dist/gradline.js', 0o755);
+  await build({
+    ...forNode,
+    entryPoints: {
+      'reader-thread': 'watcher/knowledge/reader-thread.ts',
+      'writer-main': 'server/ledger/writer-main.ts',
+      'query-child': 'server/ledger/query/child.ts',
+    },
+    format: 'esm',
+    outExtension: { '.js': '.mjs' },
+    banner: {
+      js: "import{createRequire as __require_from}from'node:module';const require=__require_from(import.meta.url);",
+    },
+  });
+}
+
+export async function bundle() {
+  rmSync('dist', { recursive: true, force: true });
+  await bundleCommands();
+  // zod stays outside, so that a program's own schemas can build on these.
+  await build({
+    entryPoints: ['schemas/index.ts'],
+    outdir: 'dist/library',
+    bundle: true,
+    format: 'esm',
+    packages: 'external',
+  });
+  writeFileSync('dist/library/package.json', '{ "type": "module" }\n');
+  await build({
+    entryPoints: ['main.tsx', 'index.html', 'icon.svg'].map((name) => `server/web/client/${name}`),
+    outdir: 'dist/web',
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    bundle: true,
+    format: 'esm',
+    minify: true,
+    logLevel: 'warning',
+  });
+}
