@@ -9,8 +9,7 @@ import { RecordFileService } from './records/service.ts';
 import type { Engine } from './sync/engine.ts';
 import { replayed } from './sync/replies.ts';
 import { reachLedger } from './sync/round.ts';
-import type { View } from './sync/view.ts';
-import { viewOf } from './sync/view.ts';
+import { type View, viewOf } from './sync/view.ts';
 import type { Database } from './tree/database.ts';
 
 /** The watcher of this process, while there is one. */

@@ -6,7 +6,7 @@ import { type Call, headerNames, pathParams } from './call.ts';
 import { type CallName, type CallOptions, calls, type OutputOf } from './calls.ts';
 import type { ledgerCalls } from './ledger-calls.ts';
 
-export interface WireRequest {
+interface WireRequest {
   method: string;
   path: string;
   headers: Record<string, string>;

@@ -20,16 +20,16 @@ export type MemoryOp = z.infer<typeof memoryOpSchema>;
 const messageSchema = z.object({ role: z.string().max(100), at: z.string().max(100).nullable(), text: z.string() });
 export type Message = z.infer<typeof messageSchema>;
 
-const conversationSchema = z.object({
+const conversationShape = {
   conversation: z.string(),
   source: z.string().describe('The file that it was read from'),
   title: z.string(),
   messages: z.int(),
   at: z.string().nullable().describe('The time of its last message'),
-});
+};
+const conversationSchema = z.object(conversationShape);
 const numberedSchema = messageSchema.extend({ n: z.int().describe('Its number, from 1') });
-
-const messagePageSchema = conversationSchema.extend({ items: z.array(numberedSchema), next: z.string().nullable() });
+const messagePageSchema = pageOf(numberedSchema).extend(conversationShape);
 
 /** How far a file has been read, and what tells whether that part is still the same. */
 const positionSchema = z.object({ offset: z.int().nonnegative(), mark: z.string() });

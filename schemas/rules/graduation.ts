@@ -3,8 +3,7 @@ import { foldCase, listOf, own, quoted } from '../model/text.ts';
 import type { Value, Values } from '../model/type.ts';
 import { invalidValue, isBlank, itemsOf, matchWord, parseValue } from './fields.ts';
 import { suggestion } from './nearest.ts';
-import type { RecordType } from './record-type.ts';
-import { ownerSeparator } from './record-type.ts';
+import { ownerSeparator, type RecordType } from './record-type.ts';
 
 /** Values keyed as the type spells its keys. Throws for a key that the ledger does not own. */
 export function byGovernedKey(type: RecordType, given: Record<string, unknown>): Record<string, unknown> {

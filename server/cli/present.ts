@@ -3,8 +3,7 @@
 import type { Finding } from '../../schemas/api/knowledge-calls.ts';
 import type { LedgerEvent } from '../../schemas/model/event.ts';
 import type { Notice } from '../../schemas/model/notice.ts';
-import type { LedgerRecord } from '../../schemas/model/record.ts';
-import { ownKeys } from '../../schemas/model/record.ts';
+import { type LedgerRecord, ownKeys } from '../../schemas/model/record.ts';
 import { foldCase, oneLine, own } from '../../schemas/model/text.ts';
 import { spell, whatChanged } from '../../schemas/rules/changes.ts';
 import type { Invocation } from './invocation.ts';

@@ -13,8 +13,7 @@ import { Problem } from '../../schemas/model/problem.ts';
 import { listOf, quoted } from '../../schemas/model/text.ts';
 import type { LedgerDoor } from '../ledger/ledger.ts';
 import { sameToken } from '../ledger/secret.ts';
-import type { LocalTokens } from '../ledger/tokens.ts';
-import { tokenPrefix } from '../ledger/tokens.ts';
+import { type LocalTokens, tokenPrefix } from '../ledger/tokens.ts';
 
 declare module 'hono' {
   interface ContextVariableMap {

@@ -3,8 +3,7 @@
 import type { Caller } from '../../schemas/model/caller.ts';
 import { type Evidence, evidenceSchema, isUrl } from '../../schemas/model/evidence.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
-import type { LedgerRecord } from '../../schemas/model/record.ts';
-import { isReleased } from '../../schemas/model/record.ts';
+import { isReleased, type LedgerRecord } from '../../schemas/model/record.ts';
 import { own, quoted } from '../../schemas/model/text.ts';
 import type { Values } from '../../schemas/model/type.ts';
 import { invalidValue, isDangling, itemsOf } from '../../schemas/rules/fields.ts';

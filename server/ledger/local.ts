@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { Problem } from '../../schemas/model/problem.ts';
-import type { Place } from '../../watcher/place.ts';
-import { backupDirOf, type Home } from '../../watcher/place.ts';
+import { backupDirOf, type Home, type Place } from '../../watcher/place.ts';
 import { linkIfAbsent } from '../../watcher/tree/durable.ts';
 import { oncePerTurn } from '../../watcher/tree/slices.ts';
 import { backUpIfDue } from './backups.ts';

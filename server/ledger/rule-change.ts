@@ -1,5 +1,4 @@
-import type { Caller } from '../../schemas/model/caller.ts';
-import { requireRole } from '../../schemas/model/caller.ts';
+import { type Caller, requireRole } from '../../schemas/model/caller.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { sameJson } from '../../schemas/model/json.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';

@@ -1,7 +1,6 @@
 import { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
-import type { Client } from '../../schemas/api/client.ts';
-import { allItems } from '../../schemas/api/client.ts';
+import { allItems, type Client } from '../../schemas/api/client.ts';
 import { searchLayers } from '../../schemas/api/knowledge-calls.ts';
 import { isClaimable, whenReady } from '../../schemas/api/waiting.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';

@@ -18,7 +18,7 @@ const minFiles = 4;
 const maxValues = 12;
 const minChanges = 3;
 /** One key of the files in one folder, and why it looks like ledger state. */
-export interface Suspect {
+interface Suspect {
   folder: string;
   field: string;
   score: number;

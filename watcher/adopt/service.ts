@@ -1,8 +1,7 @@
 import { isAbsolute, posix } from 'node:path';
 import type { Adoption, adoptionCalls } from '../../schemas/api/adoption-calls.ts';
 import type { CallContext, InputOf, OutputOf, Service } from '../../schemas/api/calls.ts';
-import type { Caller } from '../../schemas/model/caller.ts';
-import { requireRole } from '../../schemas/model/caller.ts';
+import { type Caller, requireRole } from '../../schemas/model/caller.ts';
 import type { Command } from '../../schemas/model/command.ts';
 import { configFileName } from '../../schemas/model/config.ts';
 import { sameJson } from '../../schemas/model/json.ts';

@@ -5,8 +5,7 @@ import { receiptHeadings } from '../../schemas/builtin/receipt.ts';
 import { pushTo } from '../../schemas/model/collections.ts';
 import { ownKeys, stampKeys } from '../../schemas/model/record.ts';
 import type { Value } from '../../schemas/model/type.ts';
-import type { Cell, Fault, Format, Patch, Reading } from './format.ts';
-import { itemsIn, textOfItem } from './format.ts';
+import { type Cell, type Fault, type Format, itemsIn, type Patch, type Reading, textOfItem } from './format.ts';
 import { conflictFault } from './frontmatter.ts';
 import { lineEndOf, linesOf } from './lines.ts';
 

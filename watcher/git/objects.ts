@@ -8,8 +8,7 @@ import { type CommitObject, type PromiseFsClient, writeCommit, writeObject } fro
 import { pushTo } from '../../schemas/model/collections.ts';
 import { syncFolder, tempPathIn } from '../tree/durable.ts';
 import { folderOf } from '../tree/paths.ts';
-import type { TreeEntry } from './entries.ts';
-import { readObjects } from './entries.ts';
+import { readObjects, type TreeEntry } from './entries.ts';
 import { runGit } from './program.ts';
 import type { Repository } from './repository.ts';
 

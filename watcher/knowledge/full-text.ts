@@ -1,7 +1,7 @@
+// The words have a database of their own, so that another thread can fill it while this one reads links.
 import type { Database } from '../tree/database.ts';
 import { toIndexed } from './words.ts';
 
-// The words have a database of their own, so that another thread can fill it while this one reads links.
 /** How many segments of a size FTS5 lets stand before it merges them during a write. A watcher does so sooner, when idle. */
 const mergeAt = { soon: 16, late: 48 };
 

@@ -29,7 +29,6 @@ export class Reviewer {
   /** Merges, and runs the checks that are gradline's own. Needs the lock, and a current index. */
   async review(ref: string): Promise<Review> {
     const { engine, ledger } = this;
-
     const { record: proposal, files, ops } = await ledger.getStaging({ id: ref });
     if (proposal.status !== 'open')
       throw new Problem('illegal_transition', `${proposal.id} is ${proposal.status}.`, 'gradline proposal list');
@@ -48,7 +47,6 @@ export class Reviewer {
 
   reviewNow(ref: string): Promise<Review> {
     const { engine } = this;
-
     return engine.exclusively(() => engine.catchUp().then(() => this.review(ref)));
   }
 

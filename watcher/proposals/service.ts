@@ -14,6 +14,7 @@ import { Reviewer, resultOf } from './reviewer.ts';
 import { baseAt, Stage } from './stage.ts';
 
 type StagedOp = z.infer<typeof stagedOpSchema>;
+
 /** The part of the Workspace service that stages proposals against this work tree, checks them, and lands them. */
 export class ProposalService implements Service<typeof proposalCalls> {
   constructor(private readonly workspace: Workspace) {}

@@ -11,8 +11,7 @@ import { Memory } from './memory.ts';
 import { Observer } from './observe.ts';
 import { planFile } from './plan.ts';
 import type { Case, Verdict } from './verdict.ts';
-import type { View } from './view.ts';
-import { viewOf } from './view.ts';
+import { type View, viewOf } from './view.ts';
 
 export interface Inspection {
   tree: Tree;

@@ -1,5 +1,4 @@
-import type { LedgerRecord } from '../../schemas/model/record.ts';
-import { isReleased } from '../../schemas/model/record.ts';
+import { isReleased, type LedgerRecord } from '../../schemas/model/record.ts';
 import { foldCase, oneLine } from '../../schemas/model/text.ts';
 import type { RecordType } from '../../schemas/rules/record-type.ts';
 import type { Reading } from '../formats/format.ts';

@@ -9,8 +9,7 @@ import type { Engine } from './engine.ts';
 import { Memory } from './memory.ts';
 import { Observer } from './observe.ts';
 import type { Verdict } from './verdict.ts';
-import type { View } from './view.ts';
-import { viewOf } from './view.ts';
+import { type View, viewOf } from './view.ts';
 
 /** What the guard would make of one file. */
 export interface Outlook {

@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
-import type { LedgerRecord } from '../../schemas/model/record.ts';
-import { isReleased } from '../../schemas/model/record.ts';
+import { isReleased, type LedgerRecord } from '../../schemas/model/record.ts';
 import { foldCase } from '../../schemas/model/text.ts';
 import { danglingMark, isDangling } from '../../schemas/rules/fields.ts';
 import { closeness, percentDecoded } from '../markdown/resolve.ts';

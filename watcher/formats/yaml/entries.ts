@@ -15,7 +15,7 @@ export interface Entry {
 }
 
 /** A top-level line that is neither a key nor part of a value. */
-export interface StrayLine {
+interface StrayLine {
   text: string;
   line: number;
 }
