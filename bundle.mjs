@@ -95,7 +95,7 @@ async function bundleCommands() {
   await build({
     ...forNode,
     entryPoints: {
-      'reader-thread': 'watcher/knowledge/reader-thread.ts',
+      'reader-thread': 'watcher/index/reader-thread.ts',
       'writer-main': 'server/ledger/writer-main.ts',
       'query-child': 'server/ledger/query/child.ts',
     },

@@ -7,7 +7,7 @@ export default defineConfig(({ mode }) => ({
     projects: [
       { name: 'all', include: ['test/**/*.test.ts'] },
       // The conformance suite, once more on the other database.
-      { name: 'postgres', include: ['test/server/{ledger,lanes,http}.test.ts'], env: { TEST_STORE: 'postgres' } },
+      { name: 'postgres', include: ['test/server/*/{ledger,lanes,http}.test.ts'], env: { TEST_STORE: 'postgres' } },
     ].map((project) => ({
       // A project does not inherit it, and `--mode long` makes the soak and the simulation long.
       mode,

@@ -3,14 +3,14 @@ import type { LedgerClient } from '../schemas/api/client.ts';
 import type { Caller } from '../schemas/model/caller.ts';
 import type { Notice } from '../schemas/model/notice.ts';
 import { Problem } from '../schemas/model/problem.ts';
+import { RecordFileService } from './features/records/service.ts';
 import { formatOf } from './formats/formats.ts';
-import { ledgerLocation } from './ledger-address.ts';
-import { RecordFileService } from './records/service.ts';
-import type { Engine } from './sync/engine.ts';
-import { replayed } from './sync/replies.ts';
-import { reachLedger } from './sync/round.ts';
-import { type View, viewOf } from './sync/view.ts';
-import type { Database } from './tree/database.ts';
+import { type View, viewOf } from './guard/plan/view.ts';
+import { reachLedger } from './guard/round.ts';
+import type { Engine } from './loop/engine.ts';
+import { ledgerLocation } from './place/address.ts';
+import { replayed } from './state/replies.ts';
+import type { Database } from './system/database.ts';
 
 /** The watcher of this process, while there is one. */
 export interface Watching {
@@ -57,23 +57,23 @@ export class Workspace implements WorkspaceService {
       if (!leavesFilesAlone) await engine.settle(paths, subject);
       return result;
     };
-    return engine.exclusively(() => replayed(engine.memory, context, input, run));
+    return engine.exclusively(() => replayed(engine.state, context, input, run));
   }
 
   private notices(): Notice[] {
-    return [this.watching?.failure() ?? [], this.engine.memory.notices.all()].flat();
+    return [this.watching?.failure() ?? [], this.engine.state.notices.all()].flat();
   }
 
   async currentView(): Promise<View> {
-    const { memory, ledger } = this.engine;
-    await memory.mirror.pull(ledger);
-    return viewOf(this.engine.scope, memory.mirror, memory);
+    const { state, ledger } = this.engine;
+    await state.mirror.pull(ledger);
+    return viewOf(this.engine.scope, state.mirror, state);
   }
 
   async status(): Promise<OutputOf<'status'>> {
-    const { place, memory, config } = this.engine;
+    const { place, state, config } = this.engine;
     const notices = await this.engine.healing(async () => {
-      await reachLedger(memory, () => this.currentView());
+      await reachLedger(state, () => this.currentView());
       config.review();
       return this.notices();
     });
@@ -92,7 +92,7 @@ export class Workspace implements WorkspaceService {
     const { engine } = this;
     const explicit = { isExplicit: true, acceptsDeletions: input.accept_deletions };
     return engine.exclusively(() =>
-      replayed(engine.memory, context, input, async () => {
+      replayed(engine.state, context, input, async () => {
         const { counts } = await engine.pass({ paths: [''], ...explicit });
         const committed = await engine.commit({ toBranch: input.commit, ...explicit });
         return { ...counts, committed, notices: this.notices() };
@@ -105,35 +105,35 @@ export class Workspace implements WorkspaceService {
   }
 
   private async inspect(staged: boolean | undefined): Promise<OutputOf<'check'>> {
-    const { place, memory, ledger, config } = this.engine;
+    const { place, state, ledger, config } = this.engine;
     const [{ inspect, unlessAway }, { IndexTree }] = await Promise.all([
-      import('./sync/check.ts'),
+      import('./guard/check.ts'),
       import('./git/index-tree.ts'),
     ]);
-    await memory.mirror.pull(ledger).catch(memory.mirror.rules ? unlessAway : undefined);
+    await state.mirror.pull(ledger).catch(state.mirror.rules ? unlessAway : undefined);
     const { scope } = this.engine;
     const wants = (path: string, isStaged: boolean): boolean =>
-      formatOf(path) !== undefined && (isStaged || memory.mirror.recordsAt(path).length > 0);
+      formatOf(path) !== undefined && (isStaged || state.mirror.recordsAt(path).length > 0);
     const index = staged ? await IndexTree.load(place.repository, place.root, wants) : undefined;
-    const found = await inspect({ tree: index ?? this.engine.tree, staged: index?.staged, scope, memory, ledger });
+    const found = await inspect({ tree: index ?? this.engine.tree, staged: index?.staged, scope, state, ledger });
     return { items: [config.fault() ?? [], found].flat(), next: null };
   }
 
   preview({ path, content }: InputOf<'preview'>): Promise<OutputOf<'preview'>> {
     return this.engine.healing(async () => ({
-      objection: await (await import('./sync/preview.ts')).objectionTo(this.engine, path, Buffer.from(content)),
+      objection: await (await import('./guard/preview.ts')).objectionTo(this.engine, path, Buffer.from(content)),
     }));
   }
 
   async history(input: InputOf<'history'>): Promise<OutputOf<'history'>> {
-    return (await import('./versions.ts')).history(this.engine, input);
+    return (await import('./features/history/versions.ts')).history(this.engine, input);
   }
 
   async revert(input: InputOf<'revert'>, context: CallContext): Promise<OutputOf<'revert'>> {
-    const { revert } = await import('./versions.ts');
+    const { revert } = await import('./features/history/versions.ts');
     const { engine } = this;
     return engine.exclusively(() =>
-      replayed(engine.memory, context, input, () => revert(engine, input, this.leavesFilesAlone)),
+      replayed(engine.state, context, input, () => revert(engine, input, this.leavesFilesAlone)),
     );
   }
 }

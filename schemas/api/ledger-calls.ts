@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import { proposalSchema, stagingSchema } from '../builtin/proposal.ts';
-import { commandSchema } from '../model/command.ts';
 import { cursorSchema, eventSchema } from '../model/event.ts';
 import { claimNextSchema, graduateSchema, operateSchema, refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
@@ -9,6 +8,7 @@ import { rulesSchema, scalarSchema } from '../model/type.ts';
 import { migrationSchema } from '../rules/migration.ts';
 import { ruleChangeSchema } from '../rules/rules-diff.ts';
 import { type CallTable, noInput, pageInput, pageOf, queryCount, queryFlag } from './call.ts';
+import { commandSchema } from './command.ts';
 import { teamCalls } from './team-calls.ts';
 
 const parameterSchema = scalarSchema.nullable();

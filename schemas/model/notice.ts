@@ -32,3 +32,6 @@ export const noticeSchema = z
   .object({ path: z.string(), line: z.int(), code: noticeCodeSchema, message: z.string() })
   .meta({ id: 'Notice' });
 export type Notice = z.infer<typeof noticeSchema>;
+
+/** What is wrong with a file, wherever that is. */
+export type Fault = Omit<Notice, 'path'>;

@@ -45,3 +45,7 @@ export function quoted(value: unknown): string {
 export function shellWord(word: string): string {
   return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
+
+export function withoutPassword(url: string): string {
+  return url.replace(/(?<=\/\/[^:/@]*):.*@/, '@').replace(/(?<=password=)[^&]*/gi, '…');
+}

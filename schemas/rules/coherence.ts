@@ -1,3 +1,4 @@
+import { typesOf } from '../builtin/registry.ts';
 import { ledgerOps } from '../model/event.ts';
 import { attempt, Problem } from '../model/problem.ts';
 import { ownKeys } from '../model/record.ts';
@@ -6,7 +7,7 @@ import type { Field, Rules } from '../model/type.ts';
 import { readDate, readDateTime } from './dates.ts';
 import { defaultValue } from './fields.ts';
 import { suggestion } from './nearest.ts';
-import { commonOps, type RecordType, typesOf } from './record-type.ts';
+import { commonOps, type RecordType } from './record-type.ts';
 import { viewColumns } from './view.ts';
 
 /** Something in the rules that cannot work, and where it stands. */

@@ -1,7 +1,7 @@
-import { builtinLanes } from '../builtin/lanes.ts';
 import { toMs } from '../model/duration.ts';
 import { own } from '../model/text.ts';
 import { type Lane, policySchema, type Rules } from '../model/type.ts';
+import { builtinLanes } from './builtin-lanes.ts';
 
 export type Lanes = ReadonlyMap<string, Lane>;
 

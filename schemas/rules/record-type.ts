@@ -2,13 +2,11 @@ import { approvalDefinition, approvalType } from '../builtin/approval.ts';
 import { effectDefinition, jobDefinition, jobGoverned, shownOfJob } from '../builtin/job.ts';
 import { effectType, jobStateOf, jobType } from '../builtin/job-state.ts';
 import { proposalDefinition, proposalType } from '../builtin/proposal.ts';
-import { Problem } from '../model/problem.ts';
 import type { LedgerRecord } from '../model/record.ts';
-import { foldCase, listOf, own, quoted } from '../model/text.ts';
-import type { Field, Operation, Rules, TypeDefinition, Values } from '../model/type.ts';
+import { foldCase, own } from '../model/text.ts';
+import type { Field, Operation, TypeDefinition, Values } from '../model/type.ts';
 import { isBlank, isDangling, itemsOf, matchWord } from './fields.ts';
-import { type Lanes, lanesOf, type Regime, regimeOf } from './lanes.ts';
-import { suggestion } from './nearest.ts';
+import { type Lanes, type Regime, regimeOf } from './lanes.ts';
 
 export const builtinTypes: Readonly<Record<string, TypeDefinition>> = {
   [approvalType]: approvalDefinition,
@@ -141,28 +139,4 @@ export class RecordType {
           .map((id) => ({ field: name, id: String(id), blocks: field.blocks === true })),
       );
   }
-}
-
-const typesByRules = new WeakMap<Rules, Map<string, RecordType>>();
-
-export function typesOf(rules: Rules): ReadonlyMap<string, RecordType> {
-  let types = typesByRules.get(rules);
-  if (!types) {
-    const lanes = lanesOf(rules);
-    const definitions = Object.entries({ ...rules.types, ...builtinTypes });
-    types = new Map(definitions.map(([name, definition]) => [name, new RecordType(name, definition, lanes)]));
-    typesByRules.set(rules, types);
-  }
-  return types;
-}
-
-export function typeNamed(rules: Rules, name: string): RecordType {
-  const type = typesOf(rules).get(name);
-  if (type) return type;
-  const names = Object.keys(rules.types);
-  throw new Problem(
-    'invalid_value',
-    `There is no type ${quoted(name)} in the rules in force.${suggestion(name, names)}`,
-    names.length > 0 ? `Use ${listOf(names)}.` : 'Add it to gradline.yaml, then run `gradline rules apply`.',
-  );
 }

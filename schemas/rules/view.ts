@@ -1,7 +1,8 @@
+import { typesOf } from '../builtin/registry.ts';
 import { eventSchema } from '../model/event.ts';
 import { own } from '../model/text.ts';
 import type { Rules } from '../model/type.ts';
-import { type RecordType, typesOf } from './record-type.ts';
+import type { RecordType } from './record-type.ts';
 
 /** A column of a type's SQL view: one of `records`, or one of the type's fields. */
 export interface ViewColumn {

@@ -1,7 +1,7 @@
 import { Command, CommanderError, Option } from 'commander';
 import { roleSchema } from '../../schemas/model/caller.ts';
 import { Problem, toProblem } from '../../schemas/model/problem.ts';
-import { version } from '../../watcher/package-files.ts';
+import { version } from '../../watcher/system/package-files.ts';
 import { addAdoptionCommands } from './commands/adoption.ts';
 import { addAgentCommands, decideApproval } from './commands/agents.ts';
 import { addCareCommands } from './commands/care.ts';
@@ -14,10 +14,10 @@ import { addReadingCommands } from './commands/reading.ts';
 import { addRecordCommands } from './commands/records.ts';
 import { addTeamCommands } from './commands/team.ts';
 import { addWorkspaceCommands } from './commands/workspace.ts';
-import type { Act } from './define.ts';
-import { type GlobalOptions, Invocation } from './invocation.ts';
-import { offersMaintainer } from './prompts.ts';
-import { paint } from './terminal.ts';
+import type { Act } from './kit/define.ts';
+import { type GlobalOptions, Invocation } from './kit/invocation.ts';
+import { offersMaintainer } from './kit/prompts.ts';
+import { paint } from './kit/terminal.ts';
 
 const epilogue = `
 Exit status: 0 done, 1 refused or problems found, 2 wrong call, 3 awaits approval, 4 cannot work, 5 nothing to do now.`;

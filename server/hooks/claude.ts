@@ -2,12 +2,12 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
 import type { Client } from '../../schemas/api/client.ts';
-import type { Command } from '../../schemas/model/command.ts';
+import type { Command } from '../../schemas/api/command.ts';
 import { limits } from '../../schemas/model/limits.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { lanesOf, regimeOf } from '../../schemas/rules/lanes.ts';
-import { textIn } from '../../watcher/formats/encoding.ts';
-import type { Place } from '../../watcher/place.ts';
+import type { Place } from '../../watcher/place/place.ts';
+import { textIn } from '../../watcher/system/encoding.ts';
 import { isMarkdown, toWorkspacePath, yamlEnding } from '../../watcher/tree/paths.ts';
 import { classify } from './classify.ts';
 

@@ -5,8 +5,8 @@ import { sameJson } from '../../schemas/model/json.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { shellWord } from '../../schemas/model/text.ts';
 import { withBlock } from '../../watcher/git/setup.ts';
-import type { Place } from '../../watcher/place.ts';
-import { readTextIfExists, writeDurably } from '../../watcher/tree/durable.ts';
+import type { Place } from '../../watcher/place/place.ts';
+import { readTextIfExists, writeDurably } from '../../watcher/system/durable.ts';
 
 export interface AgentSetup {
   place: Place;

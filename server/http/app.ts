@@ -5,7 +5,7 @@ import { ledgerCalls } from '../../schemas/api/ledger-calls.ts';
 import { requireRole } from '../../schemas/model/caller.ts';
 import { Problem, toProblem } from '../../schemas/model/problem.ts';
 import { quoted } from '../../schemas/model/text.ts';
-import { version } from '../../watcher/package-files.ts';
+import { version } from '../../watcher/system/package-files.ts';
 import { serveEvents } from './events.ts';
 import { authenticate, type Gate, idempotencyKeyOf, sameSiteOnly } from './guards.ts';
 import { readInput } from './input.ts';

@@ -11,8 +11,8 @@ import {
 } from '../../schemas/model/caller.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { listOf, quoted } from '../../schemas/model/text.ts';
+import { sameToken } from '../ledger/commands/secret.ts';
 import type { LedgerDoor } from '../ledger/ledger.ts';
-import { sameToken } from '../ledger/secret.ts';
 import { type LocalTokens, tokenPrefix } from '../ledger/tokens.ts';
 
 declare module 'hono' {

@@ -1,13 +1,13 @@
+import type { Command } from '../../schemas/api/command.ts';
 import type { Caller } from '../../schemas/model/caller.ts';
-import type { Command } from '../../schemas/model/command.ts';
 import { canonicalJson } from '../../schemas/model/json.ts';
 import { limits } from '../../schemas/model/limits.ts';
 import { asRefusal, idempotencyMismatch, Problem, type ProblemJson } from '../../schemas/model/problem.ts';
-import { requestApproval } from './approvals.ts';
-import { type Execution, execute, type Outcome } from './execute.ts';
-import { expireLeases, NeedsApproval } from './operate.ts';
-import type { Secret } from './secret.ts';
-import { requireFounded, Session } from './session.ts';
+import { requestApproval } from './commands/approvals.ts';
+import { type Execution, execute, type Outcome } from './commands/execute.ts';
+import { expireLeases, NeedsApproval } from './commands/operate.ts';
+import type { Secret } from './commands/secret.ts';
+import { requireFounded, Session } from './commands/session.ts';
 import type { Store } from './store/store.ts';
 import type { WriterThread } from './writer-thread.ts';
 

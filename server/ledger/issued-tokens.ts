@@ -7,8 +7,8 @@ import { toMs } from '../../schemas/model/duration.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { foldCase, quoted, shellWord } from '../../schemas/model/text.ts';
+import { ledgerItself, Session } from './commands/session.ts';
 import type { WriterParts } from './group-commit.ts';
-import { ledgerItself, Session } from './session.ts';
 import type { Snapshot, Transaction } from './store/store.ts';
 import { tokenPrefix } from './tokens.ts';
 

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { CallContext, InputOf, LedgerService, OutputOf } from '../../schemas/api/calls.ts';
+import type { Command } from '../../schemas/api/command.ts';
 import { approvalType } from '../../schemas/builtin/approval.ts';
+import { typeNamed, typesOf } from '../../schemas/builtin/registry.ts';
 import type { Grant } from '../../schemas/model/caller.ts';
-import type { Command } from '../../schemas/model/command.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
 import { listOf, quoted, shellWord } from '../../schemas/model/text.ts';
@@ -10,14 +11,14 @@ import type { Rules } from '../../schemas/model/type.ts';
 import { expiryOf } from '../../schemas/rules/claims.ts';
 import { invalidValue, matchWord } from '../../schemas/rules/fields.ts';
 import { suggestion } from '../../schemas/rules/nearest.ts';
-import { builtinTypes, typeNamed, typesOf } from '../../schemas/rules/record-type.ts';
+import { builtinTypes } from '../../schemas/rules/record-type.ts';
 import { diffRules } from '../../schemas/rules/rules-diff.ts';
+import { applyRules } from './commands/rule-change.ts';
+import { ledgerItself, requireFounded, Session, toStored } from './commands/session.ts';
 import { Feed } from './feed.ts';
 import type { WriterParts } from './group-commit.ts';
 import { IssuedTokens } from './issued-tokens.ts';
-import { findRecords, lookUp, revisionsOf } from './lookup.ts';
-import { applyRules } from './rule-change.ts';
-import { ledgerItself, requireFounded, Session, toStored } from './session.ts';
+import { findRecords, lookUp, revisionsOf } from './store/lookup.ts';
 import type { Head, Snapshot, Store } from './store/store.ts';
 import { Writer } from './writer.ts';
 
@@ -123,12 +124,12 @@ export class Ledger implements LedgerDoor {
   }
 
   async getProposal({ id }: InputOf<'getProposal'>): Promise<OutputOf<'getProposal'>> {
-    const { viewProposal } = await import('./proposals/view.ts');
+    const { viewProposal } = await import('./proposal-view.ts');
     return this.read((snapshot) => viewProposal(snapshot, id));
   }
 
   async getStaging({ id }: InputOf<'getStaging'>): Promise<OutputOf<'getStaging'>> {
-    const { lookUpProposal, unseal } = await import('./proposals/sealed.ts');
+    const { lookUpProposal, unseal } = await import('./commands/sealed.ts');
     return this.read(async (snapshot) => {
       const record = await lookUpProposal(snapshot, id);
       const { files, ops } = await unseal(snapshot, record);
@@ -239,7 +240,7 @@ export class Ledger implements LedgerDoor {
   }
 
   async uploadLedger(input: InputOf<'uploadLedger'>): Promise<OutputOf<'uploadLedger'>> {
-    return (await import('./move.ts')).takeUpload(this.store, input);
+    return (await import('./upload.ts')).takeUpload(this.store, input);
   }
 
   /** Holders could send no heartbeat while the server was down, so each gets one lease from now. Call it before any other. */

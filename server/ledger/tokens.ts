@@ -1,7 +1,7 @@
 import { hash, randomBytes, randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { createDurably, readTextIfExists } from '../../watcher/tree/durable.ts';
+import { createDurably, readTextIfExists } from '../../watcher/system/durable.ts';
 
 export interface LocalTokens {
   maintainer: string;

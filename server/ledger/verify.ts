@@ -2,8 +2,8 @@ import { hash } from 'node:crypto';
 import type { OutputOf } from '../../schemas/api/calls.ts';
 import { type LedgerEvent, ledgerOps } from '../../schemas/model/event.ts';
 import { canonicalJson, sameJson } from '../../schemas/model/json.ts';
-import { chained } from './chain.ts';
-import { eachEvent, eachRecord } from './lookup.ts';
+import { chained } from './store/chain.ts';
+import { eachEvent, eachRecord } from './store/lookup.ts';
 import type { Snapshot } from './store/store.ts';
 
 const maxProblems = 50;

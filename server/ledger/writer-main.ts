@@ -2,8 +2,8 @@
 
 import { parentPort, workerData } from 'node:worker_threads';
 import { toProblem } from '../../schemas/model/problem.ts';
+import { Secret } from './commands/secret.ts';
 import type { Answer, Submission } from './group-commit.ts';
-import { Secret } from './secret.ts';
 import { SqliteStore } from './store/sqlite/sqlite-store.ts';
 import { Writer } from './writer.ts';
 import type { WriterSetup } from './writer-thread.ts';

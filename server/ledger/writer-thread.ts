@@ -1,6 +1,6 @@
 import { Worker } from 'node:worker_threads';
 import { Problem } from '../../schemas/model/problem.ts';
-import { packageFile } from '../../watcher/package-files.ts';
+import { packageFile } from '../../watcher/system/package-files.ts';
 import type { Answer, Submission } from './group-commit.ts';
 
 /** It ends after this long with nothing to do, and gives its memory back. */

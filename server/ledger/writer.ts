@@ -1,6 +1,6 @@
 import { Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
-import type { Outcome } from './execute.ts';
+import type { Outcome } from './commands/execute.ts';
 import { type Answer, GroupCommitter, type Submission, type WriterParts } from './group-commit.ts';
 import type { WriterThread } from './writer-thread.ts';
 

@@ -1,7 +1,7 @@
 import { effectType } from '../../schemas/builtin/job-state.ts';
 import { asProblem } from '../../schemas/model/problem.ts';
 import { typeInId } from '../../schemas/model/record.ts';
-import { type Calling, type Held, keepAlive } from '../leases.ts';
+import { type Calling, type Held, keepAlive } from '../runtime/leases.ts';
 
 /** The claims of one MCP session. Their tokens stay here, so the model never has to carry one. */
 export class HeldClaims {

@@ -4,7 +4,7 @@ import type { OutputOf } from '../../schemas/api/calls.ts';
 import type { MemoryOp } from '../../schemas/api/memory-calls.ts';
 import { argsSchema } from '../../schemas/model/inputs.ts';
 import { Problem } from '../../schemas/model/problem.ts';
-import { addTranscripts } from '../../watcher/memory/transcript-files.ts';
+import { addTranscripts } from '../../watcher/features/memory/transcript-files.ts';
 import { pageCharacters } from './results.ts';
 import { type AddTool, adds } from './tool.ts';
 

@@ -1,9 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import type { Hono } from 'hono';
 import { Problem } from '../../schemas/model/problem.ts';
-import { packageFile } from '../../watcher/package-files.ts';
+import { packageFile } from '../../watcher/system/package-files.ts';
 import { json } from '../http/json.ts';
-import { sameToken } from '../ledger/secret.ts';
+import { sameToken } from '../ledger/commands/secret.ts';
 
 /** Nothing runs or loads but the dashboard's own files, and no text can be turned into markup. */
 const policy = [

@@ -3,7 +3,7 @@ import { chmodSync, closeSync, openSync, readFileSync, statSync, writeFileSync, 
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { describe, expect, it } from 'vitest';
-import { listBackups, outdated } from '../../server/ledger/backups.ts';
+import { listBackups, outdated } from '../../server/admin/backups.ts';
 import { bin, run, until } from '../support/processes.ts';
 import { Space, taskText, tempFolder } from '../support/space.ts';
 

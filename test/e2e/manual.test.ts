@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import Slugger from 'github-slugger';
 import { expect, it } from 'vitest';
-import { parseConfig } from '../../watcher/config.ts';
+import { parseConfig } from '../../watcher/place/config.ts';
 import { bin, projectRoot, run } from '../support/processes.ts';
 import { Space, tempFolder } from '../support/space.ts';
 

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { httpTransport } from '../../server/http/transport.ts';
-import { localClient } from '../../server/open.ts';
+import { localClient } from '../../server/runtime/open.ts';
 import { bin, projectRoot, until } from '../support/processes.ts';
 import { seeded } from '../support/random.ts';
 import { Space } from '../support/space.ts';

@@ -1,6 +1,6 @@
 import { afterEach, expect, it, vi } from 'vitest';
-import { Outbox } from '../../watcher/sync/outbox.ts';
-import { FileValues } from '../../watcher/sync/values.ts';
+import { FileValues } from '../../watcher/guard/plan/values.ts';
+import { Outbox } from '../../watcher/state/outbox.ts';
 import { Simulation } from './simulation.ts';
 
 const first = Number(process.env.SEED ?? 1);

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
-import { Guard } from '../../watcher/sync/guard.ts';
-import { Memory } from '../../watcher/sync/memory.ts';
+import { Guard } from '../../watcher/guard/guard.ts';
+import { TreeState } from '../../watcher/state/state.ts';
 import { openLedger, template } from '../support/ledger.ts';
 import { seeded } from '../support/random.ts';
 import { Crash, Disk, directClient, Fuse, Git } from './world.ts';
@@ -40,7 +40,7 @@ export class Simulation {
   private isOffline = false;
   private ledger;
   private api;
-  private memory;
+  private state;
   private guard;
 
   constructor(seed) {
@@ -128,8 +128,8 @@ export class Simulation {
   private async setUp() {
     ({ ledger: this.ledger } = await openLedger({ rules: template.rules, random: this.random, clock: this.clock }));
     this.api = directClient(this.ledger, { actor: 'bot', role: 'worker', via: 'http' });
-    this.memory = await Memory.open(':memory:', () => undefined);
-    const { db } = this.memory;
+    this.state = await TreeState.open(':memory:', () => undefined);
+    const { db } = this.state;
     Object.assign(db, this.fuse.wire(db, ['run']));
     const reachable = directClient(this.ledger, { actor: 'kim', role: 'worker', via: 'file' });
     const flaky =
@@ -143,7 +143,7 @@ export class Simulation {
       tree: this.fuse.wire(this.disk, ['list', 'stat', 'read', 'replace']),
       witness: this.fuse.wire(this.git, ['busy', 'indexSignature', 'tracked', 'delivered', 'stored']),
       ledger: this.fuse.wire(Object.fromEntries(calls.map((name) => [name, flaky(name)])), calls),
-      memory: this.memory,
+      state: this.state,
       now: () => this.clock.ms,
       report: () => undefined,
     });
@@ -174,9 +174,9 @@ export class Simulation {
   }
 
   private async commit() {
-    const approved = this.git.approved(this.memory.files);
+    const approved = this.git.approved(this.state.files);
     for (const [path, text] of approved) {
-      const id = this.memory.bindings.idAt(path);
+      const id = this.state.bindings.idAt(path);
       if (!id) continue;
       const { items } = await this.api.listEvents({ record: id });
       assert(
@@ -201,7 +201,7 @@ export class Simulation {
     } catch (error) {
       if (!(error instanceof Crash)) throw error;
       this.log.push('  crashed');
-      const { connection } = this.memory.db;
+      const { connection } = this.state.db;
       if (connection.inTransaction) connection.exec('ROLLBACK');
       this.disk.touched.add('');
     }
@@ -257,7 +257,7 @@ export class Simulation {
     );
     for (const value of this.removed) assert(refused.includes(`"${value}"`), `${value} was taken out and not kept`);
 
-    const noticed = (path) => this.memory.notices.all().some((notice) => notice.path === path);
+    const noticed = (path) => this.state.notices.all().some((notice) => notice.path === path);
     const records = [
       ...(await this.api.listRecords({})).items,
       ...(await this.api.listRecords({ archived: true })).items,
@@ -266,7 +266,7 @@ export class Simulation {
     for (const record of records) {
       const originals = texts.filter(
         ([path, text]) =>
-          field(text, 'ledger_id') === record.id && this.memory.notices.get('file', path)?.code !== 'duplicate_id',
+          field(text, 'ledger_id') === record.id && this.state.notices.get('file', path)?.code !== 'duplicate_id',
       );
       assert(originals.length <= 1, `${record.id} has two files`);
       for (const [path, text] of originals) {
@@ -276,7 +276,7 @@ export class Simulation {
         );
       }
       assert(
-        originals.length === 1 || record.archived || this.memory.notices.get('missing', record.id),
+        originals.length === 1 || record.archived || this.state.notices.get('missing', record.id),
         `${record.id} has no file and no notice`,
       );
     }
@@ -309,7 +309,7 @@ export class Simulation {
       await this.settle();
       await this.checkEnd();
     } finally {
-      this.memory.db.close();
+      this.state.db.close();
       await this.ledger.close();
     }
   }

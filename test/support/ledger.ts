@@ -2,10 +2,10 @@ import { readFileSync } from 'node:fs';
 import { createClient } from '../../schemas/api/client.ts';
 import { createApp } from '../../server/http/app.ts';
 import { appTransport } from '../../server/http/in-process.ts';
+import { Secret } from '../../server/ledger/commands/secret.ts';
 import { foundLedger, Ledger } from '../../server/ledger/ledger.ts';
-import { Secret } from '../../server/ledger/secret.ts';
 import { SqliteStore } from '../../server/ledger/store/sqlite/sqlite-store.ts';
-import { parseConfig } from '../../watcher/config.ts';
+import { parseConfig } from '../../watcher/place/config.ts';
 
 export const templateText = readFileSync(new URL('../../workspace-template/gradline.yaml', import.meta.url), 'utf8');
 export const template = parseConfig(templateText);

@@ -13,10 +13,10 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { Assembly } from '../../server/assembly.ts';
-import { localClient } from '../../server/open.ts';
+import { Assembly } from '../../server/runtime/assembly.ts';
+import { localClient } from '../../server/runtime/open.ts';
 import { initWorkspace } from '../../watcher/init/init.ts';
-import { placeAt } from '../../watcher/place.ts';
+import { placeAt } from '../../watcher/place/place.ts';
 import { Daemon, gradline, until } from './processes.ts';
 
 export function tempFolder() {

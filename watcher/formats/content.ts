@@ -1,8 +1,8 @@
 import { formatBytes, limits } from '../../schemas/model/limits.ts';
+import type { Fault } from '../../schemas/model/notice.ts';
 import { errorCode } from '../../schemas/model/problem.ts';
+import { textIn } from '../system/encoding.ts';
 import type { FileStat, Tree } from '../tree/tree.ts';
-import { textIn } from './encoding.ts';
-import type { Fault } from './format.ts';
 
 /** A file's bytes, or why it is not read; undefined if it is gone. */
 export function readContent(

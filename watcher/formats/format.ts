@@ -1,8 +1,5 @@
-import type { Notice } from '../../schemas/model/notice.ts';
+import type { Fault } from '../../schemas/model/notice.ts';
 import type { Scalar, Value } from '../../schemas/model/type.ts';
-
-/** Why a file cannot be read or safely written. */
-export type Fault = Omit<Notice, 'path'>;
 
 /** What a file says under one key. Scalars are text as typed, so `007` stays `007` until a field gives it a type. */
 export interface Cell {

@@ -1,9 +1,10 @@
 import { isJobPath } from '../../schemas/builtin/job-state.ts';
+import type { Fault } from '../../schemas/model/notice.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { isBlank } from '../../schemas/rules/fields.ts';
+import { decode } from '../system/encoding.ts';
 import { isMarkdown, yamlEnding } from '../tree/paths.ts';
-import { decode } from './encoding.ts';
-import { type Fault, type Format, type Patch, type Reading, textOfItem } from './format.ts';
+import { type Format, type Patch, type Reading, textOfItem } from './format.ts';
 import { frontmatter } from './frontmatter.ts';
 import { stateFile } from './state-file.ts';
 import { yamlFile } from './yaml-file.ts';

@@ -1,9 +1,10 @@
 import { formatBytes, limits } from '../../schemas/model/limits.ts';
+import type { Fault } from '../../schemas/model/notice.ts';
 import { ownKeys } from '../../schemas/model/record.ts';
 import { type Block, findBlock } from './block.ts';
-import type { Fault, Format, Reading } from './format.ts';
+import type { Format, Reading } from './format.ts';
 import { lineEndOf, linesOf } from './lines.ts';
-import { YamlKeys } from './yaml/keys.ts';
+import { YamlKeys } from './yaml-keys.ts';
 
 /** The first line of a merge conflict. One inside a code fence is somebody's example. */
 function conflictLine(text: string): number | undefined {

@@ -3,9 +3,10 @@
 import { counterSeparator, jobParts } from '../../schemas/builtin/job.ts';
 import { receiptHeadings } from '../../schemas/builtin/receipt.ts';
 import { pushTo } from '../../schemas/model/collections.ts';
+import type { Fault } from '../../schemas/model/notice.ts';
 import { ownKeys, stampKeys } from '../../schemas/model/record.ts';
 import type { Value } from '../../schemas/model/type.ts';
-import { type Cell, type Fault, type Format, itemsIn, type Patch, type Reading, textOfItem } from './format.ts';
+import { type Cell, type Format, itemsIn, type Patch, type Reading, textOfItem } from './format.ts';
 import { conflictFault } from './frontmatter.ts';
 import { lineEndOf, linesOf } from './lines.ts';
 

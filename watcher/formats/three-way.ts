@@ -1,5 +1,5 @@
 import { diffArrays } from 'diff';
-import { decode } from './encoding.ts';
+import { decode } from '../system/encoding.ts';
 import { lineEndOf, linesOf } from './lines.ts';
 
 /** Two versions that differ in more lines than this count as overlapping throughout. */

@@ -1,8 +1,9 @@
+import type { Fault } from '../../schemas/model/notice.ts';
 import type { Block } from './block.ts';
-import type { Fault, Format } from './format.ts';
+import type { Format } from './format.ts';
 import { keysOf, readingOf, sizeFault } from './frontmatter.ts';
 import { lineEndOf, linesOf } from './lines.ts';
-import type { YamlKeys } from './yaml/keys.ts';
+import type { YamlKeys } from './yaml-keys.ts';
 
 /** The first document of a YAML file. It is not closed if another follows. */
 function documentIn(text: string): Block {

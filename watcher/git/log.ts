@@ -1,12 +1,12 @@
 import type { Version } from '../../schemas/api/workspace-calls.ts';
-import type { Place } from '../place.ts';
 import { tipOf } from './entries.ts';
 import { runGit } from './program.ts';
+import type { Checkout } from './repository.ts';
 import { snapshotRef } from './snapshot-ref.ts';
 
 /** The commits that changed a file, newest first, with the path that it had in each. */
 export async function fileLog(
-  place: Place,
+  place: Checkout,
   path: string,
   { tips = ['HEAD', snapshotRef(place)], count = -1 } = {},
 ): Promise<Version[]> {
@@ -54,7 +54,7 @@ export function moveSubject(from: string, to: string): string {
  * For each file below the root, how many commits ago its content last changed. A rename is no change, and neither is
  * the rewriting of links that comes with `gradline mv`.
  */
-export async function changeOrder({ root }: Place, tip: string): Promise<Map<string, number>> {
+export async function changeOrder({ root }: Checkout, tip: string): Promise<Map<string, number>> {
   const args = [
     'log',
     '--no-show-signature',

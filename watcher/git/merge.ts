@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
+import { typesOf } from '../../schemas/builtin/registry.ts';
 import { ownKeys, stampKeys, typeInId } from '../../schemas/model/record.ts';
 import type { Rules } from '../../schemas/model/type.ts';
-import { typesOf } from '../../schemas/rules/record-type.ts';
 import { findBlock } from '../formats/block.ts';
 import { readableDocument } from '../formats/formats.ts';
 import { runGit } from './program.ts';

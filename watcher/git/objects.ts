@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { constants, deflate } from 'node:zlib';
 import { type CommitObject, type PromiseFsClient, writeCommit, writeObject } from 'isomorphic-git';
 import { pushTo } from '../../schemas/model/collections.ts';
-import { syncFolder, tempPathIn } from '../tree/durable.ts';
+import { syncFolder, tempPathIn } from '../system/durable.ts';
 import { folderOf } from '../tree/paths.ts';
 import { readObjects, type TreeEntry } from './entries.ts';
 import { runGit } from './program.ts';

@@ -1,4 +1,4 @@
-import type { Memory } from '../sync/memory.ts';
+import type { GitFacts } from './ports.ts';
 import { readGitConfig, runGit } from './program.ts';
 import type { Repository } from './repository.ts';
 
@@ -23,13 +23,13 @@ export class Packer {
 
   constructor(
     private readonly repository: Repository,
-    private readonly memory: Pick<Memory, 'fact' | 'setFact'>,
+    private readonly facts: GitFacts,
   ) {}
 
   noteCommit(files: number): void {
-    const loose = Number(this.memory.fact('loose') ?? 0) + files + objectsPerCommit;
+    const loose = Number(this.facts.fact('loose') ?? 0) + files + objectsPerCommit;
     const isDue = loose >= maxLooseObjects && !this.packing;
-    this.memory.setFact('loose', String(isDue ? 0 : loose));
+    this.facts.setFact('loose', String(isDue ? 0 : loose));
     if (!isDue) return;
     this.packing = pack(this.repository)
       .catch(() => undefined)

@@ -9,7 +9,7 @@ import {
   tempNamePattern,
   withTempFile,
   writeDurably,
-} from '../tree/durable.ts';
+} from '../system/durable.ts';
 import { reflogMark, rewritingCommand, runningCommands } from './activity.ts';
 import { headEntries, indexEntries, pathspecs, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
 import { runGit } from './program.ts';

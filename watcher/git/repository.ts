@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { readTextIfExists } from '../tree/durable.ts';
+import { readTextIfExists } from '../system/durable.ts';
 import { toWorkspacePath } from '../tree/paths.ts';
 
 export interface Repository {
@@ -11,6 +11,15 @@ export interface Repository {
   commonDir: string;
   /** The name of a linked worktree; undefined in the main one. */
   linkedAs: string | undefined;
+}
+
+/** A workspace as Git has it. */
+export interface Checkout {
+  root: string;
+  id: string;
+  repository: Repository;
+  /** The root as a path in the work tree: empty, or ending in a slash. */
+  prefix: string;
 }
 
 /** The repository around a folder. Read from disk, which is several times faster than asking Git. */

@@ -3,9 +3,9 @@ import { join, resolve } from 'node:path';
 import { configFileName } from '../../schemas/model/config.ts';
 import { shellWord } from '../../schemas/model/text.ts';
 import type { Rules } from '../../schemas/model/type.ts';
-import type { Place } from '../place.ts';
-import { readTextIfExists, writeDurably } from '../tree/durable.ts';
+import { readTextIfExists, writeDurably } from '../system/durable.ts';
 import { runGit } from './program.ts';
+import type { Checkout } from './repository.ts';
 
 const emptyHook = '#!/bin/sh\n';
 const movedSuffix = '.before-gradline';
@@ -29,7 +29,7 @@ function runner(script: string, args: string, fallback: string): string {
   return `if [ -x ${node} ] && [ -f ${file} ]; then ${node} ${file} ${args}; elif command -v gradline >/dev/null; then gradline ${args}; else ${fallback}; fi`;
 }
 
-async function hookPath({ repository: { workTree } }: Place): Promise<string> {
+async function hookPath({ repository: { workTree } }: Checkout): Promise<string> {
   return resolve(
     workTree,
     (await runGit(workTree, ['rev-parse', '--git-path', 'hooks'])).toString().trim(),
@@ -67,7 +67,7 @@ function attributePatterns(glob: string): string[] {
  * Returns the files concerned.
  */
 export async function setUpGit(
-  place: Place,
+  place: Checkout,
   rules: Rules,
   script: string | undefined,
   withPull = false,

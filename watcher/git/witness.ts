@@ -1,8 +1,7 @@
 import { join } from 'node:path';
-import type { Memory } from '../sync/memory.ts';
-import type { GitWitness } from '../sync/ports.ts';
 import { rewritingCommand, runningCommands, unfinishedOperation } from './activity.ts';
 import { headEntries, indexEntries, pathspecs } from './entries.ts';
+import type { GitFacts, GitWitness } from './ports.ts';
 import { runGit, splitNul } from './program.ts';
 import { type Repository, signatureOf } from './repository.ts';
 
@@ -17,7 +16,7 @@ export class RepositoryWitness implements GitWitness {
   constructor(
     private readonly repository: Repository,
     private readonly root: string,
-    private readonly memory: Pick<Memory, 'fact' | 'setFact'>,
+    private readonly facts: GitFacts,
   ) {}
 
   indexSignature(): string {
@@ -26,7 +25,7 @@ export class RepositoryWitness implements GitWitness {
 
   /** Spares the next look, also another process's, at an index that gradline has just written itself. */
   vouchForIndex(): void {
-    this.memory.setFact('own index', this.indexSignature());
+    this.facts.setFact('own index', this.indexSignature());
   }
 
   readonly isStillIdle = (): boolean => {
@@ -39,7 +38,7 @@ export class RepositoryWitness implements GitWitness {
   /** With `toBranch`, a commit of the user's that is under way is in the way too. */
   async busy({ toBranch = false } = {}): Promise<string | undefined> {
     const signature = this.indexSignature();
-    if (signature === this.memory.fact('own index')) this.unmerged = { signature, isFound: false };
+    if (signature === this.facts.fact('own index')) this.unmerged = { signature, isFound: false };
     else if (signature !== this.unmerged.signature) {
       // A failing `git` is reported where it commits; it is no reason to stop guarding.
       const output = await runGit(this.repository.workTree, ['ls-files', '--unmerged']).catch(() => '');

@@ -1,11 +1,11 @@
 import type { Settings } from '../../schemas/model/config.ts';
 import { limits } from '../../schemas/model/limits.ts';
+import type { Fault } from '../../schemas/model/notice.ts';
 import { ownKeys } from '../../schemas/model/record.ts';
 import { foldCase, oneLine } from '../../schemas/model/text.ts';
 import { closedBlock } from '../formats/block.ts';
-import type { Fault } from '../formats/format.ts';
 import { keysOf, titleOf } from '../formats/frontmatter.ts';
-import type { YamlKeys } from '../formats/yaml/keys.ts';
+import type { YamlKeys } from '../formats/yaml-keys.ts';
 import type { Extracts, Link } from './extracts.ts';
 import { isExternal, wikilink } from './links.ts';
 import { isTag } from './outline.ts';

@@ -2,10 +2,10 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync
 import { join } from 'node:path';
 import { errorCode, Problem } from '../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
-import { isMissing, syncFolder } from './durable.ts';
+import { isMissing, syncFolder } from '../system/durable.ts';
+import { readRegularFile } from '../system/read.ts';
 import { GitIgnore } from './gitignore.ts';
 import { folderOf, isHiddenName, isLitterName } from './paths.ts';
-import { readRegularFile } from './read.ts';
 import type { Replacer } from './replace.ts';
 import type { FileStat, WritableTree } from './tree.ts';
 

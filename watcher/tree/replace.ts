@@ -14,8 +14,8 @@ import {
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Problem } from '../../schemas/model/problem.ts';
-import { isMissing, linkIfAbsent, syncFolder, withTempFile, writeDurably } from './durable.ts';
-import { readFlags, readWhole } from './read.ts';
+import { isMissing, linkIfAbsent, syncFolder, withTempFile, writeDurably } from '../system/durable.ts';
+import { readFlags, readWhole } from '../system/read.ts';
 
 /** How long a replaced file is watched after its last change, and the least that a process about to exit waits. */
 const watchMs = 3000;

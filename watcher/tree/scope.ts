@@ -1,7 +1,8 @@
 import picomatch from 'picomatch/posix.js';
+import { typesOf } from '../../schemas/builtin/registry.ts';
 import { configFileName, type Settings } from '../../schemas/model/config.ts';
 import type { Rules } from '../../schemas/model/type.ts';
-import { type RecordType, typesOf } from '../../schemas/rules/record-type.ts';
+import type { RecordType } from '../../schemas/rules/record-type.ts';
 import { isAttachment, isMarkdown, isWithin, yamlEnding } from './paths.ts';
 
 /** The part of the workspace that a file belongs to. Files in none are not committed or indexed. */

@@ -6,13 +6,13 @@ import { requireRole } from '../../../schemas/model/caller.ts';
 import { settingsSchema } from '../../../schemas/model/config.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { countOf, listOf, oneLine, shellWord } from '../../../schemas/model/text.ts';
-import { decodeAnySize } from '../../../watcher/formats/encoding.ts';
-import { ledgerLocation } from '../../../watcher/ledger-address.ts';
-import { findRoot } from '../../../watcher/place.ts';
+import { ledgerLocation } from '../../../watcher/place/address.ts';
+import { findRoot } from '../../../watcher/place/place.ts';
+import { decodeAnySize } from '../../../watcher/system/encoding.ts';
 import { isWithin, toWorkspacePath } from '../../../watcher/tree/paths.ts';
-import { readInput } from '../input.ts';
-import { Invocation } from '../invocation.ts';
-import { paint, reportProgress, safe } from '../terminal.ts';
+import { readInput } from '../kit/input.ts';
+import { Invocation } from '../kit/invocation.ts';
+import { paint, reportProgress, safe } from '../kit/terminal.ts';
 
 type AdoptOptions = Pick<InputOf<'adopt'>, 'type' | 'layout' | 'apply'>;
 
@@ -26,7 +26,7 @@ function folderAt(run: Invocation, dir: string): string {
 
 export async function advise(run: Invocation, dir: string | undefined): Promise<void> {
   const root = folderAt(run, dir ?? '.');
-  const advice = await (await import('../../../watcher/adopt/advise.ts')).advise(root, reportProgress);
+  const advice = await (await import('../../../watcher/features/adopt/advise.ts')).advise(root, reportProgress);
   const { summary, items, type, adopt: folder } = advice;
   const ranked = items
     .slice(0, 8)
@@ -79,10 +79,10 @@ function describe(run: Invocation, adoption: Adoption): string[] {
 /** A preview in a folder that is no workspace yet. */
 async function previewBare(root: string, dir: string, options: AdoptOptions): Promise<Adoption> {
   const [{ chooseType }, { planAdoption }, { readSpecimens }, { openAnyTree }] = await Promise.all([
-    import('../../../watcher/adopt/choose-type.ts'),
-    import('../../../watcher/adopt/plan.ts'),
-    import('../../../watcher/adopt/specimens.ts'),
-    import('../../../watcher/tree/open-tree.ts'),
+    import('../../../watcher/features/adopt/choose-type.ts'),
+    import('../../../watcher/features/adopt/plan.ts'),
+    import('../../../watcher/features/adopt/specimens.ts'),
+    import('../../../watcher/place/open-tree.ts'),
   ]);
   const ground = { settings: settingsSchema.parse({}), inForce: { types: {} }, declared: { types: {} }, records: [] };
   const specimens = await readSpecimens(openAnyTree(root), dir, () => false, reportProgress);
@@ -95,7 +95,7 @@ async function prepare(run: Invocation, root: string): Promise<void> {
   if (!findRoot(root)) await (await import('../../../watcher/init/init.ts')).initWorkspace(root);
   if (ledgerLocation(run.place)) return;
   mkdirSync(run.place.stateDir, { recursive: true, mode: 0o700 });
-  await (await import('../../ledger/create.ts')).createLedger(run.place, { isRebuilding: true });
+  await (await import('../../admin/create.ts')).createLedger(run.place, { isRebuilding: true });
 }
 
 export async function adopt(outer: Invocation, typed: string, options: AdoptOptions): Promise<void> {

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { layoutNames } from '../../../schemas/api/adoption-calls.ts';
-import { type Act, lazily, repeated } from '../define.ts';
+import { type Act, lazily, repeated } from '../kit/define.ts';
 
 export function addAdoptionCommands(program: Command, act: Act): void {
   const to = lazily(act, () => import('./adoption-handlers.ts'));

@@ -2,10 +2,10 @@ import { realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { toProblem } from '../../../schemas/model/problem.ts';
-import { findRoot } from '../../../watcher/place.ts';
+import { findRoot } from '../../../watcher/place/place.ts';
 import { editedFile, hookInputSchema, judgeToolCall } from '../../hooks/claude.ts';
-import { Invocation } from '../invocation.ts';
-import { programWords, safe } from '../terminal.ts';
+import { Invocation } from '../kit/invocation.ts';
+import { programWords, safe } from '../kit/terminal.ts';
 
 /** Fails open, with status 0: a hook that breaks must not stop the agent, and the watcher still enforces. */
 export async function hookClaude(outer: Invocation, allowsLow: boolean): Promise<void> {

@@ -3,11 +3,11 @@ import { approvalFieldsSchema, approvalType } from '../../../schemas/builtin/app
 import { proposalType } from '../../../schemas/builtin/proposal.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { countOf, quoted } from '../../../schemas/model/text.ts';
-import type { Act } from '../define.ts';
-import type { Invocation } from '../invocation.ts';
-import { fetchPage, type PageOptions, paged, printPage } from '../pages.ts';
-import { localTime, recordLine } from '../present.ts';
-import { safe, table } from '../terminal.ts';
+import type { Act } from '../kit/define.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
+import { localTime, recordLine } from '../kit/present.ts';
+import { safe, table } from '../kit/terminal.ts';
 
 async function listApprovals(run: Invocation, options: PageOptions & { status: string }): Promise<void> {
   const client = await run.reader();

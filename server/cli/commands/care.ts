@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { countOf } from '../../../schemas/model/text.ts';
-import type { Act } from '../define.ts';
-import type { Invocation } from '../invocation.ts';
-import { paint, safe } from '../terminal.ts';
+import type { Act } from '../kit/define.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { paint, safe } from '../kit/terminal.ts';
 
 async function verify(run: Invocation): Promise<void> {
   // In this process, so that a long replay does not hold up the watcher's ledger.
@@ -24,7 +24,7 @@ async function verify(run: Invocation): Promise<void> {
 }
 
 async function doctor(run: Invocation): Promise<void> {
-  const { diagnose } = await import('../../doctor.ts');
+  const { diagnose } = await import('../../admin/doctor.ts');
   const items = await diagnose(run.place, await run.reader({ inProcess: true }));
   if (items.some(({ level }) => level === 'problem')) run.exitStatus = 1;
   const colours = { ok: 'green', advice: 'yellow', problem: 'red' } as const;

@@ -3,9 +3,9 @@ import type { ProjectedRecord } from '../../../schemas/api/record-file-calls.ts'
 import { isClaimable, whenReady } from '../../../schemas/api/waiting.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
-import { ClaimTokens } from '../claim-tokens.ts';
-import type { Invocation } from '../invocation.ts';
-import { supervise } from '../supervise.ts';
+import { ClaimTokens } from '../kit/claim-tokens.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { supervise } from '../kit/supervise.ts';
 import { printChanged, runOperation } from './operation.ts';
 
 export interface ClaimOptions {

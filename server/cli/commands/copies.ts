@@ -5,17 +5,17 @@ import { dirname, resolve } from 'node:path';
 import { requireRole } from '../../../schemas/model/caller.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { countOf } from '../../../schemas/model/text.ts';
-import { ledgerLocation, readAddress } from '../../../watcher/ledger-address.ts';
-import { tempPathIn } from '../../../watcher/tree/durable.ts';
+import { ledgerLocation, readAddress } from '../../../watcher/place/address.ts';
+import { tempPathIn } from '../../../watcher/system/durable.ts';
 
-import { exportLines } from '../../ledger/export.ts';
-import { isSqliteFile, restore, startOf } from '../../ledger/restore.ts';
-import { sameToken } from '../../ledger/secret.ts';
+import { exportLines } from '../../admin/export.ts';
+import { isSqliteFile, restore, startOf } from '../../admin/restore.ts';
+import { sameToken } from '../../ledger/commands/secret.ts';
 import { backUpFile } from '../../ledger/store/sqlite/copy.ts';
 import { applicationId } from '../../ledger/store/sqlite/migrations.ts';
 import { localTokens } from '../../ledger/tokens.ts';
-import type { Invocation } from '../invocation.ts';
-import { safe } from '../terminal.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { safe } from '../kit/terminal.ts';
 
 /** Where a copy goes. It may replace an earlier copy of its kind, and nothing else. */
 function targetFor(run: Invocation, file: string, isEarlierCopy: (path: string) => boolean): string {

@@ -2,12 +2,12 @@ import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
-import { findRoot } from '../../../watcher/place.ts';
-import type { Act } from '../define.ts';
-import type { Invocation } from '../invocation.ts';
-import { fetchPage, type PageOptions, paged, printPage } from '../pages.ts';
-import { localTime } from '../present.ts';
-import { safe, table } from '../terminal.ts';
+import { findRoot } from '../../../watcher/place/place.ts';
+import type { Act } from '../kit/define.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
+import { localTime } from '../kit/present.ts';
+import { safe, table } from '../kit/terminal.ts';
 
 async function history(run: Invocation, path: string, options: PageOptions): Promise<void> {
   const client = await run.reader();
@@ -32,7 +32,7 @@ async function revert(run: Invocation, path: string, commit: string): Promise<vo
 export async function installGitSetup(run: Invocation, { remove = false, pull = false }): Promise<string[]> {
   const [{ setUpGit }, { readConfig }] = await Promise.all([
     import('../../../watcher/git/setup.ts'),
-    import('../../../watcher/config.ts'),
+    import('../../../watcher/place/config.ts'),
   ]);
   const rules = remove ? { types: {} } : readConfig(run.place.root).rules;
   return setUpGit(run.place, rules, remove ? undefined : realpathSync(process.argv[1] ?? ''), pull);
@@ -49,7 +49,7 @@ async function setUp(run: Invocation, { remove = false, pull = false }): Promise
 async function mergeDriver(run: Invocation, ...names: [string, string, string]): Promise<void> {
   const [{ mergeRecordFile }, { readConfig }] = await Promise.all([
     import('../../../watcher/git/merge.ts'),
-    import('../../../watcher/config.ts'),
+    import('../../../watcher/place/config.ts'),
   ]);
   // In the middle of a merge gradline.yaml may be in conflict itself. The merge is then an ordinary one.
   const config = attempt(() => readConfig(findRoot(run.cwd) ?? run.cwd));

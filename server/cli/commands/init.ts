@@ -2,10 +2,10 @@ import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { configFileName } from '../../../schemas/model/config.ts';
 import { ensureRepository, type Initialised, initWorkspace } from '../../../watcher/init/init.ts';
-import { homeOf, placeAt } from '../../../watcher/place.ts';
-import { open } from '../../open.ts';
-import type { Invocation } from '../invocation.ts';
-import { pasteable, safe, table } from '../terminal.ts';
+import { homeOf, placeAt } from '../../../watcher/place/place.ts';
+import { open } from '../../runtime/open.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { pasteable, safe, table } from '../kit/terminal.ts';
 
 export async function describeInit({ root, layers, keys, git, types, created, remarks }: Initialised): Promise<string> {
   const folders = (names: string[]): string =>

@@ -1,9 +1,9 @@
 import type { Effect } from '../../../schemas/api/job-calls.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { quoted, shellWord } from '../../../schemas/model/text.ts';
-import type { Invocation } from '../invocation.ts';
-import { supervise } from '../supervise.ts';
-import { safe } from '../terminal.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { supervise } from '../kit/supervise.ts';
+import { safe } from '../kit/terminal.ts';
 import { countersIn, enclosingToken, requireCommand } from './job-run.ts';
 
 /** Short, since the wrapper renews it: this is how long a crash goes unseen. */

@@ -1,7 +1,7 @@
 import type { Job } from '../../../schemas/builtin/job-state.ts';
 import { oneLine } from '../../../schemas/model/text.ts';
-import type { Invocation } from '../invocation.ts';
-import { safe, table } from '../terminal.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { safe, table } from '../kit/terminal.ts';
 
 export async function printJob(run: Invocation, job: Job, { isBrief = false } = {}): Promise<void> {
   const { name, status, owner, reason, checkpoint, receipt, counters, in_doubt, lessons } = job;

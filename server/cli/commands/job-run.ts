@@ -3,10 +3,10 @@ import type { InputOf } from '../../../schemas/api/calls.ts';
 import { type Job, runOps } from '../../../schemas/builtin/job-state.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { foldCase, oneLine } from '../../../schemas/model/text.ts';
-import { ClaimTokens } from '../claim-tokens.ts';
-import { parsePairs } from '../define.ts';
-import type { Invocation } from '../invocation.ts';
-import { supervise } from '../supervise.ts';
+import { ClaimTokens } from '../kit/claim-tokens.ts';
+import { parsePairs } from '../kit/define.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { supervise } from '../kit/supervise.ts';
 import { printJob } from './job-present.ts';
 
 export type JobOptions = Record<string, string | string[] | number | boolean | undefined>;

@@ -6,11 +6,11 @@ import { searchLayers, snippetParts } from '../../../schemas/api/knowledge-calls
 import { formatBytes, limits } from '../../../schemas/model/limits.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { countOf, listOf, oneLine } from '../../../schemas/model/text.ts';
-import type { Act } from '../define.ts';
-import type { Invocation } from '../invocation.ts';
-import { fetchPage, type PageOptions, paged, printPage } from '../pages.ts';
-import { printFindings } from '../present.ts';
-import { paint, safe, table } from '../terminal.ts';
+import type { Act } from '../kit/define.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
+import { printFindings } from '../kit/present.ts';
+import { paint, safe, table } from '../kit/terminal.ts';
 
 function hitLines({ path, line, title, snippet, matches }: OutputOf<'search'>['items'][number]): string {
   const marked = snippetParts({ snippet, matches }).map((part, at) =>

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
-import type { Calling } from '../../leases.ts';
 import { HeldClaims } from '../../mcp/claims.ts';
 import { createMcpServer } from '../../mcp/server.ts';
-import { Invocation } from '../invocation.ts';
+import type { Calling } from '../../runtime/leases.ts';
+import { Invocation } from '../kit/invocation.ts';
 
 export async function serveMcp(outer: Invocation): Promise<void> {
   // Whatever token or role it was started with, an agent is no more than a worker, and never passes for its user.

@@ -2,12 +2,12 @@ import { resolve } from 'node:path';
 import type { OutputOf } from '../../../schemas/api/calls.ts';
 import type { MemoryOp } from '../../../schemas/api/memory-calls.ts';
 import { countOf } from '../../../schemas/model/text.ts';
-import { addTranscripts } from '../../../watcher/memory/transcript-files.ts';
-import { readJsonList } from '../input.ts';
-import type { Invocation } from '../invocation.ts';
-import { fetchPage, type PageOptions, printPage } from '../pages.ts';
-import { localTime } from '../present.ts';
-import { paint, safe } from '../terminal.ts';
+import { addTranscripts } from '../../../watcher/features/memory/transcript-files.ts';
+import { readJsonList } from '../kit/input.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { fetchPage, type PageOptions, printPage } from '../kit/pages.ts';
+import { localTime } from '../kit/present.ts';
+import { paint, safe } from '../kit/terminal.ts';
 
 export async function apply(run: Invocation, file: string, { dryRun }: { dryRun?: boolean }): Promise<void> {
   const ops = (await readJsonList(run, file, '[{"op": "add", "text": "…"}]')) as MemoryOp[];

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { type Act, lazily, wholeNumber } from '../define.ts';
-import { paged } from '../pages.ts';
+import { type Act, lazily, wholeNumber } from '../kit/define.ts';
+import { paged } from '../kit/pages.ts';
 
 export function addMemoryCommands(program: Command, act: Act): void {
   const to = lazily(act, () => import('./memory-handlers.ts'));

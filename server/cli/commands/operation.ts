@@ -1,11 +1,11 @@
 import type { ProjectedRecord } from '../../../schemas/api/record-file-calls.ts';
+import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { needsToken } from '../../../schemas/rules/claims.ts';
-import { typeNamed } from '../../../schemas/rules/record-type.ts';
-import { ClaimTokens } from '../claim-tokens.ts';
-import type { Invocation } from '../invocation.ts';
-import { awaitMainTree } from '../main-tree.ts';
-import { recordLine } from '../present.ts';
+import { ClaimTokens } from '../kit/claim-tokens.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { awaitMainTree } from '../kit/main-tree.ts';
+import { recordLine } from '../kit/present.ts';
 
 export interface OperationOptions {
   token?: string;

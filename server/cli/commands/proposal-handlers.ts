@@ -5,11 +5,11 @@ import { type Proposal, proposalFieldsSchema, proposalType } from '../../../sche
 import { Problem } from '../../../schemas/model/problem.ts';
 import { oneLine, quoted } from '../../../schemas/model/text.ts';
 import { parseRequest } from '../../../schemas/rules/request.ts';
-import { ClaimTokens } from '../claim-tokens.ts';
-import { readInput, readJsonList } from '../input.ts';
-import type { Invocation } from '../invocation.ts';
-import { fetchPage, type PageOptions, printPage } from '../pages.ts';
-import { paint, safe, table } from '../terminal.ts';
+import { ClaimTokens } from '../kit/claim-tokens.ts';
+import { readInput, readJsonList } from '../kit/input.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { fetchPage, type PageOptions, printPage } from '../kit/pages.ts';
+import { paint, safe, table } from '../kit/terminal.ts';
 
 interface StagingOptions {
   write?: string[];

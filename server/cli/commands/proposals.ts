@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { type Act, lazily, repeated, wholeNumber } from '../define.ts';
-import { paged } from '../pages.ts';
+import { type Act, lazily, repeated, wholeNumber } from '../kit/define.ts';
+import { paged } from '../kit/pages.ts';
 
 function staging(command: Command): Command {
   return command

@@ -2,9 +2,9 @@ import { stringify } from 'csv-stringify/sync';
 import type { OutputOf } from '../../../schemas/api/calls.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { countOf } from '../../../schemas/model/text.ts';
-import { parsePairs } from '../define.ts';
-import type { Invocation } from '../invocation.ts';
-import { safe, table } from '../terminal.ts';
+import { parsePairs } from '../kit/define.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { safe, table } from '../kit/terminal.ts';
 
 /** What is written as a number is one, since SQLite does not take '5' for 5 in a view. `007` stays text. */
 const typed = (text: string): string | number =>

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
-import { type Act, repeated } from '../define.ts';
-import type { Invocation } from '../invocation.ts';
-import { fetchPage, type PageOptions, paged, printPage } from '../pages.ts';
-import { eventTable, recordDetails, recordTable } from '../present.ts';
+import { type Act, repeated } from '../kit/define.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
+import { eventTable, recordDetails, recordTable } from '../kit/present.ts';
 
 interface ListOptions extends PageOptions {
   status?: string;

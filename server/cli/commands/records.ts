@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { type Act, parsePairs, repeated, wholeNumber } from '../define.ts';
-import type { Invocation } from '../invocation.ts';
+import { type Act, parsePairs, repeated, wholeNumber } from '../kit/define.ts';
+import type { Invocation } from '../kit/invocation.ts';
 import { claim } from './claim.ts';
 import { type OperationOptions, printChanged, runOperation } from './operation.ts';
 

@@ -1,8 +1,8 @@
 import { Problem } from '../../../schemas/model/problem.ts';
 import { countOf, quoted, shellWord } from '../../../schemas/model/text.ts';
 import type { ValueMap } from '../../../schemas/rules/migration.ts';
-import type { Invocation } from '../invocation.ts';
-import { safe } from '../terminal.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { safe } from '../kit/terminal.ts';
 
 function parseMap(text: string): ValueMap {
   const [, type, key, from, to] = /^(?:([^.:=]+)\.)?([^:=]+):([^=]*)=(.*)$/s.exec(text) ?? [];

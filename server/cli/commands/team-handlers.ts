@@ -2,14 +2,14 @@ import { resolve } from 'node:path';
 import type { InputOf } from '../../../schemas/api/calls.ts';
 import { isEnabled, readGitConfig } from '../../../watcher/git/program.ts';
 import type { Log } from '../../http/observe.ts';
-import type { ServeOptions } from '../../serve.ts';
-import { readInput } from '../input.ts';
-import type { Invocation } from '../invocation.ts';
-import { printPage } from '../pages.ts';
-import { localTime } from '../present.ts';
-import { agrees } from '../prompts.ts';
-import { untilStopped } from '../signals.ts';
-import { safe, table } from '../terminal.ts';
+import type { ServeOptions } from '../../runtime/serve.ts';
+import { readInput } from '../kit/input.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { printPage } from '../kit/pages.ts';
+import { localTime } from '../kit/present.ts';
+import { agrees } from '../kit/prompts.ts';
+import { untilStopped } from '../kit/signals.ts';
+import { safe, table } from '../kit/terminal.ts';
 import { installGitSetup } from './git.ts';
 
 export async function serve(run: Invocation, options: ServeOptions): Promise<void> {
@@ -18,7 +18,7 @@ export async function serve(run: Invocation, options: ServeOptions): Promise<voi
     void process.stdout.write(`${JSON.stringify({ time: new Date().toISOString(), level, event, ...facts })}\n`);
   const stopped = untilStopped();
   const [tlsCert, tlsKey] = [options.tlsCert, options.tlsKey].map((file) => file && resolve(run.cwd, file));
-  const { url, dashboard, ledger, workspace, stop } = await (await import('../../serve.ts')).serve(
+  const { url, dashboard, ledger, workspace, stop } = await (await import('../../runtime/serve.ts')).serve(
     home,
     { ...options, tlsCert, tlsKey },
     log,
@@ -40,7 +40,7 @@ export async function connect(
   options: { ca?: string; allowHttp?: boolean; setupGit?: boolean },
 ): Promise<void> {
   const ca = options.ca && String(await readInput(run, options.ca));
-  const connected = await (await import('../../connect.ts')).connect(run.place, urls, {
+  const connected = await (await import('../../admin/connect.ts')).connect(run.place, urls, {
     ...options,
     ca,
     token: process.env.GRADLINE_TOKEN?.trim() || undefined,

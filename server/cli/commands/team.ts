@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { roleSchema } from '../../../schemas/model/caller.ts';
-import { type Act, lazily, repeated, wholeNumber } from '../define.ts';
+import { type Act, lazily, repeated, wholeNumber } from '../kit/define.ts';
 
 export function addTeamCommands(program: Command, act: Act): void {
   const to = lazily(act, () => import('./team-handlers.ts'));

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { countOf } from '../../../schemas/model/text.ts';
-import { type Act, wholeNumber } from '../define.ts';
-import type { Invocation } from '../invocation.ts';
-import { noticeLine, printFindings } from '../present.ts';
-import { table } from '../terminal.ts';
+import { type Act, wholeNumber } from '../kit/define.ts';
+import type { Invocation } from '../kit/invocation.ts';
+import { noticeLine, printFindings } from '../kit/present.ts';
+import { table } from '../kit/terminal.ts';
 
 async function sync(run: Invocation, options: { commit?: boolean; acceptDeletions?: boolean }): Promise<void> {
   const result = await (await run.client()).sync({ commit: options.commit, accept_deletions: options.acceptDeletions });

@@ -3,7 +3,7 @@ import type { OutputOf } from '../../../schemas/api/calls.ts';
 import { formatBytes, limits } from '../../../schemas/model/limits.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { oneLine } from '../../../schemas/model/text.ts';
-import { packageFile } from '../../../watcher/package-files.ts';
+import { packageFile } from '../../../watcher/system/package-files.ts';
 import { overMemory, overTime, type QueryJob, type QueryReply } from './protocol.ts';
 import { narrowHint, onlyReads, readHint, tookTooLong } from './refusals.ts';
 

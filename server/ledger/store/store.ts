@@ -2,7 +2,7 @@ import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import type { LedgerEvent } from '../../../schemas/model/event.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import type { Rules } from '../../../schemas/model/type.ts';
-import type { EventRow } from '../chain.ts';
+import type { EventRow } from './chain.ts';
 
 /** Which ledger this is, and the end of its chain. */
 export interface Head {

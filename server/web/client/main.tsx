@@ -11,11 +11,11 @@ import './styles/sql.css';
 import './styles/prompts.css';
 import './styles/narrow.css';
 import { type JSX, render } from 'preact';
+import { followLink, hasCredentials, remember } from './data/session.ts';
+import { useSignal } from './data/signal.ts';
+import { follow, me, trouble } from './data/store.ts';
 import { Failure, Message } from './parts/text.tsx';
-import { followLink, hasCredentials, remember } from './session.ts';
 import { applyTheme, Shell } from './shell.tsx';
-import { useSignal } from './signal.ts';
-import { follow, me, trouble } from './store.ts';
 
 function SignIn({ wasRefused }: { wasRefused: boolean }): JSX.Element {
   const submit = (event: SubmitEvent): void => {

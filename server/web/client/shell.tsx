@@ -1,12 +1,12 @@
 import type { JSX } from 'preact';
 import { useEffect, useMemo } from 'preact/hooks';
 import type { OutputOf } from '../../../schemas/api/calls.ts';
+import { href, type Route, route } from './data/route.ts';
+import { remember } from './data/session.ts';
+import { useSignal } from './data/signal.ts';
+import { ledger, trouble, workspace } from './data/store.ts';
 import { Prompts } from './parts/prompts.tsx';
 import { langOf, Message } from './parts/text.tsx';
-import { href, type Route, route } from './route.ts';
-import { remember } from './session.ts';
-import { useSignal } from './signal.ts';
-import { ledger, trouble, workspace } from './store.ts';
 import { Inbox, waitingIn } from './views/inbox.tsx';
 import { Jobs } from './views/jobs.tsx';
 import { Notes } from './views/notes.tsx';

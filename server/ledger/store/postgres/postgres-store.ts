@@ -1,6 +1,6 @@
 import pg from 'pg';
 import type { InputOf, OutputOf } from '../../../../schemas/api/calls.ts';
-import { withoutPassword } from '../../../../watcher/ledger-address.ts';
+import { withoutPassword } from '../../../../schemas/model/text.ts';
 import { SqlTransaction } from '../sql/transaction.ts';
 import type { Snapshot, Store, Transaction } from '../store.ts';
 import { asAway, PostgresDriver } from './driver.ts';

@@ -1,6 +1,6 @@
 import type { LedgerEvent } from '../../../../schemas/model/event.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
-import type { EventRow } from '../../chain.ts';
+import type { EventRow } from '../chain.ts';
 
 export interface RecordRow extends Omit<LedgerRecord, 'fields' | 'archived' | 'claim'> {
   fields: string;

@@ -2,7 +2,7 @@ import type { LedgerEvent } from '../../../../schemas/model/event.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { foldCase } from '../../../../schemas/model/text.ts';
 import { type Rules, rulesSchema } from '../../../../schemas/model/type.ts';
-import type { EventRow } from '../../chain.ts';
+import type { EventRow } from '../chain.ts';
 import type { EventFilter, Head, RecordFilter, Snapshot } from '../store.ts';
 import { type Driver, literal } from './driver.ts';
 import { type RecordRow, recordColumns, toEvent, toRecord } from './rows.ts';

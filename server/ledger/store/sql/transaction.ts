@@ -1,8 +1,8 @@
+import { typesOf } from '../../../../schemas/builtin/registry.ts';
 import { canonicalJson } from '../../../../schemas/model/json.ts';
 import { foldCase } from '../../../../schemas/model/text.ts';
 import type { Rules } from '../../../../schemas/model/type.ts';
-import { typesOf } from '../../../../schemas/rules/record-type.ts';
-import type { EventRow } from '../../chain.ts';
+import type { EventRow } from '../chain.ts';
 import type { Head, Reply, StoredRecord, Transaction } from '../store.ts';
 import { SqlSnapshot } from './snapshot.ts';
 

@@ -1,7 +1,7 @@
 import { closeSync, fsyncSync, mkdirSync, openSync, renameSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { Database, isCorruption, removeDatabase } from '../../../../watcher/tree/database.ts';
-import { syncFolder, tempPathIn } from '../../../../watcher/tree/durable.ts';
+import { Database, isCorruption, removeDatabase } from '../../../../watcher/system/database.ts';
+import { syncFolder, tempPathIn } from '../../../../watcher/system/durable.ts';
 import { corruptLedger } from './sqlite-store.ts';
 
 /** Copies a database page by page while others go on writing. The target may be open in other processes. */

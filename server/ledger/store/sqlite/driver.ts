@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import type { Statement } from 'better-sqlite3';
 import type { RecordType } from '../../../../schemas/rules/record-type.ts';
 import { viewColumns } from '../../../../schemas/rules/view.ts';
-import type { Database } from '../../../../watcher/tree/database.ts';
-import { readTextIfExists, writeDurably } from '../../../../watcher/tree/durable.ts';
+import type { Database } from '../../../../watcher/system/database.ts';
+import { readTextIfExists, writeDurably } from '../../../../watcher/system/durable.ts';
 import { type Driver, identifier, literal, type Params, valuesOf } from '../sql/driver.ts';
 
 function viewOf(type: RecordType): string {

@@ -1,4 +1,4 @@
-import type { Database } from '../../../../watcher/tree/database.ts';
+import type { Database } from '../../../../watcher/system/database.ts';
 import { requireKnownFormat } from '../sql/driver.ts';
 
 /** "grdl", which tells a ledger from any other SQLite file. */

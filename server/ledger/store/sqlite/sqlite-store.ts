@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import type { InputOf, OutputOf } from '../../../../schemas/api/calls.ts';
 import { Problem } from '../../../../schemas/model/problem.ts';
-import { Database, isCorruption, whenFree } from '../../../../watcher/tree/database.ts';
+import { Database, isCorruption, whenFree } from '../../../../watcher/system/database.ts';
 import { SqlTransaction } from '../sql/transaction.ts';
 import type { Snapshot, Store, Transaction } from '../store.ts';
 import { Bell } from './bell.ts';

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { type Problem, toProblem } from '../../../../schemas/model/problem.ts';
-import { Signal, useSignal } from '../signal.ts';
+import { Signal, useSignal } from '../data/signal.ts';
 import { Failure, Message } from './text.tsx';
 
 export interface Input {

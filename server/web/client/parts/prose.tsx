@@ -1,8 +1,8 @@
 import { type ComponentChildren, h, type JSX } from 'preact';
 import type { Rendered } from '../../../../schemas/api/page-calls.ts';
 import { own } from '../../../../schemas/model/text.ts';
-import { href } from '../route.ts';
-import { api } from '../session.ts';
+import { href } from '../data/route.ts';
+import { api } from '../data/session.ts';
 import { useLoaded } from './loading.ts';
 import { tellFailure } from './prompts.tsx';
 import { langOf } from './text.tsx';

@@ -1,10 +1,10 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { typesOf } from '../../../../schemas/builtin/registry.ts';
 import type { Problem } from '../../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
-import { typesOf } from '../../../../schemas/rules/record-type.ts';
-import { href } from '../route.ts';
-import { useSignal } from '../signal.ts';
-import { clock, ledger } from '../store.ts';
+import { href } from '../data/route.ts';
+import { useSignal } from '../data/signal.ts';
+import { clock, ledger } from '../data/store.ts';
 
 /** The same character is drawn differently in Chinese and Japanese, so a browser has to be told. */
 export function langOf(text: string): string | undefined {

@@ -5,11 +5,11 @@ import { own } from '../../../../schemas/model/text.ts';
 import { spell } from '../../../../schemas/rules/changes.ts';
 import { queueRank } from '../../../../schemas/rules/queue.ts';
 import type { RecordType } from '../../../../schemas/rules/record-type.ts';
-import { chooseMove, moveTo, operationTo } from '../operations.ts';
+import { href } from '../data/route.ts';
+import { blockersOf, ledger } from '../data/store.ts';
+import { chooseMove, moveTo, operationTo } from '../parts/operations.ts';
 import { Holder, langOf, nameOf, toneOf } from '../parts/text.tsx';
 import { Windowed } from '../parts/windowed.tsx';
-import { href } from '../route.ts';
-import { blockersOf, ledger } from '../store.ts';
 
 /** With the gap below it. board.css has the same. */
 const cardHeight = 94;

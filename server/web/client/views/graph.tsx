@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import type { OutputOf } from '../../../../schemas/api/calls.ts';
+import { href } from '../data/route.ts';
 import { langOf } from '../parts/text.tsx';
-import { href } from '../route.ts';
 
 const radius = 62;
 

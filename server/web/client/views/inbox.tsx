@@ -6,14 +6,14 @@ import { proposalType } from '../../../../schemas/builtin/proposal.ts';
 import type { Notice } from '../../../../schemas/model/notice.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { countOf } from '../../../../schemas/model/text.ts';
+import { href } from '../data/route.ts';
+import { api } from '../data/session.ts';
+import { useSignal } from '../data/signal.ts';
+import { type Ledger, ledger, workspace } from '../data/store.ts';
 import { useLoaded } from '../parts/loading.ts';
 import { Action, ask, tell } from '../parts/prompts.tsx';
 import { Ago, Empty, Holder, Message, RecordLink, Section } from '../parts/text.tsx';
 import { Timeline } from '../parts/timeline.tsx';
-import { href } from '../route.ts';
-import { api } from '../session.ts';
-import { useSignal } from '../signal.ts';
-import { type Ledger, ledger, workspace } from '../store.ts';
 import { ProposalItem } from './proposal.tsx';
 
 const maxShown = 50;

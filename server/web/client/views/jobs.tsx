@@ -3,13 +3,13 @@ import { type JobState, jobStateOf, jobType } from '../../../../schemas/builtin/
 import type { LedgerEvent } from '../../../../schemas/model/event.ts';
 import { type LedgerRecord, recordSchema } from '../../../../schemas/model/record.ts';
 import { countOf } from '../../../../schemas/model/text.ts';
+import { href } from '../data/route.ts';
+import { api } from '../data/session.ts';
+import { useSignal } from '../data/signal.ts';
+import { ledger } from '../data/store.ts';
 import { useLoaded } from '../parts/loading.ts';
 import { Action } from '../parts/prompts.tsx';
 import { Ago, Empty, Facts, Holder, langOf, Message, Section, Status } from '../parts/text.tsx';
-import { href } from '../route.ts';
-import { api } from '../session.ts';
-import { useSignal } from '../signal.ts';
-import { ledger } from '../store.ts';
 
 function Progress({ state: { checkpoint, run, counters } }: { state: JobState }): JSX.Element {
   const [done = 0, remaining = 0] = [checkpoint?.done.length, checkpoint?.remaining.length];

@@ -3,13 +3,13 @@ import { useEffect, useState } from 'preact/hooks';
 import type { OutputOf } from '../../../../schemas/api/calls.ts';
 import { snippetParts } from '../../../../schemas/api/knowledge-calls.ts';
 import { foldCase } from '../../../../schemas/model/text.ts';
+import { href, route, setParam } from '../data/route.ts';
+import { api } from '../data/session.ts';
+import { useSignal } from '../data/signal.ts';
+import { workspace } from '../data/store.ts';
 import { useLoaded } from '../parts/loading.ts';
 import { elements, Prose, textOf } from '../parts/prose.tsx';
 import { Empty, Facts, Failure, langOf, Section } from '../parts/text.tsx';
-import { href, route, setParam } from '../route.ts';
-import { api } from '../session.ts';
-import { useSignal } from '../signal.ts';
-import { workspace } from '../store.ts';
 import { Graph } from './graph.tsx';
 
 const typingPauseMs = 60;

@@ -1,11 +1,11 @@
 import type { JSX } from 'preact';
 import type { Proposal } from '../../../../schemas/builtin/proposal.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
+import { api } from '../data/session.ts';
+import { workspace } from '../data/store.ts';
 import { useLoaded } from '../parts/loading.ts';
 import { Action, ask, tell } from '../parts/prompts.tsx';
 import { Ago, Failure, langOf, Message, RecordLink } from '../parts/text.tsx';
-import { api } from '../session.ts';
-import { workspace } from '../store.ts';
 
 const lineClasses: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'dim' };
 const openLines = 60;

@@ -1,20 +1,20 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { typesOf } from '../../../../schemas/builtin/registry.ts';
 import { limits } from '../../../../schemas/model/limits.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { own } from '../../../../schemas/model/text.ts';
 import { spell } from '../../../../schemas/rules/changes.ts';
-import { typesOf } from '../../../../schemas/rules/record-type.ts';
-import { edit, operate } from '../operations.ts';
+import { href } from '../data/route.ts';
+import { api } from '../data/session.ts';
+import { useSignal } from '../data/signal.ts';
+import { ledger, workspace } from '../data/store.ts';
 import { useLoaded } from '../parts/loading.ts';
+import { edit, operate } from '../parts/operations.ts';
 import { Action } from '../parts/prompts.tsx';
 import { Prose, textOf } from '../parts/prose.tsx';
 import { Ago, Empty, Facts, Failure, Holder, langOf, nameOf, RecordLink, Section, Status } from '../parts/text.tsx';
 import { Timeline } from '../parts/timeline.tsx';
-import { href } from '../route.ts';
-import { api } from '../session.ts';
-import { useSignal } from '../signal.ts';
-import { ledger, workspace } from '../store.ts';
 import { Machine } from './machine.tsx';
 
 function Text({ record: { path, title } }: { record: LedgerRecord }): JSX.Element {

@@ -1,16 +1,17 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
+import { typeNamed } from '../../../../schemas/builtin/registry.ts';
 import { limits } from '../../../../schemas/model/limits.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { foldCase, own } from '../../../../schemas/model/text.ts';
 import { itemsOf } from '../../../../schemas/rules/fields.ts';
 import { queueRank } from '../../../../schemas/rules/queue.ts';
-import { type RecordType, typeNamed } from '../../../../schemas/rules/record-type.ts';
-import { create } from '../operations.ts';
+import type { RecordType } from '../../../../schemas/rules/record-type.ts';
+import { href, route, setParam } from '../data/route.ts';
+import { useSignal } from '../data/signal.ts';
+import { blockersOf, type Ledger, ledger } from '../data/store.ts';
+import { create } from '../parts/operations.ts';
 import { Empty, Message } from '../parts/text.tsx';
-import { href, route, setParam } from '../route.ts';
-import { useSignal } from '../signal.ts';
-import { blockersOf, type Ledger, ledger } from '../store.ts';
 import { Board } from './board.tsx';
 import { Table } from './table.tsx';
 

@@ -2,11 +2,11 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { countOf } from '../../../../schemas/model/text.ts';
 import { readableViews } from '../../../../schemas/rules/view.ts';
+import { api } from '../data/session.ts';
+import { useSignal } from '../data/signal.ts';
+import { ledger } from '../data/store.ts';
 import { useLoaded } from '../parts/loading.ts';
 import { Failure, Section } from '../parts/text.tsx';
-import { api } from '../session.ts';
-import { useSignal } from '../signal.ts';
-import { ledger } from '../store.ts';
 
 const maxShown = 500;
 const opening = 'SELECT type, status, count(*) AS records\nFROM records\nGROUP BY type, status';

@@ -5,10 +5,10 @@ import { own } from '../../../../schemas/model/text.ts';
 import { spell } from '../../../../schemas/rules/changes.ts';
 import { itemsOf } from '../../../../schemas/rules/fields.ts';
 import type { RecordType } from '../../../../schemas/rules/record-type.ts';
-import { chooseMove } from '../operations.ts';
+import { ledger } from '../data/store.ts';
+import { chooseMove } from '../parts/operations.ts';
 import { Ago, Holder, nameOf, RecordLink, Status } from '../parts/text.tsx';
 import { Windowed } from '../parts/windowed.tsx';
-import { ledger } from '../store.ts';
 
 /** table.css has the same. */
 const rowHeight = 38;

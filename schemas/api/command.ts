@@ -1,0 +1,78 @@
+import * as z from 'zod';
+import { jobImportSchema, jobNameSchema, lineSchema } from '../builtin/job-state.ts';
+import { proposeSchema } from '../builtin/proposal.ts';
+import { ledgerOps } from '../model/event.ts';
+import {
+  argsSchema,
+  claimNextSchema,
+  graduateCommandSchema,
+  locateCommandSchema,
+  operateSchema,
+  refSchema,
+  titleSchema,
+} from '../model/inputs.ts';
+import { pathSchema } from '../model/record.ts';
+import { migrationSchema } from '../rules/migration.ts';
+
+/** Everything that can change the ledger. */
+export const commandSchema = z.discriminatedUnion('kind', [
+  graduateCommandSchema,
+  operateSchema.extend({ kind: z.literal('operate') }),
+  claimNextSchema.extend({ kind: z.literal('claim_next') }),
+  locateCommandSchema,
+  z
+    .strictObject({
+      kind: z.literal('refuse'),
+      id: refSchema,
+      op: z.enum([ledgerOps.edit, ledgerOps.delete, 'do']),
+      typed: argsSchema,
+      reason: z.string(),
+    })
+    .describe('Audits something that the guard refused in a file'),
+  z
+    .strictObject({
+      kind: z.literal('log_tool'),
+      tool: z.string().max(200),
+      summary: z.string().max(1000),
+      lanes: z.array(z.string()),
+      verdict: z.enum(['pass', 'ask', 'deny', 'allow']),
+    })
+    .describe("Audits an agent's tool call"),
+  z
+    .strictObject({ kind: z.literal('open_job'), name: jobNameSchema, file: jobImportSchema })
+    .describe('Makes a job, unless it exists'),
+  z.strictObject({
+    kind: z.literal('reserve'),
+    name: jobNameSchema,
+    key: lineSchema,
+    counters: argsSchema.optional(),
+    lease: z.string().optional(),
+    token: z.string().optional(),
+  }),
+  z.strictObject({
+    kind: z.literal('settle'),
+    name: jobNameSchema,
+    key: lineSchema,
+    done: z.boolean(),
+    token: z.string().optional(),
+  }),
+  proposeSchema.extend({ kind: z.literal('propose') }),
+  migrationSchema.extend({ kind: z.literal('apply_rules') }),
+  z
+    .strictObject({
+      kind: z.literal('adopt'),
+      records: z.array(
+        z.strictObject({
+          id: refSchema,
+          rev: z.int().positive().max(1e12),
+          path: pathSchema,
+          title: titleSchema,
+          fields: argsSchema,
+          archived: z.boolean(),
+        }),
+      ),
+    })
+    .describe('Makes records of files in whatever state they are. They may name each other by id.'),
+]);
+export type Command = z.infer<typeof commandSchema>;
+export type CommandOf<Kind extends Command['kind']> = Extract<Command, { kind: Kind }>;

@@ -1,0 +1,68 @@
+import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type { Place } from '../../watcher/place/place.ts';
+import { backUpFile } from '../ledger/store/sqlite/copy.ts';
+import type { Head } from '../ledger/store/store.ts';
+
+const hourMs = 3_600_000;
+/** A ledger this small is copied in a few milliseconds, so it need not wait for the hour. */
+const smallBytes = 4 * 1024 * 1024;
+const smallAgeMs = 60_000;
+const dueCheckMs = 10_000;
+
+/** How many of the newest backups are kept, of those that differ in the first so many characters of their name. */
+const keeping = [
+  { count: 5, prefix: Number.POSITIVE_INFINITY },
+  { count: 12, prefix: '20261225T09'.length },
+  { count: 14, prefix: '20261225'.length },
+];
+
+export const timeStamp = (now = new Date()): string => now.toISOString().replace(/[-:.]/g, '');
+
+/** The automatic backups in a folder, newest first. */
+export function listBackups(folder: string): string[] {
+  const names = existsSync(folder) ? readdirSync(folder).filter((name) => /^\d{8}T\d{9}Z-[\w-]+\.db$/.test(name)) : [];
+  return names
+    .sort()
+    .reverse()
+    .map((name) => join(folder, name));
+}
+
+/** Those of some backups, newest first, that rotation lets go. */
+export function outdated(backups: readonly string[]): string[] {
+  const kept = keeping.flatMap(({ count, prefix }) => {
+    const periodOf = (path: string | undefined): string => basename(path ?? '').slice(0, prefix);
+    return backups.filter((path, at) => periodOf(path) !== periodOf(backups[at - 1])).slice(0, count);
+  });
+  return backups.filter((path) => !kept.includes(path));
+}
+
+/** Backs the ledger up if it has changed and the last backup is old enough. Another ledger's backups are left alone. */
+export async function backUpIfDue(
+  { backupDir, ledgerPath }: Pick<Place, 'backupDir' | 'ledgerPath'>,
+  head: Head,
+  maxAgeMs?: number,
+): Promise<void> {
+  const ledger = `-${head.ledger.slice(0, 8)}-`;
+  const ending = `${ledger}${head.epoch}-${head.seq}.db`;
+  const own = (): string[] => listBackups(backupDir).filter((path) => basename(path).includes(ledger));
+  const [newest] = own();
+  // The first event only puts the rules in force, and gradline.yaml has those.
+  if (head.seq <= 1 || newest?.endsWith(ending)) return;
+  const dueAgeMs = maxAgeMs ?? (statSync(ledgerPath).size <= smallBytes ? smallAgeMs : hourMs);
+  if (newest && Math.abs(Date.now() - statSync(newest).mtimeMs) < dueAgeMs) return;
+  await backUpFile(ledgerPath, join(backupDir, timeStamp() + ending));
+  for (const path of outdated(own())) rmSync(path, { force: true });
+}
+
+/** Runs `backUp` now and then every few seconds, one at a time, until the returned function is called. */
+export function keepBackingUp(backUp: () => Promise<void>): () => Promise<void> {
+  let running = backUp();
+  const timer = setInterval(() => {
+    running = running.then(backUp);
+  }, dueCheckMs);
+  return () => {
+    clearInterval(timer);
+    return running;
+  };
+}

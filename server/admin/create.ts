@@ -1,0 +1,65 @@
+import { chmodSync, existsSync, rmSync } from 'node:fs';
+import { attempt, Problem } from '../../schemas/model/problem.ts';
+import { listOf, shellWord } from '../../schemas/model/text.ts';
+import type { Rules } from '../../schemas/model/type.ts';
+import { readConfig } from '../../watcher/place/config.ts';
+import { openTree } from '../../watcher/place/open-tree.ts';
+import type { Place } from '../../watcher/place/place.ts';
+import { findStamps } from '../../watcher/place/stamps.ts';
+import { removeDatabase } from '../../watcher/system/database.ts';
+import { linkIfAbsent, syncFolder, tempPathIn } from '../../watcher/system/durable.ts';
+import { Scope } from '../../watcher/tree/scope.ts';
+import { foundLedger } from '../ledger/ledger.ts';
+import { SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
+import { listBackups } from './backups.ts';
+
+function noLedger(place: Place, example: string): Problem {
+  const backups = listBackups(place.backupDir).slice(0, 3).map(shellWord);
+  const found = backups.length > 0 ? `backups found: ${listOf(backups, 'and')}` : `no backup is in ${place.backupDir}`;
+  return new Problem(
+    'no_ledger',
+    `Files such as ${example} have graduated, but their ledger is not here, and an empty one would disown them.`,
+    `Use \`gradline connect URL\` for a team's ledger, \`gradline restore FILE --as maintainer\` (${found}), or \`gradline adopt DIR\` to rebuild it from the files.`,
+  );
+}
+
+/** Builds a store in a temporary file and hands its path to `use`. The ledger's own name never holds half a ledger. */
+export async function withDraftStore<T>(
+  folder: string,
+  fill: (store: SqliteStore) => Promise<void>,
+  use: (path: string) => Promise<T>,
+): Promise<T> {
+  const path = tempPathIn(folder);
+  try {
+    const store = await SqliteStore.open(path, { create: true });
+    await fill(store).finally(() => store.close());
+    chmodSync(path, 0o600);
+    return await use(path);
+  } finally {
+    removeDatabase(path);
+    rmSync(`${path}.bell`, { force: true });
+  }
+}
+
+/** The rules for a new ledger, unless the files show that there is one somewhere else. */
+export function foundingRules(place: Place, { isRebuilding = false } = {}): Rules {
+  const config = attempt(() => readConfig(place.root));
+  if (config instanceof Problem)
+    throw new Problem('unavailable', `No ledger can be made yet. ${config.message}`, config.hint);
+  const [stamp] = isRebuilding ? [] : findStamps(openTree(place), new Scope(config.settings, config.rules));
+  // Another process may have made the ledger, and stamped that file, while this one was looking.
+  if (stamp && !existsSync(place.ledgerPath)) throw noLedger(place, stamp.path);
+  // A check is a shell command, and this file may have come with a clone. Only `rules apply` puts one in force.
+  return { ...config.rules, checks: undefined };
+}
+
+/** Makes a workspace's SQLite ledger. */
+export async function createLedger(place: Place, options: { isRebuilding?: boolean } = {}): Promise<void> {
+  const rules = foundingRules(place, options);
+  await withDraftStore(
+    place.stateDir,
+    (store) => foundLedger(store, place.id, rules),
+    async (path) => linkIfAbsent(path, place.ledgerPath),
+  );
+  syncFolder(place.stateDir);
+}

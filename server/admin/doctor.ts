@@ -1,0 +1,155 @@
+import { existsSync, readdirSync, statfsSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Client } from '../../schemas/api/client.ts';
+import { formatBytes } from '../../schemas/model/limits.ts';
+import { attempt, Problem, toProblem } from '../../schemas/model/problem.ts';
+import { countOf, shellWord } from '../../schemas/model/text.ts';
+import { runningCommands } from '../../watcher/git/activity.ts';
+import { requireWritableFormat } from '../../watcher/git/committer.ts';
+import { isEnabled, readGitConfig, runGit } from '../../watcher/git/program.ts';
+import { ledgerLocation, readAddress } from '../../watcher/place/address.ts';
+import { readConfig } from '../../watcher/place/config.ts';
+import { openTree } from '../../watcher/place/open-tree.ts';
+import type { Place } from '../../watcher/place/place.ts';
+import { readTextIfExists } from '../../watcher/system/durable.ts';
+import { folderOf } from '../../watcher/tree/paths.ts';
+import { listBackups } from './backups.ts';
+
+export interface Finding {
+  check: string;
+  /** `advice` works as it is, and could be better. */
+  level: 'ok' | 'advice' | 'problem';
+  message: string;
+  remedy?: string;
+}
+
+type Result = Omit<Finding, 'check'>;
+
+const ok = (message: string): Result => ({ level: 'ok', message });
+const advice = (message: string, remedy: string): Result => ({ level: 'advice', message, remedy });
+const problem = (message: string, remedy: string): Result => ({ level: 'problem', message, remedy });
+
+const lowSpaceBytes = 100 * 1024 * 1024;
+const syncedFolder =
+  /(^|[/\\])(Dropbox|OneDrive|Google ?Drive|My Drive|Mobile Documents|iCloud ?Drive|CloudStorage|Nextcloud|ownCloud|Nutstore|坚果云|BaiduSyncdisk)[^/\\]*/i;
+/** Linux's magic numbers for file systems on which SQLite's locks and shared memory cannot be trusted. */
+const networkFileSystems: Record<number, string> = {
+  26985: 'NFS',
+  4283649346: 'SMB',
+  4266872130: 'SMB',
+  20859: 'SMB',
+  16914839: '9p',
+  1702057286: 'FUSE',
+};
+
+function* config({ root }: Place): Iterable<Result> {
+  const read = attempt(() => readConfig(root));
+  yield read instanceof Problem
+    ? problem(read.message, read.hint)
+    : ok(`gradline.yaml is valid; the Git mode is ${read.settings.git.mode}.`);
+}
+
+async function* ledger(place: Place, client: Client): AsyncIterable<Result> {
+  const { problems, events, records } = await client.verify({});
+  const remedy = 'Put a backup in its place with `gradline restore FILE --as maintainer`.';
+  yield problems[0]
+    ? problem(problems[0], remedy)
+    : ok(`${ledgerLocation(place)}: ${countOf(records, 'record')}, ${countOf(events, 'event')}, verified.`);
+}
+
+function isUnderSyncthing(folder: string): boolean {
+  return existsSync(join(folder, '.stfolder')) || (dirname(folder) !== folder && isUnderSyncthing(dirname(folder)));
+}
+
+function* storage({ stateDir }: Place): Iterable<Result> {
+  const { remote, database } = readAddress(stateDir);
+  const what = remote || database ? 'The state folder' : 'The ledger';
+  const { type, bavail, bsize } = statfsSync(stateDir);
+  const network =
+    (process.platform === 'linux' && networkFileSystems[type >>> 0]) || (stateDir.startsWith('\\\\') && 'a share');
+  const synced = syncedFolder.exec(stateDir)?.[2] ?? (isUnderSyncthing(stateDir) && 'Syncthing');
+  const remedy = `Stop gradline, move ${stateDir} to a local folder that nothing syncs, and set GRADLINE_STATE_DIR to it.`;
+  if (network)
+    yield problem(`${what} is on a network file system (${network}), where SQLite can be corrupted.`, remedy);
+  else if (synced) yield problem(`${what} is in a synced folder (${synced}), which can copy it half written.`, remedy);
+  else yield ok(`${what} is on a local disk.`);
+  if (bavail * bsize < lowSpaceBytes)
+    yield problem(`Only ${formatBytes(bavail * bsize)} of the disk is free.`, 'Free some space.');
+}
+
+function* backups({ backupDir }: Place): Iterable<Result> {
+  const found = listBackups(backupDir);
+  if (found.length === 0) yield ok(`None yet in ${backupDir}; the first follows the first record.`);
+  for (const path of found.slice(0, 3)) yield ok(path);
+  if (found.length > 3) yield ok(`and ${found.length - 3} older ones beside them`);
+}
+
+function* locks({ repository }: Place): Iterable<Result> {
+  const { gitDir, commonDir } = repository;
+  const refs = readdirSync(join(commonDir, 'refs'), { recursive: true, encoding: 'utf8' }).map((name) =>
+    join(commonDir, 'refs', name),
+  );
+  const own = [gitDir, commonDir].flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
+  const found = [...new Set([...own, ...refs])].filter((path) => path.endsWith('.lock') && existsSync(path));
+  const [command] = runningCommands(repository);
+  if (found.length === 0) yield ok('No Git lock is held.');
+  for (const path of found) {
+    const seconds = Math.round((Date.now() - statSync(path).mtimeMs) / 1000);
+    if (command) yield advice(`${path} is held while git ${command} runs.`, 'Let it finish.');
+    else if (statSync(path).size < 100 && readTextIfExists(path)?.startsWith('gradline ')) {
+      yield problem(
+        `${path} was left by a gradline that was killed while committing.`,
+        'Run `gradline sync`, which finishes that commit.',
+      );
+    } else
+      yield problem(
+        `${path} is ${seconds} s old, and no Git command seems to be running.`,
+        `If none is, remove it: rm ${shellWord(path)}`,
+      );
+  }
+}
+
+function* watches(place: Place): Iterable<Result> {
+  const limit = Number(readTextIfExists('/proc/sys/fs/inotify/max_user_watches') ?? Number.NaN);
+  if (Number.isNaN(limit)) return yield ok('This system has no limit on watched folders.');
+  const folders = new Set([...openTree(place).list('', () => false)].map(([path]) => folderOf(path))).size;
+  const remedy = 'Raise it with `sudo sysctl fs.inotify.max_user_watches=524288`, or list big folders under ignore.';
+  // Editors take watches from the same allowance.
+  const message = `The workspace needs about ${folders} of this account's ${limit} inotify watches.`;
+  return yield folders > limit ? problem(message, remedy) : folders > limit / 2 ? advice(message, remedy) : ok(message);
+}
+
+async function* git({ root, id }: Place): AsyncIterable<Result> {
+  yield ok((await runGit(root, ['--version'])).toString().trim());
+  await runGit(root, ['ls-files', '--unmerged']);
+  const settings = readGitConfig(root);
+  requireWritableFormat(settings);
+  if (!settings.get('user.name'))
+    yield advice(
+      "Git has no user.name, so commits and requests go under the account's name.",
+      'git config --global user.name "Your Name"',
+    );
+  if (isEnabled(settings, 'commit.gpgsign'))
+    yield advice(
+      "commit.gpgsign is on, but gradline's commits are not signed.",
+      'Use git.mode snapshot if the branch must be signed throughout.',
+    );
+  if (settings.get('gc.auto') === '0')
+    yield advice('gc.auto is 0, so gradline does not pack what its commits add.', 'Run `git gc` now and then.');
+  if (!settings.has(`merge.gradline-${id}.driver`))
+    yield advice('The pre-commit hook and the merge driver are not set up.', 'gradline setup git');
+}
+
+/** Looks for what keeps gradline from working well here. It changes nothing. */
+export async function diagnose(place: Place, client: Client): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const [check, examine] of Object.entries({ config, ledger, storage, backups, locks, watches, git })) {
+    try {
+      for await (const finding of examine(place, client)) findings.push({ check, ...finding });
+    } catch (error) {
+      const { message, hint } = toProblem(error);
+      findings.push({ check, ...problem(message, hint) });
+    }
+  }
+  return findings;
+}

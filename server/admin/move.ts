@@ -1,0 +1,94 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { InputOf } from '../../schemas/api/calls.ts';
+import { proposalFieldsSchema, proposalType } from '../../schemas/builtin/proposal.ts';
+import { Problem } from '../../schemas/model/problem.ts';
+import type { Home } from '../../watcher/place/place.ts';
+import { removeDatabase } from '../../watcher/system/database.ts';
+import { eachRecord } from '../ledger/store/lookup.ts';
+import { backUpFile } from '../ledger/store/sqlite/copy.ts';
+import { SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
+import type { Snapshot } from '../ledger/store/store.ts';
+import { timeStamp } from './backups.ts';
+import { type Exportable, exportLines } from './export.ts';
+
+const partCharacters = 2_000_000;
+
+/** A ledger that a local one can move to. */
+export interface Destination extends Exportable {
+  uploadLedger(input: InputOf<'uploadLedger'>): Promise<unknown>;
+}
+
+async function upload(source: Snapshot, destination: Destination): Promise<void> {
+  const head = await source.head();
+  const id = randomUUID();
+  let part = 0;
+  const send = (input: Partial<InputOf<'uploadLedger'>>): Promise<unknown> =>
+    destination.uploadLedger({ upload: id, part: part++, lines: '', sealed: {}, ...input });
+  for await (const proposal of eachRecord(source, { type: proposalType })) {
+    const { seal, results } = proposalFieldsSchema.parse(proposal.fields);
+    for (const name of [seal, results ?? []].flat()) {
+      const text = await source.sealed(name);
+      if (text !== undefined) await send({ sealed: { [name]: text } });
+    }
+  }
+  let lines = '';
+  for await (const text of exportLines({
+    health: async () => head,
+    listEvents: async (filter) => ({ items: await source.events(filter), head }),
+  })) {
+    for (const line of text.split(/(?<=\n)/)) {
+      lines += line;
+      if (lines.length < partCharacters) continue;
+      await send({ lines });
+      lines = '';
+    }
+  }
+  await send({ lines, last: true });
+}
+
+/**
+ * Hands the SQLite ledger of a state folder over: to a vacant destination with its history, or to one that has that
+ * history already. No other process can write to it meanwhile, or afterwards. `switchOver` says where it is now. Returns
+ * where a copy is kept, and whether it moved.
+ */
+export async function handOver(
+  { stateDir, ledgerPath }: Home,
+  destination: Destination,
+  switchOver: () => void,
+): Promise<{ moved: boolean; kept: string | null }> {
+  if (!existsSync(ledgerPath)) {
+    switchOver();
+    return { moved: false, kept: null };
+  }
+  const store = await SqliteStore.open(ledgerPath);
+  const result = await store
+    .transaction(async (tx) => {
+      const head = await tx.head();
+      const moved = head.workspace !== '' && (await destination.health({})).workspace === '';
+      if (moved) await upload(tx, destination);
+      // With only its first event, the rules, a ledger has no history to lose.
+      const hasHistory = head.seq > 1;
+      if (
+        hasHistory &&
+        (await destination.listEvents({ after: head.seq - 1, limit: 1 })).items[0]?.hash !== head.hash
+      ) {
+        const hint = `Keep it with \`gradline export FILE\`, delete ${ledgerPath}, and try again. \`gradline adopt\` then brings in the records that the other lacks.`;
+        throw new Problem(
+          'conflict',
+          'The ledger here has a history of its own, which the other one does not hold.',
+          hint,
+        );
+      }
+      const kept = hasHistory ? join(stateDir, `moved-${timeStamp()}.db`) : null;
+      if (kept) await backUpFile(ledgerPath, kept);
+      switchOver();
+      await tx.putIdentity({ ...head, workspace: '' });
+      return { moved, kept };
+    })
+    .finally(() => store.close());
+  removeDatabase(ledgerPath);
+  rmSync(`${ledgerPath}.bell`, { force: true });
+  return result;
+}

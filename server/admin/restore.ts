@@ -1,0 +1,171 @@
+import { closeSync, createReadStream, existsSync, mkdirSync, openSync, readSync, renameSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { jobType } from '../../schemas/builtin/job-state.ts';
+import { typeNamed } from '../../schemas/builtin/registry.ts';
+import type { Caller } from '../../schemas/model/caller.ts';
+import { settingsSchema } from '../../schemas/model/config.ts';
+import { ledgerOps } from '../../schemas/model/event.ts';
+import { attempt, Problem } from '../../schemas/model/problem.ts';
+import type { Rules } from '../../schemas/model/type.ts';
+import { readConfig } from '../../watcher/place/config.ts';
+import { openTree } from '../../watcher/place/open-tree.ts';
+import type { Home } from '../../watcher/place/place.ts';
+import { findStamps } from '../../watcher/place/stamps.ts';
+import { linkIfAbsent, syncFolder } from '../../watcher/system/durable.ts';
+import { Scope } from '../../watcher/tree/scope.ts';
+import { endClaim, operate } from '../ledger/commands/operate.ts';
+import { ledgerItself, Session } from '../ledger/commands/session.ts';
+import { importLines } from '../ledger/import.ts';
+import { eachRecord } from '../ledger/store/lookup.ts';
+import { backUpFile, copyPages } from '../ledger/store/sqlite/copy.ts';
+import { SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
+import type { Snapshot, Transaction } from '../ledger/store/store.ts';
+import { verify } from '../ledger/verify.ts';
+import { timeStamp } from './backups.ts';
+import { withDraftStore } from './create.ts';
+
+/** How far revision numbers jump past the highest that can be found, to clear any that only other clones have seen. */
+const revJump = 10_000;
+
+export interface Restored {
+  epoch: number;
+  events: number;
+  records: number;
+  /** Where the ledger that was replaced is kept. */
+  replaced: string | null;
+}
+
+/** The highest numbers that are known to have been used. */
+interface HighWater {
+  workspace: string;
+  epoch: number;
+  rev: number;
+}
+
+export function startOf(file: string): Buffer {
+  const fd = openSync(file, 'r');
+  try {
+    const start = Buffer.alloc(100);
+    return start.subarray(0, readSync(fd, start));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export const isSqliteFile = (file: string): boolean => startOf(file).toString('latin1', 0, 16) === 'SQLite format 3\0';
+
+/** Windows PowerShell's `>` writes UTF-16. */
+async function* linesIn(file: string): AsyncGenerator<string> {
+  const encoding = startOf(file)[0] === 0xff ? 'utf16le' : 'utf8';
+  yield* createInterface({ input: createReadStream(file, { encoding }), crlfDelay: Number.POSITIVE_INFINITY });
+}
+
+async function highWaterOf(snapshot: Snapshot): Promise<HighWater> {
+  let { workspace, epoch, revFloor: rev } = await snapshot.head();
+  for await (const record of eachRecord(snapshot, {})) rev = Math.max(rev, record.rev);
+  return { workspace, epoch, rev };
+}
+
+function stampsIn({ place }: Home, rules: Rules): { rev: number }[] {
+  if (!place) return [];
+  const config = attempt(() => readConfig(place.root));
+  return [
+    ...findStamps(
+      openTree(place),
+      new Scope(config instanceof Problem ? settingsSchema.parse({}) : config.settings, rules),
+    ),
+  ];
+}
+
+async function beginEpoch(
+  tx: Transaction,
+  home: Home,
+  caller: Caller,
+  replaced: HighWater | undefined,
+): Promise<number> {
+  const session = await Session.begin(tx, new Date());
+  const restored = await highWaterOf(tx);
+  const highest = stampsIn(home, session.rules).reduce(
+    (most, { rev }) => Math.max(most, rev < 1e12 ? rev : 0),
+    Math.max(restored.rev, replaced?.rev ?? 0),
+  );
+  const epoch = Math.max(restored.epoch, replaced?.epoch ?? 0) + 1;
+  const revFloor = Math.round(highest / revJump + 1) * revJump;
+  session.head = { ...session.head, epoch, revFloor };
+  await tx.putIdentity(session.head);
+  const reason = `Restored to event ${session.head.seq}.`;
+  await session.append(caller, { op: ledgerOps.restore, after: { epoch, rev_floor: revFloor }, reason });
+  for await (const record of eachRecord(tx, { archived: false })) {
+    const { on_expire } = typeNamed(session.rules, record.type).definition;
+    if (record.claim) await endClaim(session, record, on_expire, `The claim of ${record.owner} ended with a restore.`);
+  }
+  for await (const job of eachRecord(tx, { type: jobType }))
+    await operate(session, ledgerItself, job, { op: 'hold', args: {} });
+  return epoch;
+}
+
+async function withStore<T>(path: string, work: (store: SqliteStore) => Promise<T>): Promise<T> {
+  const store = await SqliteStore.open(path);
+  return work(store).finally(() => store.close());
+}
+
+const ifDamaged = (error: unknown): undefined => {
+  if (error instanceof Problem && error.code === 'corrupt_ledger') return undefined;
+  throw error;
+};
+
+/** Puts a finished ledger in place, and keeps the one that was there. */
+async function install(draft: string, { ledgerPath, stateDir }: Home, isReadable: boolean): Promise<string | null> {
+  const keptAt = existsSync(ledgerPath) ? join(stateDir, `replaced-${timeStamp()}.db`) : null;
+  if (keptAt && isReadable && (await backUpFile(ledgerPath, keptAt).then(() => true, ifDamaged))) {
+    // Through SQLite and its locks, so that a watcher which has the ledger open simply sees the new content.
+    await copyPages(draft, ledgerPath);
+    await withStore(ledgerPath, (store) => store.transaction(async (tx) => tx.putIdentity(await tx.head())));
+    return keptAt;
+  }
+  // A log left beside the new file would be played into it.
+  const aside = keptAt ?? join(stateDir, `replaced-${timeStamp()}.db`);
+  for (const suffix of ['-wal', '-shm', ''])
+    if (existsSync(ledgerPath + suffix)) renameSync(ledgerPath + suffix, aside + suffix);
+  if (!linkIfAbsent(draft, ledgerPath))
+    throw new Problem('unavailable', 'A new ledger was made during the restore.', 'Try again.');
+  syncFolder(stateDir);
+  return keptAt;
+}
+
+/** Replaces the ledger with a backup or an export, once that has been verified. It starts a new epoch. */
+export async function restore(home: Home, file: string, caller: Caller): Promise<Restored> {
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile())
+    throw new Problem('not_found', `There is no file ${file}.`, '`gradline doctor` lists the backups.');
+  const unusable = (cause: string): Problem =>
+    new Problem(
+      'unreadable',
+      `${file} cannot be restored. ${cause}`,
+      'Use another backup or export. Nothing was changed.',
+    );
+  mkdirSync(home.stateDir, { recursive: true, mode: 0o700 });
+  const replaced = existsSync(home.ledgerPath)
+    ? await withStore(home.ledgerPath, (store) => store.read(highWaterOf)).catch(ifDamaged)
+    : undefined;
+  const isBackup = isSqliteFile(file);
+
+  return withDraftStore(
+    home.stateDir,
+    async (store) => (isBackup ? undefined : store.transaction((tx) => importLines(tx, linesIn(file)))),
+    async (draft) => {
+      const prepare = async (store: SqliteStore): Promise<Omit<Restored, 'replaced'>> => {
+        const { problems, events, records } = await store.read(verify);
+        if (problems[0]) throw unusable(problems[0]);
+        const { workspace } = await store.read((snapshot) => snapshot.head());
+        const own = home.place?.id ?? (replaced?.workspace || workspace);
+        if (workspace !== own) throw unusable(`It belongs to the workspace ${workspace}, and this is ${own}.`);
+        return { events, records, epoch: await store.transaction((tx) => beginEpoch(tx, home, caller, replaced)) };
+      };
+      const copied = isBackup ? copyPages(file, draft) : Promise.resolve();
+      const result = await copied.then(() => withStore(draft, prepare)).catch(ifDamaged);
+      if (!result) throw unusable('It is damaged, or not a ledger.');
+      return { ...result, replaced: await install(draft, home, replaced !== undefined) };
+    },
+  );
+}

@@ -1,0 +1,49 @@
+import { InvalidArgumentError } from 'commander';
+import { Problem } from '../../../schemas/model/problem.ts';
+import { quoted } from '../../../schemas/model/text.ts';
+import { collectArgs } from '../../../schemas/rules/request.ts';
+import type { Invocation } from './invocation.ts';
+
+/** Turns a handler into a commander action. */
+export type Act = <Args extends unknown[]>(
+  handler: (run: Invocation, ...args: Args) => Promise<void>,
+) => (...args: Args) => Promise<void>;
+
+export function wholeNumber(min: number, max: number = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(
+      `Give a whole number from ${min}${max === Number.MAX_SAFE_INTEGER ? ' up' : ` to ${max}`}.`,
+    );
+  };
+}
+
+export function parsePairs(words: readonly string[]): Record<string, string | string[]> {
+  return collectArgs(
+    words.map((word) => {
+      const at = word.indexOf('=');
+      if (at < 1)
+        throw new Problem(
+          'bad_request',
+          `${quoted(word)} is not key=value.`,
+          'Write it like priority=high, and quote what has spaces.',
+        );
+      return [word.slice(0, at), word.slice(at + 1)];
+    }),
+  );
+}
+
+/** For an option that may be given several times. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+type Handler = (run: Invocation, ...args: never[]) => Promise<void>;
+
+/** Makes actions of a module's handlers. The module is loaded only when one of them runs. */
+export function lazily<Handlers extends Record<keyof Handlers, Handler>>(
+  act: Act,
+  load: () => Promise<Handlers>,
+): (name: keyof Handlers) => (...args: unknown[]) => Promise<void> {
+  return (name) => act(async (run, ...args: unknown[]) => (await load())[name](run, ...(args as never[])));
+}

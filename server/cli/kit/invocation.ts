@@ -1,0 +1,129 @@
+import { realpathSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Client, Credentials } from '../../../schemas/api/client.ts';
+import { actorSchema, type Role, type Via } from '../../../schemas/model/caller.ts';
+import { Problem } from '../../../schemas/model/problem.ts';
+import { gitUser } from '../../../watcher/git/identity.ts';
+import { readGitConfig } from '../../../watcher/git/program.ts';
+import { findHome, findPlace, type Home, type Place } from '../../../watcher/place/place.ts';
+import { toWorkspacePath } from '../../../watcher/tree/paths.ts';
+import { tokenPrefix } from '../../ledger/tokens.ts';
+import { type Connection, open } from '../../runtime/open.ts';
+import { paint, pasteable, reportProgress, safe } from './terminal.ts';
+
+export interface GlobalOptions {
+  C?: string;
+  json?: boolean;
+  actor?: string;
+  as?: Role;
+}
+
+/** One run of the CLI: who calls, from where, and how the answer is to be printed. */
+export class Invocation {
+  exitStatus = 0;
+  private foundHome: Home | undefined;
+  private connection: Promise<Connection> | undefined;
+  private foundGitName: string | undefined;
+
+  constructor(
+    readonly options: GlobalOptions,
+    /** The command after `--`, for those that wrap one. */
+    readonly wrapped: readonly string[] = [],
+  ) {}
+
+  /** Where the command counts as having been run. */
+  get cwd(): string {
+    return resolve(this.options.C ?? '.');
+  }
+
+  get home(): Home {
+    this.foundHome ??= findHome(this.cwd);
+    return this.foundHome;
+  }
+
+  get place(): Place {
+    return this.home.place ?? findPlace(this.cwd);
+  }
+
+  /** The current folder as a path from the workspace's root. */
+  get folder(): string {
+    return toWorkspacePath(this.place.root, realpathSync.native(this.cwd));
+  }
+
+  private get gitName(): string {
+    this.foundGitName ??= gitUser(readGitConfig(this.home.place?.root ?? this.cwd)).name;
+    return this.foundGitName;
+  }
+
+  get namedActor(): string | undefined {
+    return this.options.actor ?? (process.env.GRADLINE_ACTOR || undefined);
+  }
+
+  get actor(): string {
+    const linkedAs = this.home.place?.repository.linkedAs;
+
+    const actor = actorSchema.safeParse(this.namedActor ?? (linkedAs ? `${this.gitName}@${linkedAs}` : this.gitName));
+    if (actor.success) return actor.data;
+    throw new Problem(
+      'bad_request',
+      'The actor is not a name of 1 to 200 characters on one line.',
+      'Correct --actor or GRADLINE_ACTOR.',
+    );
+  }
+
+  /** A person at the keyboard sends no heartbeats, and gets no lease. An agent or a wrapped command gets the usual. */
+  get defaultLease(): 'none' | undefined {
+    // An issued token acts under its own name, whatever Git's is.
+    const isPerson = this.actor === this.gitName && !process.env.GRADLINE_TOKEN?.startsWith(tokenPrefix);
+    return isPerson && this.wrapped.length === 0 ? 'none' : undefined;
+  }
+
+  private credentials(actor: string | undefined, via: Via): Credentials {
+    return { actor, role: this.options.as, via, token: process.env.GRADLINE_TOKEN || undefined };
+  }
+
+  /** For a process that lives long, while watchers come and go: each call chooses its way in afresh. */
+  readonly call = async <T>(work: (client: Client) => Promise<T>, via: Via = 'cli'): Promise<T> => {
+    const connection = await open(this.home);
+    return work(connection.as(this.credentials(this.actor, via))).finally(() => connection.close());
+  };
+
+  private async connect(actor: string | undefined, via: Via, inProcess?: boolean): Promise<Client> {
+    this.connection ??= open(this.home, {
+      inProcess,
+      report: reportProgress,
+    });
+    return (await this.connection).as(this.credentials(actor, via));
+  }
+
+  /** For calls that act in someone's name. */
+  client(via: Via = 'cli', inProcess = false): Promise<Client> {
+    return this.connect(this.actor, via, inProcess);
+  }
+
+  /** For calls that only read, which need no name and so no question to Git. */
+  reader({ inProcess = false } = {}): Promise<Client> {
+    return this.connect(undefined, 'cli', inProcess);
+  }
+
+  /** A message for people, made safe, whose commands work as pasted. */
+  words(text: string): string {
+    return safe(pasteable(text, this.options.C));
+  }
+
+  /** Prints the result: as JSON, or as `forPeople` puts it, which must have made users' text safe. */
+  async print(result: unknown, forPeople: () => string | Promise<string>): Promise<void> {
+    const text = this.options.json ? JSON.stringify(result) : await forPeople();
+    if (text !== '') process.stdout.write(`${text}\n`);
+  }
+
+  warn(text: string): void {
+    process.stderr.write(`${paint('yellow', 'note:', process.stderr)} ${this.words(text)}\n`);
+  }
+
+  async close(): Promise<void> {
+    const closing = this.connection;
+    this.connection = undefined;
+    await (await closing?.catch(() => undefined))?.close();
+  }
+}

@@ -1,0 +1,91 @@
+// Results as people read them. Whatever came from a file or the ledger is made safe here.
+
+import type { Finding } from '../../../schemas/api/knowledge-calls.ts';
+import type { LedgerEvent } from '../../../schemas/model/event.ts';
+import type { Notice } from '../../../schemas/model/notice.ts';
+import { type LedgerRecord, ownKeys } from '../../../schemas/model/record.ts';
+import { foldCase, oneLine, own } from '../../../schemas/model/text.ts';
+import { spell, whatChanged } from '../../../schemas/rules/changes.ts';
+import type { Invocation } from './invocation.ts';
+import { paint, safe, table } from './terminal.ts';
+
+export function localTime(iso: string): string {
+  const date = new Date(iso);
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ');
+}
+
+function holding({ owner, claim }: LedgerRecord): string {
+  return owner ? `${owner}${claim?.expires_at ? ` until ${localTime(claim.expires_at)}` : ''}` : '';
+}
+
+export function recordLine(record: LedgerRecord): string {
+  const state = record.archived ? 'archived' : record.status;
+  const facts = [
+    record.owner && `${record.claim ? 'held by' : 'owner'} ${holding(record)}`,
+    `revision ${record.rev}`,
+    record.path,
+  ].filter(Boolean);
+  return `${paint('bold', safe(record.id))}${safe(oneLine(`:${state ? ` ${state},` : ''} ${facts.join(', ')}`))}`;
+}
+
+export function recordDetails(record: LedgerRecord): Promise<string> {
+  const rows = [
+    ['id', record.id],
+    ['title', record.title],
+    ['path', record.path ?? ''],
+    ['status', [record.status, record.archived && 'archived'].filter(Boolean).join(', ')],
+    ['owner', holding(record)],
+    ...Object.entries(record.fields).map(([name, value]) => [name, spell(value)]),
+    ['revision', String(record.rev)],
+    ['updated', localTime(record.updated_at)],
+  ];
+  return table(
+    ['', ''],
+    rows.filter(([, value]) => value !== ''),
+  );
+}
+
+/** Columns that no record has a value for are left out. */
+export function recordTable(records: readonly LedgerRecord[]): Promise<string> {
+  const fields = [...new Set(records.flatMap((record) => Object.keys(record.fields)))];
+  const columns: [string, (record: LedgerRecord) => string][] = [
+    [fields.some((name) => foldCase(name) === 'id') ? ownKeys.id : 'id', ({ id }) => id],
+    ['status', ({ status }) => status ?? ''],
+    ['owner', ({ owner }) => owner ?? ''],
+    ...fields.map((name): (typeof columns)[number] => [name, (record) => oneLine(spell(own(record.fields, name)), 30)]),
+    ['title', ({ title, path }) => title || (path ?? '')],
+  ];
+  const shown = columns.filter(([, cell]) => records.some((record) => cell(record) !== ''));
+  return table(
+    shown.map(([name]) => name.toUpperCase()),
+    records.map((record) => shown.map(([, cell]) => cell(record))),
+  );
+}
+
+export function eventTable(events: readonly LedgerEvent[]): Promise<string> {
+  const rows = events.map((event) => [
+    String(event.seq),
+    localTime(event.at),
+    event.actor,
+    event.via,
+    event.op,
+    event.record ?? '',
+    whatChanged(event),
+  ]);
+  return table(['SEQ', 'AT', 'ACTOR', 'VIA', 'OP', 'RECORD', 'WHAT'], rows);
+}
+
+export function noticeLine(run: Invocation, { path, line, code, message }: Notice | Finding): string {
+  const where = path === '.' ? '' : `${safe(oneLine(path))}:${line}: `;
+  return `${where}${paint('yellow', code)}: ${run.words(message)}`;
+}
+
+/** Prints what a check found, and exits 1 if that is anything. */
+export function printFindings(
+  run: Invocation,
+  result: { items: (Notice | Finding)[] },
+  none = 'Nothing is wrong.',
+): Promise<void> {
+  if (result.items.length > 0) run.exitStatus = 1;
+  return run.print(result, () => result.items.map((finding) => noticeLine(run, finding)).join('\n') || none);
+}

@@ -1,0 +1,72 @@
+import { realpathSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { oneLine, shellWord } from '../../../schemas/model/text.ts';
+import type { Happening } from '../../../watcher/system/report.ts';
+
+const styles = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const;
+export type Style = keyof typeof styles;
+
+/** Text from files and the ledger, with nothing left in it that a terminal would obey. */
+export function safe(text: string): string {
+  return text.replace(/[^\P{Cc}\n]|[\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
+}
+
+export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return stream.isTTY && stream.hasColors() ? `\u001b[${styles[style]}m${text}\u001b[0m` : text;
+}
+
+/** Columns that line up, also with Chinese and emoji. The last is cut to fit a terminal. */
+export async function table(header: readonly string[], rows: readonly (readonly string[])[]): Promise<string> {
+  const cells = [header, ...rows].map((row) => row.map((cell) => safe(oneLine(cell))));
+  const isAscii = cells.every((row) => row.slice(0, -1).every((cell) => /^[ -~]*$/.test(cell)));
+  const widthOf = isAscii ? (text: string): number => text.length : (await import('string-width')).default;
+  const widths = header.map((_, column) =>
+    cells.reduce((widest, row) => Math.max(widest, widthOf(row[column] ?? '')), 0),
+  );
+  const used = widths.slice(0, -1).reduce((sum, width) => sum + width + 2, 0);
+  const room = process.stdout.isTTY ? Math.max(40, process.stdout.columns - used) : undefined;
+  const lines = cells.map((row) =>
+    row
+      .map((cell, column) =>
+        column === row.length - 1 ? oneLine(cell, room) : cell + ' '.repeat((widths[column] ?? 0) - widthOf(cell) + 2),
+      )
+      .join('')
+      .trimEnd(),
+  );
+  const [head = '', ...body] = lines;
+  return (head ? [paint('dim', head), ...body] : body).join('\n');
+}
+
+/** The words that run this very program in a shell: `gradline` if that is on the PATH. */
+export function programWords(): string[] {
+  const real = (path: string): string | undefined => {
+    try {
+      return realpathSync(path);
+    } catch {
+      return undefined;
+    }
+  };
+  const script = real(process.argv[1] ?? '');
+  // npm puts its own folders on the PATH for one run only.
+  const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => !/node_modules[/\\]\.bin$/.test(folder));
+  return !script || folders.some((folder) => real(join(folder, 'gradline')) === script)
+    ? ['gradline']
+    : ['node', script];
+}
+
+/** Rewrites the commands in a message so that they work as pasted, from where the user is. */
+export function pasteable(text: string, folder: string | undefined): string {
+  if (!/(^|`)gradline /.test(text)) return text;
+  const words = [...programWords(), ...(folder === undefined ? [] : ['-C', folder])].map(shellWord).join(' ');
+  return text.replace(/(?<=^|`)gradline(?= )/g, () => words);
+}
+
+/** Draws a long pass's progress on one line of a terminal, and clears it at the end. */
+export function reportProgress(happening: Happening): void {
+  if (happening.event !== 'progress' || !process.stderr.isTTY) return;
+  const { label, done, total } = happening;
+  const filled = Math.round((24 * done) / total);
+  process.stderr.write(
+    `\r\u001b[K${done < total ? `${label} [${'#'.repeat(filled).padEnd(24, '.')}] ${done}/${total}\r` : ''}`,
+  );
+}

@@ -1,0 +1,126 @@
+import type { Command } from '../../../schemas/api/command.ts';
+import { approvalType } from '../../../schemas/builtin/approval.ts';
+import { proposalType } from '../../../schemas/builtin/proposal.ts';
+import type { Caller } from '../../../schemas/model/caller.ts';
+import { ledgerOps } from '../../../schemas/model/event.ts';
+import { Problem } from '../../../schemas/model/problem.ts';
+import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import { lookUp } from '../store/lookup.ts';
+import { runApproved } from './approvals.ts';
+import { graduate } from './graduate.ts';
+import { openJob, reserve, settle } from './jobs.ts';
+import { operate } from './operate.ts';
+import { nextReady } from './ready.ts';
+import { applyRules } from './rule-change.ts';
+import type { Secret } from './secret.ts';
+import type { Entry, Session } from './session.ts';
+
+export interface Execution {
+  session: Session;
+  caller: Caller;
+  secret: Secret;
+  isDryRun?: boolean;
+  /** What is being tried, for the audit if it is refused. Unset while there is nothing worth auditing. */
+  attempt?: Entry;
+}
+
+export interface Outcome {
+  record: LedgerRecord | null;
+  /** The caller has just been given the record's claim, and so gets its token. */
+  isGranted?: boolean;
+  /** How many records a change of rules revised. */
+  count?: number;
+}
+
+const proposals = (): Promise<typeof import('./proposals.ts')> => import('./proposals.ts');
+
+async function runOperation(
+  execution: Execution,
+  record: LedgerRecord,
+  asked: Parameters<typeof operate>[3],
+): Promise<Outcome> {
+  const { op, args } = asked;
+  execution.attempt = { op, record: record.id, before: record, args };
+  const next = await operate(execution.session, execution.caller, record, asked);
+  if (next.type === approvalType && op === 'approve') await runApproved(execution.session, execution.caller, next);
+  return { record: next, isGranted: next.claim !== null && next.claim.fence !== record.claim?.fence };
+}
+
+/** Runs one command inside the open transaction. Throws the Problem that refuses it. */
+export async function execute(execution: Execution, command: Command): Promise<Outcome> {
+  const { session, caller, secret } = execution;
+  execution.attempt = undefined;
+  switch (command.kind) {
+    case 'graduate': {
+      const { type, path, title, fields } = command;
+      execution.attempt = { op: ledgerOps.graduate, after: { type, path, title, fields } };
+      return { record: await graduate(session, caller, command) };
+    }
+    case 'operate': {
+      const record = await lookUp(session.tx, command.id);
+      if (record.type === proposalType)
+        return { record: await (await proposals()).operateOnProposal(execution, record, command) };
+      const token = secret.checkClaimToken(record, command.token);
+      return runOperation(execution, record, { op: command.op, args: command.args, ifRev: command.if_rev, token });
+    }
+    case 'claim_next': {
+      const { record, op } = await nextReady(session, command.type);
+      return runOperation(execution, record, { op, args: command.lease === undefined ? {} : { lease: command.lease } });
+    }
+    case 'locate': {
+      const record = await lookUp(session.tx, command.id);
+      const { path, title } = command;
+      if (record.path === null)
+        throw new Problem(
+          'forbidden',
+          `${record.id} has no file.`,
+          'Only a record that graduated from a file can be located.',
+        );
+      if (record.path === path && record.title === title) return { record };
+      const moved = { ...record, path, title };
+      await session.write(caller, { op: ledgerOps.locate }, record, moved);
+      return { record: moved };
+    }
+    case 'refuse': {
+      const record = await lookUp(session.tx, command.id);
+      const { op, typed, reason } = command;
+      const code = op === 'do' ? 'refused_request' : 'direct_edit';
+      await session.append(caller, {
+        op,
+        record: record.id,
+        outcome: 'refused',
+        code,
+        before: record,
+        after: typed,
+        reason,
+      });
+      return { record };
+    }
+    case 'propose':
+      return { record: await (await proposals()).propose(execution, command) };
+    case 'open_job':
+      return { record: await openJob(execution, command) };
+    case 'reserve':
+      return reserve(execution, command);
+    case 'settle':
+      return { record: await settle(execution, command) };
+    case 'log_tool': {
+      const { kind: _kind, ...args } = command;
+      const reason = `${args.tool} ${args.summary} (${args.lanes.join(', ')}: ${args.verdict})`;
+      await session.append(caller, {
+        op: ledgerOps.tool,
+        outcome: args.verdict === 'deny' ? 'refused' : 'applied',
+        args,
+        reason,
+      });
+      return { record: null };
+    }
+    case 'apply_rules':
+      execution.attempt = { op: ledgerOps.rules, after: command.rules };
+      return { record: null, count: await applyRules(session, caller, command) };
+    case 'adopt':
+      execution.attempt = { op: ledgerOps.adopt };
+      await (await import('./adopt.ts')).adopt(execution, command);
+      return { record: null };
+  }
+}

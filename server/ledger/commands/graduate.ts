@@ -1,0 +1,97 @@
+import type { CommandOf } from '../../../schemas/api/command.ts';
+import { typeNamed } from '../../../schemas/builtin/registry.ts';
+import type { Caller } from '../../../schemas/model/caller.ts';
+import { ledgerOps } from '../../../schemas/model/event.ts';
+import { Problem } from '../../../schemas/model/problem.ts';
+import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import { own, shellWord } from '../../../schemas/model/text.ts';
+import { sameValue } from '../../../schemas/rules/fields.ts';
+import { admit, keyOf } from '../../../schemas/rules/graduation.ts';
+import type { RecordType } from '../../../schemas/rules/record-type.ts';
+import { findRecords, revisionsOf } from '../store/lookup.ts';
+import { requireUnique, resolveReferences } from './integrity.ts';
+import type { Session } from './session.ts';
+
+/** A record at its first revision, not stored yet. */
+export async function newRecord(
+  session: Session,
+  caller: Caller,
+  type: RecordType,
+  given: Pick<LedgerRecord, 'status' | 'fields' | 'title' | 'path'> & Partial<Pick<LedgerRecord, 'id' | 'owner'>>,
+): Promise<LedgerRecord> {
+  const { status, fields, title, path, owner = null } = given;
+  const at = session.at;
+  const id = given.id ?? (await session.newId(type.name));
+  return {
+    id,
+    type: type.name,
+    rev: 1,
+    path,
+    title,
+    status,
+    owner,
+    fields,
+    created_at: at,
+    updated_at: at,
+    key: keyOf(type, fields),
+    origin: path,
+    archived: false,
+    claim: null,
+    attempts: 0,
+    moved_by: caller.actor,
+  };
+}
+
+/** The live record that this file already became: in another clone, before a crash, or before it was renamed. */
+async function findEarlier(
+  { tx }: Session,
+  command: CommandOf<'graduate'>,
+  key: string | null,
+): Promise<LedgerRecord | undefined> {
+  const { type, path, distinct_from = [] } = command;
+  if (!path) return undefined;
+  const atPath = (await findRecords(tx, { type, path, archived: false })).filter(
+    (record) => !distinct_from.includes(record.id) && (key === null || record.key?.toLowerCase() === key.toLowerCase()),
+  );
+  return atPath.findLast((record) => record.path?.normalize('NFC') === path.normalize('NFC')) ?? atPath.at(-1);
+}
+
+export async function graduate(
+  session: Session,
+  caller: Caller,
+  command: CommandOf<'graduate'>,
+): Promise<LedgerRecord> {
+  const type = typeNamed(session.rules, command.type);
+  if (type.isBuiltin)
+    throw new Problem(
+      'forbidden',
+      `Only the ledger makes a record of the type ${type.name}.`,
+      'Run the operation that needs one.',
+    );
+  const admitted = admit(type, command.fields);
+  const { status, owner } = admitted;
+  const fields = await resolveReferences(session, type, admitted.fields);
+  const key = keyOf(type, fields);
+
+  const earlier = await findEarlier(session, command, key);
+  if (earlier) {
+    const isSame = ({ record }: { record: LedgerRecord }): boolean =>
+      record.status === status &&
+      [...type.fields].every(([name, field]) => sameValue(field, own(record.fields, name), own(fields, name)));
+    if ((await revisionsOf(session.tx, earlier.id)).some(isSame)) return earlier;
+    const detail = `${command.path} has graduated already, as ${earlier.id}, with other values.`;
+    const hint = `Change it with \`gradline set ${shellWord(earlier.id)} …\`, or use another path.`;
+    throw new Problem('already_exists', detail, hint, { record: earlier.id });
+  }
+
+  const record = await newRecord(session, caller, type, {
+    status,
+    owner,
+    fields,
+    title: command.title,
+    path: command.path ?? null,
+  });
+  await requireUnique(session, type, record);
+  await session.write(caller, { op: ledgerOps.graduate }, null, record);
+  return record;
+}

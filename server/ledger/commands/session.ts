@@ -1,0 +1,162 @@
+import { typeNamed } from '../../../schemas/builtin/registry.ts';
+import type { Caller } from '../../../schemas/model/caller.ts';
+import { type LedgerEvent, ledgerOps } from '../../../schemas/model/event.ts';
+import { type canonicalJson, sameJson } from '../../../schemas/model/json.ts';
+import { Problem } from '../../../schemas/model/problem.ts';
+import { isReleased, type LedgerRecord, randomId, recordJson } from '../../../schemas/model/record.ts';
+import type { Rules } from '../../../schemas/model/type.ts';
+import { uniqueValues } from '../../../schemas/rules/graduation.ts';
+import { isSatisfied, queueRank } from '../../../schemas/rules/queue.ts';
+import { chained } from '../store/chain.ts';
+import type { Head, StoredRecord, Transaction } from '../store/store.ts';
+
+/** What an event says, apart from who did it and where it stands in the chain. */
+export type Entry = Pick<LedgerEvent, 'op'> &
+  Partial<Pick<LedgerEvent, 'record' | 'outcome' | 'before' | 'after' | 'reason' | 'code' | 'args' | 'rev'>>;
+
+export const ledgerItself: Caller = { actor: 'gradline', role: 'maintainer', via: 'ledger' };
+
+/** Below this many events the indexes are a few pages anyway, and a short prefix of an id is worth more. */
+const scatteredEvents = 1000;
+const idsPerStem = 64;
+const stemLength = 3;
+
+const storable = (text: string): string => text.toWellFormed().replaceAll('\0', '\ufffd');
+
+/** A record with the columns that the rules derive from it. */
+export function toStored(rules: Rules, record: LedgerRecord, before: LedgerRecord | null, seq?: number): StoredRecord {
+  if (isReleased(record)) return { record, seq, queueRank: null, isSatisfied: true, links: { edges: [], uniques: [] } };
+  const type = typeNamed(rules, record.type);
+  const hasSameLinks = before?.archived === record.archived && sameJson(before.fields, record.fields);
+  return {
+    record,
+    seq,
+    queueRank: queueRank(type, record),
+    isSatisfied: isSatisfied(type, record),
+    links: hasSameLinks ? undefined : { edges: type.references(record), uniques: uniqueValues(type, record) },
+  };
+}
+
+export function requireFounded(head: Head): Head {
+  if (head.workspace !== '') return head;
+  throw new Problem(
+    'no_ledger',
+    'No ledger is here: none has been moved in yet, or it has just moved away.',
+    "To give a server one, run `gradline connect URL` in the workspace, with a maintainer's token.",
+  );
+}
+
+/** One open write transaction: the chain's head, the rules in force, and the only ways to add to either. */
+export class Session {
+  private readonly ids: string[] = [];
+  /** `now` as it is stored. */
+  readonly at: string;
+
+  private constructor(
+    readonly tx: Transaction,
+    readonly now: Date,
+    public head: Head,
+    public rules: Rules,
+    private readonly random: () => number,
+  ) {
+    this.at = now.toISOString();
+  }
+
+  static async begin(tx: Transaction, now: Date, random = Math.random): Promise<Session> {
+    const head = await tx.head();
+    return new Session(tx, now, head, await tx.rules(head.rules), random);
+  }
+
+  /** Undoes all of `work` if it throws. */
+  async atomically<T>(work: () => Promise<T>): Promise<T> {
+    const { head, rules } = this;
+    try {
+      return await this.tx.savepoint(work);
+    } catch (error) {
+      this.head = head;
+      this.rules = rules;
+      throw error;
+    }
+  }
+
+  /**
+   * In a large ledger, ids that are made together begin alike. Their records tend to be worked on together, and a
+   * transaction then writes one page of each index on ids, and not one for every record.
+   */
+  async newId(type: string): Promise<string> {
+    const { tx, head, ids, random } = this;
+    const neighbour = head.seq > scatteredEvents && ids.length % idsPerStem > 0 ? ids.at(-1) : undefined;
+    const stem = neighbour?.slice(neighbour.lastIndexOf('-') + 1).slice(0, stemLength);
+    for (;;) {
+      const id = randomId(type, random, stem);
+      if (await tx.record(id)) continue;
+      ids.push(id);
+      return id;
+    }
+  }
+
+  nextRev(record: LedgerRecord): number {
+    return Math.max(record.rev + 1, this.head.revFloor);
+  }
+
+  /** A record's next revision, not stored yet. */
+  revised(record: LedgerRecord, changes: Partial<LedgerRecord>): LedgerRecord {
+    return { ...record, ...changes, rev: this.nextRev(record), updated_at: this.at };
+  }
+
+  async append({ actor, role, via }: Caller, entry: Entry, sideJson?: typeof canonicalJson): Promise<void> {
+    const event: Omit<LedgerEvent, 'hash'> = {
+      seq: this.head.seq + 1,
+      at: this.at,
+      actor,
+      role,
+      via,
+      // What the database would store differently must be hashed as it will be read back.
+      op: storable(entry.op),
+      record: entry.record ?? null,
+      outcome: entry.outcome ?? 'applied',
+      before: entry.before ?? null,
+      after: entry.after ?? null,
+      reason: typeof entry.reason === 'string' ? storable(entry.reason) : null,
+      code: entry.code ?? null,
+      args: entry.args ?? null,
+      rev: entry.rev ?? null,
+      rules: this.head.rules,
+    };
+    const row = chained(this.head.hash, event, sideJson);
+    await this.tx.append(row);
+    this.head = { ...this.head, seq: row.seq, hash: row.hash };
+  }
+
+  /** Stores a changed record together with the event that says so. */
+  async write(
+    caller: Caller,
+    entry: Pick<Entry, 'op' | 'args' | 'reason'>,
+    before: LedgerRecord | null,
+    after: LedgerRecord,
+  ): Promise<void> {
+    const { op, args, reason } = entry;
+    await this.append(
+      caller,
+      {
+        op,
+        args,
+        reason,
+        record: after.id,
+        before,
+        after,
+        rev: after.rev === before?.rev ? null : after.rev,
+      },
+      recordJson as typeof canonicalJson,
+    );
+    await this.tx.putRecord(toStored(this.rules, after, before, this.head.seq));
+  }
+
+  async putRules(caller: Caller, rules: Rules): Promise<void> {
+    const before = this.head.rules === 0 ? null : this.rules;
+    this.head = { ...this.head, rules: this.head.rules + 1 };
+    this.rules = rules;
+    await this.tx.putRules(this.head.rules, rules);
+    await this.append(caller, { op: ledgerOps.rules, before, after: rules });
+  }
+}

@@ -1,0 +1,120 @@
+import type { Hono } from 'hono';
+import { type Client, type Credentials, createClient, type Transport } from '../../schemas/api/client.ts';
+import { toProblem } from '../../schemas/model/problem.ts';
+import { gitUser } from '../../watcher/git/identity.ts';
+import { readGitConfig } from '../../watcher/git/program.ts';
+import { signatureOf } from '../../watcher/git/repository.ts';
+import { type Address, addressPath, readAddress } from '../../watcher/place/address.ts';
+import { homeOf, type Place } from '../../watcher/place/place.ts';
+import type { Report } from '../../watcher/system/report.ts';
+import { oncePerTurn } from '../../watcher/system/slices.ts';
+import type { Workspace } from '../../watcher/workspace.ts';
+import { type AppParts, createApp } from '../http/app.ts';
+import { appTransport } from '../http/in-process.ts';
+import type { LedgerDoor } from '../ledger/ledger.ts';
+import { localTokens, newInstance } from '../ledger/tokens.ts';
+import { LocalLedger } from './local.ts';
+
+/** Both services of one work tree behind one Hono app. Each is opened when a call first needs it. */
+export class Assembly {
+  readonly instance: string;
+  readonly app: Hono;
+  readonly transport: Transport;
+  readonly ledger: LocalLedger;
+  private opened: Promise<Workspace> | undefined;
+  private readonly clientAs: (caller: Credentials) => Client;
+  private known: { signature: string; address: Address; remote?: LedgerDoor } | undefined;
+  private readonly addressSignature = oncePerTurn(() => signatureOf(addressPath(this.place.stateDir)));
+
+  constructor(
+    private readonly place: Place,
+    private readonly report: Report,
+    extend?: AppParts['extend'],
+  ) {
+    const tokens = localTokens(place.stateDir);
+    this.instance = newInstance(place.stateDir);
+    this.ledger = new LocalLedger(homeOf(place));
+    this.app = createApp({
+      workspaceId: place.id,
+      instance: this.instance,
+      tokens,
+      ledger: () => this.ledgerDoor(),
+      ceiling: () => this.address().remote,
+      extend,
+      workspace: () => this.workspace(),
+      recordFiles: async () => (await this.workspace()).records,
+      jobs: async () => new (await import('../../watcher/features/jobs/service.ts')).JobService(await this.workspace()),
+      proposals: async () =>
+        new (await import('../../watcher/features/proposals/service.ts')).ProposalService(await this.workspace()),
+      memory: async () =>
+        new (await import('../../watcher/features/memory/service.ts')).MemoryService(await this.workspace()),
+      adoption: async () =>
+        new (await import('../../watcher/features/adopt/service.ts')).AdoptionService(await this.workspace()),
+      pages: async () =>
+        new (await import('../../watcher/features/notes/pages.ts')).PageService(await this.workspace()),
+      knowledge: async () =>
+        new (await import('../../watcher/features/notes/service.ts')).KnowledgeService(await this.workspace()),
+    });
+    this.transport = appTransport(this.app);
+    this.clientAs = (caller) =>
+      createClient(this.transport, {
+        ...caller,
+        token: caller.token ?? (caller.role === 'maintainer' ? tokens.maintainer : tokens.worker),
+      });
+  }
+
+  /** `connect` may run while this process does. */
+  private address(): Address {
+    const signature = this.addressSignature();
+    if (this.known?.signature !== signature) this.known = { signature, address: readAddress(this.place.stateDir) };
+    return this.known.address;
+  }
+
+  private async ledgerDoor(): Promise<LedgerDoor> {
+    const { remote, database } = this.address();
+    const { known } = this;
+    if (!remote || !known) return this.ledger.at(database);
+    await this.ledger.close();
+    known.remote ??= (await import('./remote.ts')).remoteLedger(remote);
+    return known.remote;
+  }
+
+  workspace(): Promise<Workspace> {
+    this.opened ??= this.openWorkspace().catch((error: unknown) => {
+      this.opened = undefined;
+      throw error;
+    });
+    return this.opened;
+  }
+
+  private async openWorkspace(): Promise<Workspace> {
+    const [{ Engine }, { Workspace }] = await Promise.all([
+      import('../../watcher/loop/engine.ts'),
+      import('../../watcher/workspace.ts'),
+    ]);
+    // What is asked for in a file is asked with a worker's rights, under the Git user's name.
+    const fromFiles = this.clientAs({
+      actor: gitUser(readGitConfig(this.place.root)).name,
+      via: 'file',
+    });
+    return new Workspace(await Engine.open(this.place, fromFiles, this.report), this.clientAs);
+  }
+
+  /** Makes an automatic backup if the last is older than `maxAgeMs`. A failure is a notice, never the command's. */
+  async backUp(maxAgeMs?: number): Promise<void> {
+    const failure = await this.ledger.backUp(maxAgeMs).then(() => undefined, toProblem);
+    const notices = (await this.opened?.catch(() => undefined))?.engine.state.notices;
+    const message = `No automatic backup could be made in ${this.place.backupDir}. ${failure?.message} ${failure?.hint}`;
+    try {
+      notices?.setGeneral('backup', failure && { code: 'backup_failed', message });
+    } catch {
+      // The same full disk; whatever else writes to it says so.
+    }
+  }
+
+  async close({ backupAgeMs }: { backupAgeMs?: number } = {}): Promise<void> {
+    await this.backUp(backupAgeMs);
+    await (await this.opened?.catch(() => undefined))?.engine.close();
+    await this.ledger.close();
+  }
+}

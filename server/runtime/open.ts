@@ -1,0 +1,48 @@
+import { type Client, type Credentials, createClient, type Transport } from '../../schemas/api/client.ts';
+import type { Home, Place } from '../../watcher/place/place.ts';
+import type { Report } from '../../watcher/system/report.ts';
+import { httpTransport } from '../http/transport.ts';
+import { localTokens } from '../ledger/tokens.ts';
+import { findRunning } from './running.ts';
+
+/** A way into a workspace's API. */
+export interface Connection {
+  /** Without a token of its own, a caller gets the state folder's for its role. */
+  as(credentials: Credentials): Client;
+  close(): Promise<void>;
+}
+
+export function localClient(
+  transport: Transport,
+  { stateDir }: Pick<Place, 'stateDir'>,
+  credentials: Credentials,
+): Client {
+  const token = credentials.token ?? localTokens(stateDir)[credentials.role === 'maintainer' ? 'maintainer' : 'worker'];
+  return createClient(transport, { ...credentials, token });
+}
+
+/** The one place that chooses: the `start` that runs in this work tree, or else the same app built in memory. In a server's state folder, that is the ledger's alone. */
+export async function open(
+  home: Home,
+  { inProcess, report = () => undefined }: { inProcess?: boolean; report?: Report } = {},
+): Promise<Connection> {
+  const { place } = home;
+  if (!place) {
+    const [{ LedgerApp }, { appTransport }] = await Promise.all([
+      import('./ledger-app.ts'),
+      import('../http/in-process.ts'),
+    ]);
+    const service = new LedgerApp(home);
+    const transport = appTransport(service.build());
+    return { as: (credentials) => localClient(transport, home, credentials), close: () => service.ledger.close() };
+  }
+  const running = inProcess ? undefined : await findRunning(place);
+  if (running)
+    return {
+      as: (credentials) => localClient(httpTransport(running.url), place, credentials),
+      close: async () => undefined,
+    };
+  const { Assembly } = await import('./assembly.ts');
+  const assembly = new Assembly(place, report);
+  return { as: (credentials) => localClient(assembly.transport, place, credentials), close: () => assembly.close() };
+}

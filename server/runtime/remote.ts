@@ -1,0 +1,93 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Call } from '../../schemas/api/call.ts';
+import type { CallContext } from '../../schemas/api/calls.ts';
+import { createClient, type LedgerClient } from '../../schemas/api/client.ts';
+import { ledgerCalls } from '../../schemas/api/ledger-calls.ts';
+import type { Grant } from '../../schemas/model/caller.ts';
+import { Problem } from '../../schemas/model/problem.ts';
+import type { Remote } from '../../watcher/place/address.ts';
+import { httpTransport } from '../http/transport.ts';
+import type { LedgerDoor } from '../ledger/ledger.ts';
+
+const readTimeoutMs = 10_000;
+const writeTimeoutMs = 60_000;
+const retryPauseMs = 200;
+
+type Forward = (input: Record<string, unknown>, options: object) => Promise<unknown>;
+
+/** A team's ledger, as this clone reaches it. Each call goes on with the caller's own token, or else the clone's. */
+export function remoteLedger({ urls, token, ca }: Remote): LedgerDoor {
+  const transports = urls.map((url) => httpTransport(url, ca));
+  let preferred = 0;
+  /** Why the server is hanging, if it is. A pass does not wait for it again, since saves wait for the pass. */
+  let hang: Problem | undefined;
+
+  async function forward(
+    name: string,
+    call: Call,
+    input: Record<string, unknown>,
+    { caller, signal, idempotencyKey }: CallContext,
+  ): Promise<unknown> {
+    const isWrite = call.method === 'POST';
+    if (hang && caller.via === 'file' && input.wait_ms === undefined) throw hang;
+    // With a key, a write that got no answer can be sent again, also to another server.
+    const key = isWrite ? (idempotencyKey ?? randomUUID()) : undefined;
+    for (let tries = transports.length + Number(isWrite); ; ) {
+      const at = preferred;
+      const patience = new AbortController();
+      const giveUp = (): void => patience.abort();
+      const timer = setTimeout(
+        giveUp,
+        (isWrite || name === 'verify' ? writeTimeoutMs : readTimeoutMs) + Number(input.wait_ms ?? 0),
+      );
+      signal?.addEventListener('abort', giveUp);
+      try {
+        const client = createClient(transports[at] ?? httpTransport(''), {
+          ...caller,
+          token: caller.token ?? token,
+        }) as unknown as Record<string, Forward>;
+        const answer = await client[name]?.(input, { idempotencyKey: key, signal: patience.signal });
+        hang = undefined;
+        return answer;
+      } catch (error) {
+        if (!(error instanceof Problem) || signal?.aborted) throw error;
+        // It is the clone that has been locked out, so its files and requests are not what is refused.
+        if (error.code === 'unauthorized' && caller.token === undefined)
+          throw new Problem(
+            'unavailable',
+            `${urls[at]} no longer knows this clone's token.`,
+            'Get a new one, and run `gradline connect URL` with it in GRADLINE_TOKEN.',
+          );
+        hang = patience.signal.aborted ? error : undefined;
+        if (error.code !== 'unavailable') throw error;
+        preferred = (at + 1) % transports.length;
+        if (--tries <= 0) throw error;
+        if (tries === 1 && isWrite) await delay(retryPauseMs);
+      } finally {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', giveUp);
+      }
+    }
+  }
+
+  const service = Object.fromEntries(
+    Object.entries(ledgerCalls).map(([name, call]) => [
+      name,
+      (input: Record<string, unknown>, context: CallContext) => forward(name, call, input, context),
+    ]),
+  );
+  async function grantOf(issued: string): Promise<Grant | undefined> {
+    const caller = { token: issued } as CallContext['caller'];
+    try {
+      const { actor, role } = (await forward('whoami', ledgerCalls.whoami, {}, { caller })) as Awaited<
+        ReturnType<LedgerClient['whoami']>
+      >;
+      return { role, name: actor };
+    } catch (error) {
+      if (error instanceof Problem && error.code === 'unauthorized') return undefined;
+      throw error;
+    }
+  }
+  return { ...service, grantOf } as unknown as LedgerDoor;
+}

@@ -1,0 +1,149 @@
+import { setMaxListeners } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import { createSecureContext } from 'node:tls';
+import { Problem, toProblem } from '../../schemas/model/problem.ts';
+import { readAddress, writeAddress } from '../../watcher/place/address.ts';
+import type { Home } from '../../watcher/place/place.ts';
+import { keepBackingUp } from '../admin/backups.ts';
+import { foundingRules } from '../admin/create.ts';
+import { handOver } from '../admin/move.ts';
+import { isLoopback } from '../http/guards.ts';
+import { type Binding, listen } from '../http/listen.ts';
+import { type Log, observe } from '../http/observe.ts';
+import { foundLedger } from '../ledger/ledger.ts';
+import { mountDashboard } from '../web/dashboard.ts';
+import { LedgerApp } from './ledger-app.ts';
+import { openPostgres, requireOwn } from './local.ts';
+import type { Started } from './start.ts';
+
+const defaultPort = 4728;
+
+const closeGraceMs = 10_000;
+
+export interface ServeOptions {
+  port?: number;
+  host?: string;
+  database?: string;
+  tlsCert?: string;
+  tlsKey?: string;
+  allowHost?: string[];
+  allowHttp?: boolean;
+  logRequests?: boolean;
+}
+
+function bindingOf({ host = '127.0.0.1', tlsCert, tlsKey, allowHost = [], allowHttp }: ServeOptions): Binding {
+  if (Boolean(tlsCert) !== Boolean(tlsKey))
+    throw new Problem(
+      'bad_request',
+      'TLS needs both a certificate and its key.',
+      'Give --tls-cert FILE and --tls-key FILE.',
+    );
+  if (!tlsCert && !allowHttp && !isLoopback(host))
+    throw new Problem(
+      'bad_request',
+      `On ${host}, plain HTTP would carry tokens across the network unencrypted.`,
+      'Give --tls-cert and --tls-key, or --allow-http behind a proxy that has TLS.',
+    );
+  if (/^(0\.0\.0\.0|::)$/.test(host) && allowHost.length === 0)
+    throw new Problem(
+      'bad_request',
+      `On ${host} the server cannot know the name by which it is called.`,
+      'Give it with --allow-host NAME.',
+    );
+  try {
+    const tls = tlsCert && tlsKey ? { cert: readFileSync(tlsCert), key: readFileSync(tlsKey) } : undefined;
+    if (tls) createSecureContext(tls);
+    return { host, tls, closeGraceMs };
+  } catch (error) {
+    throw new Problem(
+      'bad_request',
+      `The certificate cannot be used (${(error as Error).message}).`,
+      'Give a certificate and its key, both in PEM.',
+    );
+  }
+}
+
+/** Makes a database the state folder's ledger from now on, so that commands there use it too. One in SQLite moves in. */
+async function useDatabase(home: Home, database: string, log: Log): Promise<void> {
+  if (!/^postgres(ql)?:\/\//.test(database))
+    throw new Problem(
+      'bad_request',
+      'That is not the URL of a PostgreSQL database.',
+      'Write it like postgres://user@host/name.',
+    );
+  const ledger = await openPostgres(database);
+  const { store } = ledger;
+  const { place } = home;
+  try {
+    const health = (): Promise<{ workspace: string }> => store.read((snapshot) => snapshot.head());
+    const { workspace } = await health();
+    requireOwn(store.location, workspace, place, 'Give each workspace a database of its own.');
+    if (place && workspace === '' && !existsSync(home.ledgerPath))
+      await foundLedger(store, place.id, foundingRules(place));
+    const destination = {
+      health,
+      listEvents: (input: { after?: number; limit: number }) => ledger.listEvents(input, {}),
+      uploadLedger: ledger.uploadLedger.bind(ledger),
+    };
+    const { moved, kept } = await handOver(home, destination, () => writeAddress(home.stateDir, { database }));
+    if (moved) log('info', 'moved', { to: store.location, kept });
+  } finally {
+    await ledger.close();
+  }
+}
+
+/** Runs the ledger alone, for any number of clones. */
+export async function serve(
+  home: Home,
+  options: ServeOptions,
+  log: Log,
+): Promise<Started & { ledger: string; workspace: string }> {
+  const binding = bindingOf(options);
+  const { remote } = readAddress(home.stateDir);
+  if (remote)
+    throw new Problem(
+      'bad_request',
+      `This clone's ledger is at ${remote.urls[0]}.`,
+      'Run `gradline serve` outside it, with a GRADLINE_STATE_DIR.',
+    );
+  if (options.database) await useDatabase(home, options.database, log);
+  const service = new LedgerApp(home);
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  try {
+    const ledger = await service.open();
+    const claims = await ledger.grantGrace();
+    if (claims > 0) log('info', 'grace', { claims });
+    const observed = {
+      gate: service.gate,
+      log,
+      logsAll: options.logRequests === true,
+      lastSeq: async () => (await service.head()).seq,
+    };
+    const app = service.build({
+      allowedHosts: [binding.host ?? [], options.allowHost ?? []].flat(),
+      closing: closing.signal,
+      extend(one) {
+        observe(one, observed);
+        mountDashboard(one);
+      },
+    });
+    const { workspace } = await service.head();
+    const listener = await listen(app, options.port ?? defaultPort, binding);
+    const backUp = (maxAgeMs?: number): Promise<void> =>
+      service.ledger
+        .backUp(maxAgeMs)
+        .catch((error: unknown) => log('error', 'backup_failed', { detail: toProblem(error).message }));
+    const stopBackingUp = keepBackingUp(backUp);
+    const stop = async (): Promise<void> => {
+      closing.abort();
+      await listener.close();
+      await stopBackingUp().then(() => backUp(0));
+      await service.ledger.close();
+    };
+    return { url: listener.url, dashboard: `${listener.url}/`, ledger: ledger.store.location, workspace, stop };
+  } catch (error) {
+    await service.ledger.close();
+    throw error;
+  }
+}

@@ -1,0 +1,86 @@
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { Problem } from '../../schemas/model/problem.ts';
+import { gitUser } from '../../watcher/git/identity.ts';
+import { readGitConfig } from '../../watcher/git/program.ts';
+import { writeEditorSchema } from '../../watcher/init/editor-schema.ts';
+import { Watcher } from '../../watcher/loop/watch.ts';
+import type { Place } from '../../watcher/place/place.ts';
+import { ProcessLock } from '../../watcher/system/lock.ts';
+import type { Report } from '../../watcher/system/report.ts';
+import { keepBackingUp } from '../admin/backups.ts';
+import { listen } from '../http/listen.ts';
+import { localTokens } from '../ledger/tokens.ts';
+import { mountDashboard } from '../web/dashboard.ts';
+import { Assembly } from './assembly.ts';
+import { announce, findRunning } from './running.ts';
+
+export const defaultPort = 4727;
+
+export interface Started {
+  url: string;
+  /** The link that opens the dashboard. */
+  dashboard: string;
+  stop(): Promise<void>;
+}
+
+/**
+ * Runs the watcher and the API of a work tree, and resolves after the first pass. A port that was asked for must be
+ * free; the default gives way to any that is.
+ */
+export async function start(place: Place, port: number | undefined, report: Report): Promise<Started> {
+  const undo: (() => unknown)[] = [];
+  const stop = async (): Promise<void> => {
+    const step = undo.pop();
+    if (!step) return;
+    try {
+      await step();
+    } finally {
+      await stop();
+    }
+  };
+  try {
+    const lock = new ProcessLock(join(place.treeDir, 'watch.lock'));
+    undo.push(() => lock.close());
+    if (!(await lock.acquire(1000))) {
+      const other = await findRunning(place);
+      const where = other ? `, at ${other.url} (process ${other.pid})` : '';
+      throw new Problem(
+        'unavailable',
+        `gradline is already watching ${place.root}${where}.`,
+        'Use that one, or stop it first.',
+      );
+    }
+    writeEditorSchema(place.repository);
+    const signIn = {
+      secret: randomBytes(16).toString('hex'),
+      token: localTokens(place.stateDir).maintainer,
+      actor: gitUser(readGitConfig(place.root)).name,
+    };
+    const assembly = new Assembly(place, report, (app) => mountDashboard(app, signIn));
+    undo.push(() => assembly.close({ backupAgeMs: 0 }));
+    const listener = await listen(assembly.app, port ?? defaultPort).catch((error: unknown) =>
+      port === undefined ? listen(assembly.app, 0) : Promise.reject(error),
+    );
+    const { url } = listener;
+    const workspace = await assembly.workspace().catch(async (error: unknown) => {
+      await listener.close();
+      throw error;
+    });
+    const watcher = new Watcher(workspace.engine);
+    workspace.watching = { url, failure: () => watcher.failure };
+    // Undone in the other order: no call may come in after the watcher's last commit.
+    undo.push(
+      () => watcher.stop(),
+      () => listener.close(),
+    );
+    undo.push(announce(place, { url, pid: process.pid, instance: assembly.instance, root: place.root }));
+    await watcher.start();
+
+    undo.push(keepBackingUp(() => assembly.backUp()));
+    return { url, dashboard: `${url}/#sign-in=${signIn.secret}`, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}

@@ -1,0 +1,127 @@
+import { readFileSync } from 'node:fs';
+import { configFileName, type Settings } from '../../../schemas/model/config.ts';
+import { sameJson } from '../../../schemas/model/json.ts';
+import { Problem } from '../../../schemas/model/problem.ts';
+import { isReleased, type LedgerRecord, typeInId } from '../../../schemas/model/record.ts';
+import { own, quoted } from '../../../schemas/model/text.ts';
+import type { Rules, TypeDefinition } from '../../../schemas/model/type.ts';
+import { findIncoherence } from '../../../schemas/rules/coherence.ts';
+import { matchWord } from '../../../schemas/rules/fields.ts';
+import { parseConfig } from '../../place/config.ts';
+import { packageFile } from '../../system/package-files.ts';
+import { Scope } from '../../tree/scope.ts';
+import { type Inferred, inferType } from './infer.ts';
+import { machineFor } from './machine.ts';
+import type { Specimen } from './specimens.ts';
+
+/** What there is before an adoption. */
+export interface Ground {
+  settings: Settings;
+  inForce: Rules;
+  /** Those of gradline.yaml. */
+  declared: Rules;
+  records: readonly LedgerRecord[];
+}
+
+export interface Choice {
+  /** The rules that the adoption needs. */
+  rules: Rules;
+  layout: Inferred['layout'] | undefined;
+  /** The type that gradline.yaml does not have like this yet. */
+  written?: { name: string; definition: TypeDefinition };
+}
+
+const templateTask = (): TypeDefinition | undefined =>
+  parseConfig(readFileSync(packageFile(`workspace-template/${configFileName}`), 'utf8')).rules.types.task;
+
+const keysOf = ({ line, key, fields }: TypeDefinition): unknown => [line.field, key, Object.keys(fields).sort()];
+
+/** A type that also takes in other files, and has the states that they use. */
+function widened(type: TypeDefinition, more: TypeDefinition | undefined, withStates: boolean): TypeDefinition {
+  const added = withStates
+    ? (more?.states.filter((state) => !matchWord(state, [...type.states, ...type.line.unless])) ?? [])
+    : [];
+  const states = [...type.states, ...added];
+  const operations = { ...type.operations };
+  for (const [name, operation] of Object.entries(added.length > 0 ? machineFor(states).operations : {})) {
+    const old = own(operations, name);
+    const from = operation.from.filter((state) => added.includes(state));
+    if (old?.to === operation.to) operations[name] = { ...old, from: [...old.from, ...from] };
+    else if (!old && (from.length > 0 || added.includes(operation.to))) operations[name] = operation;
+  }
+  return { ...type, files: [...new Set([...type.files, ...(more?.files ?? [])])], states, operations };
+}
+
+/** The types that take the files in already, or else the one that was named, or else one that is inferred from them. */
+export function chooseType(
+  ground: Ground,
+  specimens: readonly Specimen[],
+  dir: string,
+  asked: { type?: string; layout?: Inferred['layout'] },
+): Choice {
+  const { settings, inForce, declared, records } = ground;
+  // What gradline.yaml says of a type counts, unless it has records: changing those is for `rules apply`.
+  const populated = new Set(records.filter((record) => !isReleased(record)).map(({ type }) => type));
+  const known = {
+    ...inForce.types,
+    ...Object.fromEntries(Object.entries(declared.types).filter(([name]) => !populated.has(name))),
+  };
+  const scope = new Scope(settings, { ...inForce, types: known });
+  const typeOf = ({ path, reading }: Specimen): string =>
+    typeInId(reading?.stamp.id ?? '') ?? scope.typeOf(path)?.name ?? '';
+  const isSpare = (name: string): boolean =>
+    !populated.has(name) &&
+    !specimens.some(({ reading }) => typeInId(reading?.stamp.id ?? '') === name) &&
+    sameJson(own(known, name), templateTask());
+  const named = asked.type === undefined ? undefined : own(known, asked.type);
+  const inferred = inferType(specimens, dir, { layout: asked.layout, stateKey: named?.line.field });
+  const withTypes = (types: Rules['types']): Rules => ({ ...inForce, types: { ...inForce.types, ...types } });
+  // The template's own type is no choice of anybody's, and gives way to what the files show.
+  const isOutgrown = (name: string): boolean =>
+    asked.type === undefined &&
+    isSpare(name) &&
+    inferred !== undefined &&
+    (inferred.layout !== 'plain' ||
+      inferred.definition.states.some((state) => !own(known, name)?.states.includes(state)));
+  const taking = [...new Set(specimens.map(typeOf))].filter(
+    (name) => own(known, name) && (asked.type ?? name) === name && !isOutgrown(name),
+  );
+  if (taking.length > 0 && (!asked.layout || !inferred))
+    return {
+      rules: withTypes(Object.fromEntries(Object.entries(known).filter(([name]) => taking.includes(name)))),
+      layout: inferred?.layout,
+    };
+  if (!inferred) {
+    const hint = 'Write the type in gradline.yaml (`gradline advise` drafts one), then adopt again.';
+    throw new Problem(
+      'not_found',
+      `No file in ${quoted(dir || '.')} has a ${named?.line.field ?? 'status'} with a few recurring values.`,
+      hint,
+    );
+  }
+  const isAlike = (name: string): boolean =>
+    sameJson(keysOf(inferred.definition), own(known, name) && keysOf(own(known, name) as TypeDefinition));
+  const candidates = [
+    'task',
+    inferred.layout === 'plain' ? 'item' : inferred.layout,
+    ...Object.keys(known).map((_, at) => `task${at + 2}`),
+  ];
+  const name = asked.type ?? candidates.find((one) => !own(known, one) || isSpare(one) || isAlike(one)) ?? 'task';
+  const existing = asked.type === undefined && isSpare(name) ? undefined : own(known, name);
+  const definition = existing
+    ? widened(existing, inferred.definition, isAlike(name) && (asked.type === undefined || asked.layout !== undefined))
+    : inferred.definition;
+  const rules = withTypes({ [name]: definition });
+  const incoherence = findIncoherence(rules);
+  if (incoherence)
+    throw new Problem(
+      'invalid_config',
+      `No type follows from these files. ${incoherence.path.join('.')}: ${incoherence.message}.`,
+      'Write the type in gradline.yaml, and name it with --type.',
+    );
+  return {
+    rules,
+    layout: inferred.layout,
+    written: sameJson(definition, own(declared.types, name)) ? undefined : { name, definition },
+  };
+}

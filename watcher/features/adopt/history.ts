@@ -1,0 +1,84 @@
+import { chunksOf } from '../../../schemas/model/collections.ts';
+import { foldCase, foldWord } from '../../../schemas/model/text.ts';
+import { readableDocument } from '../../formats/formats.ts';
+import { readObjects, tipOf } from '../../git/entries.ts';
+import { runGit } from '../../git/program.ts';
+import { wordsUnder } from './specimens.ts';
+
+const maxCommits = 5000;
+const maxEdits = 20_000;
+
+/** A key of a file got another value. */
+export interface FieldChange {
+  /** The file's latest name. */
+  path: string;
+  key: string;
+  from: string;
+  to: string;
+  authors: string[];
+}
+
+export interface History {
+  commits: number;
+  /** Who added each file. */
+  creators: Map<string, string[]>;
+  /** Oldest first. */
+  changes: FieldChange[];
+}
+
+/** What the latest commits did to the keys of the files below a folder. Agents often sign as co-authors. */
+export async function readHistory(folder: string): Promise<History> {
+  const history: History = { commits: 0, creators: new Map(), changes: [] };
+  if (!(await tipOf(folder, 'HEAD'))) return history;
+  const format = '--format=%x01%aN%x02%(trailers:key=Co-authored-by,valueonly,separator=%x02)';
+  const log = await runGit(folder, [
+    'log',
+    `-${maxCommits}`,
+    '--no-merges',
+    '--no-show-signature',
+    '--raw',
+    '-z',
+    '-M',
+    '--no-abbrev',
+    '--relative',
+    format,
+    '--',
+    '.',
+  ]);
+  const edits: { path: string; oids: string[]; authors: string[] }[] = [];
+  const renamed = new Map<string, string>();
+  for (const commit of log.toString().split('\u0001').slice(1)) {
+    const [head = '', ...cells] = commit.split('\0');
+    const authors = head
+      .split('\u0002')
+      .map((name) => name.replace(/<.*>/, '').trim())
+      .filter(Boolean);
+    history.commits++;
+    for (let at = 0; at + 1 < cells.length; at += 2) {
+      const [, , before = '', after = '', status = ''] = (cells[at] ?? '').trim().split(' ');
+      const former = status.startsWith('R') ? cells[++at] : undefined;
+      const path = renamed.get(cells[at + 1] ?? '') ?? cells[at + 1] ?? '';
+      if (former) renamed.set(former, path);
+      if (status === 'A') history.creators.set(path, authors);
+      else if (
+        /^[MR]/.test(status) &&
+        before !== after &&
+        /\.(md|markdown|ya?ml)$/i.test(path) &&
+        edits.length < maxEdits
+      )
+        edits.push({ path, oids: [before, after], authors });
+    }
+  }
+  for (const chunk of chunksOf(edits.reverse(), 500)) {
+    const blobs = await readObjects(folder, [...new Set(chunk.flatMap(({ oids }) => oids))]);
+    for (const { path, oids, authors } of chunk) {
+      const [before, after] = oids.map((oid) => readableDocument(path, blobs.get(oid))?.reading);
+      for (const key of after?.keys?.() ?? []) {
+        const [from = '', to = ''] = [before, after].map((side) => wordsUnder(side, key).join(', '));
+        if (from !== '' && to !== '' && foldWord(from) !== foldWord(to))
+          history.changes.push({ path, key: foldCase(key), from, to, authors });
+      }
+    }
+  }
+  return history;
+}

@@ -1,0 +1,169 @@
+import { hash } from 'node:crypto';
+import { closeSync, existsSync, openSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
+import type { Position } from '../../../schemas/api/memory-calls.ts';
+import { Problem } from '../../../schemas/model/problem.ts';
+import { oneLine, quoted } from '../../../schemas/model/text.ts';
+import { snipper } from '../../index/snippet.ts';
+import { parseQuery, toIndexed, toMatchExpression } from '../../index/words.ts';
+import { Database, whenFree } from '../../system/database.ts';
+
+// Not a cache: agents delete their old conversations, and this may be all that is left of them.
+const schema = `
+  CREATE TABLE IF NOT EXISTS conversations (
+    conversation TEXT PRIMARY KEY, source TEXT UNIQUE, title TEXT, messages INTEGER, at TEXT, offset INTEGER, mark TEXT
+  );
+  CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, conversation TEXT, n INTEGER, role TEXT, at TEXT, UNIQUE (conversation, n));
+  -- Apart, so that ranking many messages reads none of their text.
+  CREATE TABLE IF NOT EXISTS texts (id INTEGER PRIMARY KEY, text TEXT);
+  CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, content = '', contentless_delete = 1, tokenize = ascii);
+  PRAGMA user_version = 1`;
+const summary = 'conversation, source, title, messages, conversations.at';
+/** A page ends early once it has this much text. */
+const pageCharacters = 1_000_000;
+
+type Conversation = OutputOf<'addMessages'>;
+type Page = OutputOf<'readTranscript'>;
+
+/** Past conversations and their words. They stay in the state folder, out of Git, the ledger and its backups. */
+export class Transcripts {
+  private constructor(private readonly db: Database) {}
+
+  static async open(stateDir: string): Promise<Transcripts> {
+    const path = join(stateDir, 'transcripts.db');
+    closeSync(openSync(path, 'a', 0o600));
+    const db = new Database(path);
+    await whenFree(
+      () => db.connection.exec('PRAGMA journal_mode = WAL; PRAGMA cache_size = -6000; PRAGMA secure_delete = ON'),
+      10_000,
+    );
+    if (db.version === 0) db.transaction(() => db.connection.exec(schema));
+    return new Transcripts(db);
+  }
+
+  position(source: string): Position {
+    return (
+      this.db.get<Position>('SELECT offset, mark FROM conversations WHERE source = ?', source) ?? {
+        offset: 0,
+        mark: '',
+      }
+    );
+  }
+
+  add({ source, from, to, title, messages }: InputOf<'addMessages'>): Conversation {
+    const { db } = this;
+    const conversation = hash('sha256', source).slice(0, 10);
+    return db.transaction(() => {
+      if (from !== 0 && from !== this.position(source).offset)
+        throw new Problem(
+          'stale_revision',
+          `${source} is being indexed by another process.`,
+          'Run the command again when that has ended.',
+        );
+      if (from === 0) this.forget(conversation);
+      const known = db.get<Conversation>('SELECT * FROM conversations WHERE conversation = ?', conversation);
+      let n = known?.messages ?? 0;
+      const ids = messages.map(({ role, at, text }) => {
+        const id = db.run(
+          'INSERT INTO messages (conversation, n, role, at) VALUES (?, ?, ?, ?)',
+          conversation,
+          ++n,
+          role,
+          at,
+        ).lastInsertRowid;
+        db.run('INSERT INTO texts VALUES (?, ?)', id, text.toWellFormed());
+        return id;
+      });
+      // Together and last, or FTS5 would write a segment for each.
+      for (const [at, { text }] of messages.entries())
+        db.run('INSERT INTO words (rowid, text) VALUES (?, ?)', ids[at], toIndexed(text));
+      const opening = messages.find(({ role }) => role === 'user') ?? messages[0];
+      const row = {
+        conversation,
+        source,
+        title: oneLine(
+          (title ?? (known?.messages ? known.title : opening?.text) ?? basename(source)).slice(0, 1000),
+          100,
+        ).toWellFormed(),
+        messages: n,
+        at: messages.findLast((message) => message.at)?.at ?? known?.at ?? null,
+      };
+      db.run(
+        'INSERT OR REPLACE INTO conversations VALUES (@conversation, @source, @title, @messages, @at, @offset, @mark)',
+        { ...row, ...to },
+      );
+      // The same file under another name has been moved.
+      const twins = db.column<string>(
+        'SELECT conversation FROM conversations WHERE offset = ? AND mark = ? AND messages = ? AND source != ?',
+        to.offset,
+        to.mark,
+        n,
+        source,
+      );
+      for (const twin of twins.filter((one) => !existsSync(this.named(one).source))) this.forget(twin);
+      return row;
+    });
+  }
+
+  private forget(conversation: string): void {
+    for (const table of ['words', 'texts'])
+      this.db.run(`DELETE FROM ${table} WHERE rowid IN (SELECT id FROM messages WHERE conversation = ?)`, conversation);
+    for (const table of ['messages', 'conversations'])
+      this.db.run(`DELETE FROM ${table} WHERE conversation = ?`, conversation);
+  }
+
+  search({ text, limit, cursor }: InputOf<'searchTranscripts'>): OutputOf<'searchTranscripts'> {
+    const terms = parseQuery(text);
+    if (terms.length === 0) return { items: [], next: null };
+    const offset = Number(cursor ?? 0);
+    // With min(), SQLite takes the other columns from the row that has it: the best message.
+    const rows = this.db.all<Conversation & { id: number; n: number; role: string; hits: number }>(
+      `WITH found AS MATERIALIZED (SELECT rowid AS id, bm25(words) AS score FROM words(?)),
+        best AS (SELECT conversation, id, n, role, min(score) AS score, count(*) AS hits FROM found JOIN messages USING (id) GROUP BY conversation)
+       SELECT ${summary}, id, n, role, hits FROM best JOIN conversations USING (conversation) ORDER BY score, at DESC, conversation LIMIT ? OFFSET ?`,
+      toMatchExpression(terms),
+      limit + 1,
+      offset,
+    );
+    const snip = snipper(terms);
+    const textOf = (id: number): string => this.db.column<string>('SELECT text FROM texts WHERE id = ?', id)[0] ?? '';
+    const items = rows.slice(0, limit).map(({ id, ...row }) => ({ ...row, snippet: snip(textOf(id), 0).snippet }));
+    return { items, next: rows.length > limit ? String(offset + limit) : null };
+  }
+
+  /** By its id, a unique prefix of that, its file, or its file's name without the extension. */
+  private named(ref: string): Conversation {
+    const all = this.db.all<Conversation>(`SELECT ${summary} FROM conversations`);
+    const found = all.filter(
+      ({ conversation, source }) =>
+        conversation.startsWith(ref) || source === ref || basename(source, '.jsonl') === ref,
+    );
+    if (found.length === 1 && found[0]) return found[0];
+    if (found.length > 1)
+      throw new Problem('ambiguous_ref', `${quoted(ref)} names ${found.length} conversations.`, 'Give the whole id.');
+    throw new Problem('not_found', `There is no conversation ${quoted(ref)}.`, 'gradline transcript search TEXT');
+  }
+
+  /** Up to `count` messages after the one numbered `after`. */
+  page(ref: string, after: number, count: number): Page {
+    const conversation = this.named(ref);
+    const sql =
+      'SELECT n, role, at, text FROM messages JOIN texts USING (id) WHERE conversation = ? AND n > ? ORDER BY n LIMIT ?';
+    const items: Page['items'] = [];
+    let characters = 0;
+    for (const message of this.db.statement(sql).iterate(conversation.conversation, after, count) as Iterable<
+      Page['items'][number]
+    >) {
+      items.push(message);
+      characters += message.text.length;
+      if (characters > pageCharacters) break;
+    }
+    const last = items.at(-1)?.n ?? conversation.messages;
+    return { ...conversation, items, next: last < conversation.messages ? String(last) : null };
+  }
+
+  close(): void {
+    this.db.close();
+  }
+}

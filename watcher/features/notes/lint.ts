@@ -1,0 +1,110 @@
+import type { Finding } from '../../../schemas/api/knowledge-calls.ts';
+import { pushTo } from '../../../schemas/model/collections.ts';
+import { countOf, listOf, oneLine, quoted } from '../../../schemas/model/text.ts';
+import { Destinations } from '../../index/destinations.ts';
+import { type Details, type Doc, detailsOf } from '../../index/graph.ts';
+import type { Engine } from '../../loop/engine.ts';
+import { hasAnchor } from '../../markdown/anchors.ts';
+import type { Database } from '../../system/database.ts';
+import { slicer } from '../../system/slices.ts';
+import { byText, isPageName, linkNameOf, stemOf } from '../../tree/paths.ts';
+import { changedAfter } from './staleness.ts';
+
+type LinkFinding = Finding & { target: string };
+
+function* linkFindings(db: Database, destinations: Destinations, doc: Doc, details: Details): Generator<LinkFinding> {
+  const { path } = doc;
+  for (const [target, anchor, style, line] of details.links) {
+    const at = { path, line, target };
+    const { matches, isByAlias } =
+      target === '' ? { matches: [doc], isByAlias: false } : destinations.resolve(target, path);
+    const [match] = matches;
+    if (!match) {
+      yield {
+        ...at,
+        code: 'broken_link',
+        message: `No file answers to ${quoted(target)}. Create it, or correct the link.`,
+      };
+      continue;
+    }
+    if (matches.length > 1) {
+      const message = `${quoted(target)} could be ${listOf(matches.slice(0, 4).map((file) => file.path))}; the first is taken. Give more of its path.`;
+      yield { ...at, code: 'ambiguous_link', message };
+    }
+    if (isByAlias) {
+      yield {
+        ...at,
+        code: 'alias_link',
+        message: `${quoted(target)} is only an alias of ${match.path}, so Obsidian will not follow it. Write [[${stemOf(match.path)}|${target}]].`,
+      };
+    }
+    const outline = anchor === '' ? undefined : detailsOf(db, match.id);
+    if (outline && !hasAnchor(outline, { anchor, style })) {
+      const what = anchor.startsWith('^') ? 'block' : 'heading';
+      yield {
+        ...at,
+        code: `missing_${what}`,
+        message: `${match.path} has no ${what} ${quoted(anchor)}. Add it, or correct the link.`,
+      };
+    }
+  }
+}
+
+function orphans(db: Database): Finding[] {
+  const sql =
+    "SELECT path FROM docs WHERE layer = 'compiled' AND hash IS NOT NULL AND NOT EXISTS (SELECT 1 FROM links WHERE resolved = id AND source != id)";
+  return db.column<string>(sql).map((path) => ({
+    path,
+    line: 1,
+    code: 'orphan',
+    message: 'No other note links to this page. Link it from one that is related.',
+  }));
+}
+
+async function staleSources(db: Database, engine: Engine): Promise<Finding[]> {
+  const citations = db.all<{ path: string; line: number; cited: string }>(
+    `SELECT page.path, min(line) AS line, raw.path AS cited FROM docs raw JOIN links ON resolved = raw.id JOIN docs page ON page.id = source
+     WHERE raw.layer = 'raw' AND page.layer = 'compiled' GROUP BY page.id, raw.id`,
+  );
+  if (citations.length === 0) return [];
+  const isLater = await changedAfter(engine, [...new Set(citations.flatMap(({ path, cited }) => [path, cited]))]);
+  return citations
+    .filter(({ path, cited }) => isLater(cited, path))
+    .map(({ path, line, cited }) => ({
+      path,
+      line,
+      code: 'stale_source',
+      message: `${cited} changed after this page last did. Bring the page up to date.`,
+    }));
+}
+
+/** What is amiss in the notes, by file and line. The index must be current. */
+export async function lint(db: Database, engine: Engine): Promise<Finding[]> {
+  const destinations = new Destinations(db, engine.tree);
+  const findings: Finding[] = [...orphans(db), ...(await staleSources(db, engine))];
+  const wanted = new Map<string, LinkFinding[]>();
+  const pause = slicer();
+  for (const doc of db.all<Doc>('SELECT id, path FROM docs WHERE hash IS NOT NULL ORDER BY path')) {
+    const details = detailsOf(db, doc.id);
+    for (const { line, cause } of details?.slips ?? []) {
+      findings.push({
+        path: doc.path,
+        line,
+        code: 'invalid_yaml',
+        message: `This is not valid YAML: ${oneLine(cause, 120)}. Other tools may skip the whole frontmatter.`,
+      });
+    }
+    for (const { target, ...finding } of details ? linkFindings(db, destinations, doc, details) : []) {
+      findings.push(finding);
+      if (finding.code === 'broken_link' && isPageName(target))
+        pushTo(wanted, linkNameOf(target), { ...finding, target });
+    }
+    await pause();
+  }
+  for (const links of wanted.values()) {
+    const [{ path, line, target }] = links as [LinkFinding];
+    const message = `A page ${quoted(stemOf(target))} is wanted by ${countOf(new Set(links.map((link) => link.path)).size, 'note')}.`;
+    findings.push({ path, line, code: 'wanted_page', message });
+  }
+  return findings.sort((a, b) => byText(a.path, b.path) || a.line - b.line || byText(a.code, b.code));
+}

@@ -1,0 +1,126 @@
+import { spawn } from 'node:child_process';
+import { constants, existsSync, statSync } from 'node:fs';
+import { chmod, cp, mkdir, mkdtemp, rm, symlink, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import type { CheckResult } from '../../../schemas/builtin/proposal.ts';
+import { chunksOf } from '../../../schemas/model/collections.ts';
+import { toMs } from '../../../schemas/model/duration.ts';
+import { isWorkspacePath } from '../../../schemas/model/record.ts';
+import type { Check } from '../../../schemas/model/type.ts';
+import { runGit, splitNul } from '../../git/program.ts';
+import type { Place } from '../../place/place.ts';
+import { isMissing } from '../../system/durable.ts';
+import { contentsOf, type Merged } from './merge.ts';
+
+/** The end of a command's output says what failed. */
+const keptCharacters = 8000;
+const parallelCopies = 32;
+
+/** Copies all that Git does not ignore, from the whole repository, with the staged files in place. */
+async function copyWorkTree(
+  { root, prefix, repository: { workTree } }: Place,
+  merged: readonly Merged[],
+  copy: string,
+): Promise<void> {
+  const contents = contentsOf(merged);
+  const listed = splitNul(await runGit(workTree, ['ls-files', '-z', '--cached', '--others', '--exclude-standard']));
+  const paths = [...new Set(listed)].filter(
+    (path) => !(path.startsWith(prefix) && contents.has(path.slice(prefix.length))),
+  );
+  const options = { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE };
+  const copyOne = (path: string): Promise<void> =>
+    cp(join(workTree, path), join(copy, path), options).catch((error: unknown) =>
+      isMissing(error) ? undefined : Promise.reject(error),
+    );
+  await mkdir(join(copy, prefix), { recursive: true });
+  for (const chunk of chunksOf(paths, parallelCopies)) await Promise.all(chunk.map(copyOne));
+  for (const { from, path, after } of merged) {
+    if (path === null || !after) continue;
+    const target = join(copy, prefix, path);
+    await mkdir(dirname(target), { recursive: true });
+    await writeFile(target, after);
+    const mode = from === null ? undefined : statSync(join(root, from), { throwIfNoEntry: false })?.mode;
+    if (mode !== undefined) await chmod(target, mode);
+  }
+  // So that no command finds its way to a repository around the copy.
+  await runGit(copy, ['init', '--quiet']);
+}
+
+function run({ run: command, timeout }: Check, cwd: string, stateHome: string): Promise<Omit<CheckResult, 'name'>> {
+  // Neither the caller's token nor a pointer to the real repository or ledger may reach the command.
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !/^(GRADLINE_|GIT_(?!CONFIG|EXEC_PATH|SSH|SSL))/.test(name),
+  );
+  const env = { ...Object.fromEntries(inherited), XDG_STATE_HOME: stateHome };
+  const hasGroups = process.platform !== 'win32';
+  const child = spawn(command, {
+    cwd,
+    env,
+    shell: true,
+    detached: hasGroups,
+    stdio: ['ignore', 'pipe', 'pipe'],
+    windowsHide: true,
+  });
+  const endAll = (): void => {
+    try {
+      if (child.pid !== undefined) process.kill(hasGroups ? -child.pid : child.pid, 'SIGKILL');
+    } catch {
+      // They have all ended by themselves.
+    }
+  };
+  let output = '';
+  let ending: string | undefined;
+  const streams = [child.stdout, child.stderr];
+  for (const stream of streams)
+    stream.setEncoding('utf8').on('data', (chunk: string) => {
+      output = (output + chunk).slice(-keptCharacters);
+    });
+  const timer = setTimeout(() => {
+    if (child.exitCode === null) ending = `It was stopped at its time limit of ${timeout}.`;
+    endAll();
+    for (const stream of streams) stream.destroy();
+  }, toMs(timeout));
+  process.on('exit', endAll);
+  child.on('exit', endAll).on('error', (error) => {
+    ending = `It could not be started: ${error.message}`;
+  });
+  return new Promise((resolve) =>
+    child.on('close', (status, signal) => {
+      clearTimeout(timer);
+      process.off('exit', endAll);
+      if (status !== 0) ending ??= signal ? `It was ended by ${signal}.` : `It exited with status ${status}.`;
+      resolve({
+        passed: ending === undefined,
+        output: [`$ ${command}`, output.toWellFormed().trimEnd(), ending].filter(Boolean).join('\n'),
+      });
+    }),
+  );
+}
+
+/** Runs the rules' commands one after another, in a copy that is thrown away. */
+export async function checkCommands(
+  place: Place,
+  checks: Record<string, Check>,
+  merged: readonly Merged[],
+): Promise<CheckResult[]> {
+  if (Object.keys(checks).length === 0) return [];
+  const scratch = await mkdtemp(join(tmpdir(), 'gradline-check-'));
+  try {
+    await copyWorkTree(place, merged, join(scratch, 'tree'));
+    const cwd = join(scratch, 'tree', place.prefix);
+    const results: CheckResult[] = [];
+    for (const [name, check] of Object.entries(checks)) {
+      for (const path of check.link.filter(
+        (one) => isWorkspacePath(one) && existsSync(join(place.root, one)) && !existsSync(join(cwd, one)),
+      )) {
+        await mkdir(dirname(join(cwd, path)), { recursive: true });
+        await symlink(join(place.root, path), join(cwd, path), 'junction');
+      }
+      results.push({ name, ...(await run(check, cwd, join(scratch, 'state'))) });
+    }
+    return results;
+  } finally {
+    await rm(scratch, { recursive: true, force: true, maxRetries: 3 });
+  }
+}

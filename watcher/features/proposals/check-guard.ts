@@ -1,0 +1,79 @@
+import type { LedgerClient } from '../../../schemas/api/client.ts';
+import type { Command, CommandOf } from '../../../schemas/api/command.ts';
+import { type PinnedOp, touchedBy } from '../../../schemas/builtin/proposal.ts';
+import { configFileName } from '../../../schemas/model/config.ts';
+import { asRefusal, attempt, Problem } from '../../../schemas/model/problem.ts';
+import { ownKeys } from '../../../schemas/model/record.ts';
+import { inGraduationOrder } from '../../guard/plan/graduation-order.ts';
+import { objectionBetween, planAhead } from '../../guard/preview.ts';
+import type { Engine } from '../../loop/engine.ts';
+import { parseConfigBytes } from '../../place/config.ts';
+import { overlay } from '../../tree/overlay.ts';
+import { contentsOf, type Merged } from './merge.ts';
+
+export interface GuardFindings {
+  /** Values and files that are not valid. */
+  schemas: string[];
+  /** What the guard or the ledger would refuse. */
+  guard: string[];
+  /** What the staged files ask of the ledger. */
+  following: (CommandOf<'graduate'> | CommandOf<'locate'>)[];
+}
+
+function configFault(merged: readonly Merged[]): string[] {
+  const contents = contentsOf(merged);
+  if (!contents.has(configFileName)) return [];
+  const bytes = contents.get(configFileName);
+  const config = bytes && attempt(() => parseConfigBytes(bytes));
+  return config instanceof Problem ? [config.message] : config ? [] : [`${configFileName} would be gone.`];
+}
+
+/** Holds the staged result against the types, the guard and the ledger. The mirror must be up to date. */
+export async function checkGuard(
+  engine: Engine,
+  ledger: LedgerClient,
+  { id, ops }: { id: string; ops: readonly PinnedOp[] },
+  merged: readonly Merged[],
+): Promise<GuardFindings> {
+  const { tree, state } = engine;
+  const paths = touchedBy(merged);
+  const asked: Command[] = [];
+  const before = await planAhead(engine, tree, paths, async () => undefined);
+  const after = await planAhead(engine, overlay(tree, contentsOf(merged)), paths, async (command) =>
+    asked.push(command),
+  );
+  const told = [...after.values()].flatMap(({ verdict }) => verdict?.tell?.map(({ command }) => command) ?? []);
+  const following = [
+    ...told.filter((command) => command.kind === 'locate'),
+    ...inGraduationOrder(asked.filter((command) => command.kind === 'graduate')),
+  ];
+  const found: GuardFindings = { schemas: configFault(merged), guard: [], following };
+  const kept = new Set([...after.values()].map(({ verdict }) => verdict?.binding?.record.id));
+  for (const { from, path } of merged) {
+    const record = state.mirror.record(state.bindings.idAt(from ?? '') ?? '');
+    if (
+      record &&
+      !record.archived &&
+      !kept.has(record.id) &&
+      !ops.some((op) => op.id === record.id && op.op === 'archive')
+    )
+      found.guard.push(`${from}: ${record.id} would be left without its file. Stage its archive operation too.`);
+    const outlook = after.get(path ?? '');
+    if (path === null || !outlook) continue;
+    const objection = outlook.hasRequest
+      ? `A ${ownKeys.request}: line is never run from a proposal. Stage the operation itself.`
+      : objectionBetween(engine, path, before.get(from ?? ''), outlook);
+    const isInvalid = ['invalid_value', 'unreadable', 'too_large'].includes(outlook.verdict?.finding?.code ?? '');
+    if (objection)
+      found[isInvalid ? 'schemas' : 'guard'].push(
+        `${path}: ${objection.replace(/run `gradline /g, 'stage what this does: `gradline ')}`,
+      );
+  }
+  const rehearsal: Command = { kind: 'operate', id, op: 'rehearse', args: { following } };
+  const answer = await ledger.runCommands({ commands: [rehearsal], dry_run: true }).catch(asRefusal);
+  if (answer instanceof Problem && answer.code === 'conflict')
+    throw new Problem('conflict', answer.message, answer.hint.replace('ID', id));
+  if (answer instanceof Problem)
+    found[answer.code === 'invalid_value' ? 'schemas' : 'guard'].push(`${answer.message} ${answer.hint}`);
+  return found;
+}

@@ -1,0 +1,86 @@
+import { type StagedFile, touchedBy } from '../../../schemas/builtin/proposal.ts';
+import { typeNamed } from '../../../schemas/builtin/registry.ts';
+import { Problem } from '../../../schemas/model/problem.ts';
+import { stampKeys } from '../../../schemas/model/record.ts';
+import { listOf } from '../../../schemas/model/text.ts';
+import { readableDocument } from '../../formats/formats.ts';
+import { mergeVersions } from '../../formats/three-way.ts';
+import type { Engine } from '../../loop/engine.ts';
+import type { Contents } from '../../tree/overlay.ts';
+import { requireStageable } from './stage.ts';
+
+/** A staged file against the tree as it is now. Undefined is no file. */
+export interface Merged extends Pick<StagedFile, 'from' | 'path'> {
+  before: Buffer | undefined;
+  after: Buffer | undefined;
+}
+
+/** Gives both versions the governed lines that the file has now, unless the proposal itself changed those. */
+function aligned(
+  { state, scope }: Engine,
+  path: string,
+  present: Buffer,
+  base: Buffer,
+  staged: Buffer,
+): [Buffer, Buffer] {
+  const [now, was, next] = [present, base, staged].map((bytes) => readableDocument(path, bytes));
+  const record = state.mirror.record(now?.reading.stamp.id ?? '');
+  if (!now || !was || !next || !record) return [base, staged];
+  const keys = [...typeNamed(scope.rules, record.type).governed.keys(), ...stampKeys];
+  if ([now, was, next].some(({ reading }) => reading.fault(keys))) return [base, staged];
+  const kept = keys.filter(
+    (key) => JSON.stringify(was.reading.cell(key)?.raw) === JSON.stringify(next.reading.cell(key)?.raw),
+  );
+  return [was.withKeysOf(now, kept), next.withKeysOf(now, kept)];
+}
+
+/** The merged file, or what stands in the way. */
+function mergeOne(engine: Engine, { from, path, base, content = base }: StagedFile): Merged | string {
+  const read = (name: string | null): Buffer | undefined =>
+    name !== null && engine.tree.stat(name) ? engine.tree.read(name) : undefined;
+  const [was, staged, before] = [Buffer.from(base, 'base64'), Buffer.from(content, 'base64'), read(from)];
+  if (path === null)
+    return !before || before.equals(was)
+      ? { from, path, before, after: undefined }
+      : `${from} was changed, and the proposal deletes it`;
+  if (from === null && read(path)?.equals(staged)) return { from: path, path, before: staged, after: staged };
+  if (path !== from && engine.tree.exists(path)) return `${path} has been created`;
+  if (from === null) return { from, path, before, after: staged };
+  if (!before) return `${from} is gone`;
+  const [alignedBase, alignedStaged] = before.equals(was) ? [was, staged] : aligned(engine, from, before, was, staged);
+  const after = mergeVersions(alignedBase, before, alignedStaged);
+  return after ? { from, path, before, after } : `${from} was changed in the same lines`;
+}
+
+/** The staged files with the edits made since their base. Throws `conflict` where the two overlap. */
+export function mergeStaged(engine: Engine, id: string, files: readonly StagedFile[]): Merged[] {
+  engine.tree.forgetIgnoreRules();
+  for (const path of touchedBy(files)) requireStageable(engine, path);
+  const results = files.map((file) => mergeOne(engine, file));
+  const conflicts = results.filter((result) => typeof result === 'string');
+  if (conflicts.length === 0) return results.filter((result) => typeof result !== 'string');
+  const hint = `Its maker can stage that again: \`gradline proposal amend ${id} --unstage PATH --write PATH=FILE\`.`;
+  throw new Problem(
+    'conflict',
+    `Since ${id} was staged, ${listOf(conflicts.slice(0, 10), 'and')}. Nothing was changed.`,
+    hint,
+  );
+}
+
+/** The same changes, counted from the files as they are now. */
+export function rebased(merged: readonly Merged[]): StagedFile[] {
+  return merged
+    .filter(({ before, after }) => before ?? after)
+    .map(({ from, path, before, after }) => ({
+      from,
+      path,
+      base: before?.toString('base64') ?? '',
+      content: after?.toString('base64'),
+    }));
+}
+
+export function contentsOf(merged: readonly Merged[]): Contents {
+  const contents = new Map<string, Buffer | undefined>(touchedBy(merged).map((path) => [path, undefined]));
+  for (const { path, after } of merged) if (path !== null) contents.set(path, after);
+  return contents;
+}

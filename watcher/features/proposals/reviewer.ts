@@ -1,0 +1,67 @@
+import type { LedgerClient } from '../../../schemas/api/client.ts';
+import { type CheckResult, proposalFieldsSchema } from '../../../schemas/builtin/proposal.ts';
+import { Problem } from '../../../schemas/model/problem.ts';
+import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import type { Engine } from '../../loop/engine.ts';
+import { checkCommands } from './check-commands.ts';
+import { checkGuard } from './check-guard.ts';
+import { checkLinks } from './check-links.ts';
+import type { Landing } from './land.ts';
+import { mergeStaged } from './merge.ts';
+
+export type Review = Omit<Landing, 'reason'> & { results: CheckResult[] };
+
+export const resultOf = (name: string, findings: readonly string[]): CheckResult => ({
+  name,
+  passed: findings.length === 0,
+  output: findings.slice(0, 100).join('\n'),
+});
+
+export const versionOf = ({ fields }: LedgerRecord): number => proposalFieldsSchema.parse(fields).version;
+
+/** Runs a proposal's checks against this work tree, in one caller's name. */
+export class Reviewer {
+  constructor(
+    private readonly engine: Engine,
+    private readonly ledger: LedgerClient,
+  ) {}
+
+  /** Merges, and runs the checks that are gradline's own. Needs the lock, and a current index. */
+  async review(ref: string): Promise<Review> {
+    const { engine, ledger } = this;
+    const { record: proposal, files, ops } = await ledger.getStaging({ id: ref });
+    if (proposal.status !== 'open')
+      throw new Problem('illegal_transition', `${proposal.id} is ${proposal.status}.`, 'gradline proposal list');
+    await engine.state.mirror.pull(engine.ledger);
+    const merged = mergeStaged(engine, proposal.id, files);
+    const { schemas, guard, following } = await checkGuard(engine, ledger, { id: proposal.id, ops }, merged);
+    const links = checkLinks(engine, (await engine.knowledge()).db, merged);
+    return {
+      proposal,
+      ops,
+      merged,
+      following,
+      results: [resultOf('schemas', schemas), resultOf('guard', guard), resultOf('links', links)],
+    };
+  }
+
+  reviewNow(ref: string): Promise<Review> {
+    const { engine } = this;
+    return engine.exclusively(() => engine.catchUp().then(() => this.review(ref)));
+  }
+
+  /** The rules' commands can take minutes, so they run without the lock. */
+  async runCommands({ merged }: Review): Promise<CheckResult[]> {
+    const { engine, ledger } = this;
+    return checkCommands(engine.place, (await ledger.getRules({})).rules.checks ?? {}, merged);
+  }
+
+  async record(proposal: LedgerRecord, results: CheckResult[]): Promise<LedgerRecord> {
+    const { ledger } = this;
+    const args = { version: versionOf(proposal), results };
+    return (
+      (await ledger.runCommands({ commands: [{ kind: 'operate', id: proposal.id, op: 'check', args }] })).items[0] ??
+      proposal
+    );
+  }
+}

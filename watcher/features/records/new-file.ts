@@ -1,0 +1,92 @@
+import { Problem } from '../../../schemas/model/problem.ts';
+import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import { oneLine, own, quoted, shellWord } from '../../../schemas/model/text.ts';
+import { invalidValue, itemsOf } from '../../../schemas/rules/fields.ts';
+import { admit, byGovernedKey } from '../../../schemas/rules/graduation.ts';
+import { ownerSeparator, type RecordType } from '../../../schemas/rules/record-type.ts';
+import type { Written } from '../../formats/format.ts';
+import { formatOf } from '../../formats/formats.ts';
+import { conflictFault } from '../../formats/frontmatter.ts';
+import { spellReference } from '../../guard/plan/references.ts';
+import { asWritten } from '../../guard/plan/values.ts';
+import type { View } from '../../guard/plan/view.ts';
+import { isMarkdown } from '../../tree/paths.ts';
+import type { Tree } from '../../tree/tree.ts';
+
+export function slugOf(title: string): string {
+  const words = title
+    .normalize('NFC')
+    .toLowerCase()
+    .replace(/['’]/g, '')
+    .match(/[\p{L}\p{N}\p{M}]+/gu) ?? ['untitled'];
+  const slug = [...words.join('-')].slice(0, 60).join('').replace(/-$/, '');
+  // Windows keeps these names for devices.
+  return /^(con|prn|aux|nul|com\d|lpt\d)$/.test(slug) ? `${slug}-1` : slug;
+}
+
+/** The key after the highest, where a type's keys are numbered like `BACK-24`. */
+export function nextKey(type: RecordType, records: readonly LedgerRecord[]): string | undefined {
+  const numbered = records.flatMap((record) => {
+    const [, prefix, number] = (record.type === type.name && /^(\p{L}+-)(\d{1,9})(\.|$)/u.exec(record.key ?? '')) || [];
+    return number === undefined ? [] : [{ prefix, number: Number(number), width: number.length }];
+  });
+  const last = numbered.sort((a, b) => a.number - b.number).at(-1);
+  return last && last.prefix + String(last.number + 1).padStart(last.width, '0');
+}
+
+/** A path that the type takes in and that no file or record has had. */
+export function newPath(type: RecordType, title: string, tree: Tree, view: View): string {
+  const glob = (type.definition.files[0] ?? '')
+    .replace(/^\.\//, '')
+    .replace(/\*\*$/, '*.md')
+    .replaceAll('**/', '')
+    .replace(/\{([^,}]*)[^}]*\}/g, '$1');
+  for (let count = 1; ; count++) {
+    const path = glob
+      .replaceAll('*', count === 1 ? slugOf(title) : `${slugOf(title)}-${count}`)
+      .replace(/(?<!\.md|\.markdown|\.ya?ml)$/, '.md');
+    if (view.scope.typeOf(path) !== type || (count > 1 && !glob.includes('*'))) {
+      const detail = `No name for a new ${type.name} follows from its files, ${quoted(type.definition.files[0])}.`;
+      throw new Problem(
+        'invalid_value',
+        detail,
+        `Write the file yourself, then run \`gradline sync\`; ${shellWord(path)} does not fit.`,
+      );
+    }
+    if (!tree.stat(path) && view.mirror.recordsAt(path).length === 0) return path;
+  }
+}
+
+/** The text of a new file: its title and the values that were given, and no defaults. References must be ids. */
+export function newFileText(
+  type: RecordType,
+  title: string,
+  given: Record<string, unknown>,
+  path: string,
+  view: View,
+): string {
+  const values = byGovernedKey(type, given);
+  const { status, owner, fields } = admit(type, values);
+  const patch = new Map<string, Written>([['title', oneLine(title)]]);
+  if (type.stateKey) patch.set(type.stateKey, status);
+  if (type.definition.owner)
+    patch.set(type.definition.owner, owner && type.definition.owner_list ? owner.split(ownerSeparator) : owner);
+  for (const [name, field] of type.fields) {
+    if (own(values, name) === undefined) continue;
+    const links =
+      field.type === 'ref' ? itemsOf(own(fields, name)).map((id) => spellReference(String(id), path, view)) : undefined;
+    patch.set(name, links ? asWritten(field, links) : (own(fields, name) ?? null));
+  }
+  return formatOf(path)?.splice('', patch) ?? '';
+}
+
+/** What follows the frontmatter of a new file. */
+export function bodyText(path: string, body = ''): string {
+  if (body.trim() === '') return '';
+  if (!isMarkdown(path)) throw invalidValue('body', `${path} is YAML, which has no body.`, 'Leave the body out.');
+  const text = `\n${body.toWellFormed().replace(/\r\n?/g, '\n').replaceAll('\0', '').trimEnd()}\n`;
+  const fault = conflictFault(text);
+  if (fault)
+    throw invalidValue('body', 'The body has Git conflict markers.', 'Put them in a code fence, or take them out.');
+  return text;
+}

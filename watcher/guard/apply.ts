@@ -1,0 +1,98 @@
+import type { Fault, Notice } from '../../schemas/model/notice.ts';
+import { toProblem } from '../../schemas/model/problem.ts';
+import type { GitWitness } from '../git/ports.ts';
+import { flag } from '../state/files.ts';
+import type { TreeState } from '../state/state.ts';
+import type { WritableTree } from '../tree/tree.ts';
+import type { Observer } from './observe.ts';
+import { sentence } from './plan/explain.ts';
+import type { Seen, Verdict } from './plan/verdict.ts';
+
+export interface Applier {
+  tree: WritableTree;
+  state: TreeState;
+  observer: Observer;
+  parts: { witness: GitWitness };
+  /** Sends what is in the outbox, if the ledger is there. */
+  flush(): Promise<void>;
+}
+
+/**
+ * `overtaken`: somebody saved the file first, or just after it was `written`. `failed`: it cannot be written now.
+ * Either way it stays pending.
+ */
+export type Applied =
+  { is: 'done'; file: Seen; isWritten: boolean } | { is: 'overtaken'; written?: Buffer } | { is: 'failed' };
+
+/** The file as the guard left it, whatever has become of it since. */
+function bytesLeft(applied: Applied): Buffer | undefined {
+  if (applied.is === 'done') return applied.file.bytes;
+  return applied.is === 'overtaken' ? applied.written : undefined;
+}
+
+/** Writes bytes in place of what was seen, and takes them in. A failure becomes the file's notice. */
+export function writeFile(
+  { tree, state, observer, parts }: Applier,
+  path: string,
+  expected: Buffer | undefined,
+  next: () => Buffer,
+): Applied {
+  let bytes: Buffer;
+  try {
+    bytes = next();
+    if (!tree.replace(path, expected, bytes, parts.witness.isStillIdle)) return { is: 'overtaken' };
+  } catch (error) {
+    const problem = toProblem(error);
+    if (problem.code === 'internal') throw error;
+    const code = problem.code === 'unreadable' ? 'unreadable' : 'unwritable';
+    state.notices.set('file', path, {
+      path,
+      line: 1,
+      code,
+      message: `It does not show the ledger's values yet. ${sentence(problem)}`,
+    });
+    return { is: 'failed' };
+  }
+  const file = observer.wrote(path, bytes);
+  return file ? { is: 'done', file, isWritten: true } : { is: 'overtaken', written: bytes };
+}
+
+/**
+ * Carries out a verdict: audit, then the file, then the state. A crash between any two leaves the file pending, and
+ * planning it again repeats nothing.
+ */
+export async function applyVerdict(applier: Applier, seen: Seen, verdict: Verdict): Promise<Applied> {
+  const { files, bindings, notices, mirror, outbox, db } = applier.state;
+  const { path, document } = seen;
+  const { patch, binding, tell = [] } = verdict;
+  for (const message of tell) outbox.add(message);
+  if (tell.length > 0) await applier.flush();
+
+  const applied: Applied =
+    patch?.size && document
+      ? writeFile(applier, path, seen.bytes, () => document.patched(patch))
+      : { is: 'done', file: seen, isWritten: false };
+  if (applied.is === 'done' && applied.isWritten)
+    for (const deed of verdict.deeds ?? []) applier.state.addDeed(path, deed);
+  if (verdict.isInterim) return applied;
+  db.transaction(() => {
+    const shown = verdict.isLeftStale || verdict.isHeld ? undefined : bytesLeft(applied);
+    const displaced = bindings.idAt(path);
+    if (document && displaced && displaced !== binding?.record.id) bindings.seek(displaced);
+    if (binding) {
+      bindings.bind({ id: binding.record.id, path, title: binding.title }, shown);
+      bindings.stopSeeking(binding.record.id);
+      notices.set('missing', binding.record.id, undefined);
+    } else if (document) bindings.vacate(path);
+    if (applied.is !== 'done') return;
+    if (binding) mirror.caughtUp(binding.record);
+    const fault: Fault | undefined = verdict.finding ?? verdict.standing;
+    const notice: Notice | undefined = fault && { ...fault, path };
+    // A second refusal in the same words is news as well.
+    if (verdict.outcome === 'rejected' && applied.isWritten && binding) notices.forget('file', path);
+    notices.set('file', path, notice, verdict.shown);
+    if (files.present(path)?.hash === applied.file.hash)
+      files.update(path, { isPending: 0, isHeld: flag(verdict.isHeld) });
+  });
+  return applied;
+}

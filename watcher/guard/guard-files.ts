@@ -1,0 +1,218 @@
+import type { Command } from '../../schemas/api/command.ts';
+import { chunksOf, pushTo } from '../../schemas/model/collections.ts';
+import { asRefusal, Problem } from '../../schemas/model/problem.ts';
+import { readableDocument } from '../formats/formats.ts';
+import { progress } from '../system/report.ts';
+import { slicer } from '../system/slices.ts';
+import { byText } from '../tree/paths.ts';
+import { applyVerdict } from './apply.ts';
+import { sentence } from './plan/explain.ts';
+import { planFile } from './plan/plan.ts';
+import type { Case, Plan, Verdict } from './plan/verdict.ts';
+import type { Round } from './round.ts';
+
+/** Files planned together. Their ledger commands go out at once, and so share a commit. */
+const batchSize = 128;
+const unwritableRetryMs = 3000;
+
+type Question<Step extends Plan['step']> = [Case, Extract<Plan, { step: Step }>];
+
+/** Plans and applies files until each is finished or has to wait. */
+class FileGuard {
+  /** Drafts that name other drafts, with the paths of those. */
+  private readonly waiting = new Map<string, { file: Case; drafts: string[] }>();
+  private readonly waitersOf = new Map<string, string[]>();
+  private readonly graduated = new Set<string>();
+  private isLastCall = false;
+
+  constructor(private readonly round: Round) {}
+
+  async run(paths: readonly string[]): Promise<void> {
+    const advance = progress(this.round.parts.report, 'guarding', paths.length);
+    let done = 0;
+    for (const chunk of chunksOf(paths, batchSize)) {
+      await this.drain(this.open(chunk));
+      done += chunk.length;
+      advance(done);
+    }
+    this.isLastCall = true;
+    const stuck = [...this.waiting.values()].filter(
+      ({ drafts }) => !drafts.some((draft) => this.mayStillGraduate(draft)),
+    );
+    for (const { file } of stuck) file.isInCycle = this.leadsBackTo(file.path);
+    for (const chunk of chunksOf(stuck, batchSize)) await this.drain(chunk.map(({ file }) => file));
+  }
+
+  /** Reads the files that have settled, and the others that could be the same record's. */
+  private open(paths: readonly string[]): Case[] {
+    const { observer, state } = this.round;
+    return state.db.transaction(() =>
+      paths.flatMap((path) => {
+        const seen = observer.look(path);
+        if (!seen) return [];
+        if (!this.round.hasSettled(seen.changedAt)) {
+          state.files.update(path, { isPending: 1 });
+          return [];
+        }
+        const residents = state.mirror.recordsAt(path).map(({ id }) => id);
+        for (const id of new Set([seen.document?.reading.stamp.id, state.bindings.idAt(path), ...residents])) {
+          for (const other of id ? placesOf(id, this.round) : []) if (other !== path) observer.look(other);
+        }
+        return [seen];
+      }),
+    );
+  }
+
+  private mayStillGraduate(draft: string): boolean {
+    const row = this.round.state.files.present(draft);
+    return row?.isPending === 1 && !this.waiting.has(draft) && !this.round.hasSettled(row.changedAt);
+  }
+
+  private leadsBackTo(path: string): boolean {
+    const reached = new Set(this.waiting.get(path)?.drafts);
+    for (const draft of reached) for (const next of this.waiting.get(draft)?.drafts ?? []) reached.add(next);
+    return reached.has(path);
+  }
+
+  private async drain(files: Case[]): Promise<void> {
+    const pause = slicer();
+    for (let queue = files; queue.length > 0; ) {
+      const isIdle = await this.round.isGitIdle();
+      const next: Case[] = [];
+      const forGit: Question<'ask_git'>[] = [];
+      const forLedger: Question<'ask_ledger'>[] = [];
+      for (const file of queue) {
+        const plan: Plan = isIdle ? planFile(file, this.round.view) : { step: 'wait' };
+        if (plan.step === 'ask_git') forGit.push([file, plan]);
+        else if (plan.step === 'ask_ledger') forLedger.push([file, plan]);
+        else if (plan.step === 'finish') next.push(...(await this.finish(file, plan)));
+        else this.postpone(file);
+        await pause();
+      }
+      queue = [...next, ...(await this.askGit(forGit)), ...(await this.askLedger(forLedger))];
+    }
+  }
+
+  private postpone({ path }: Case): void {
+    this.round.state.files.update(path, { isPending: 1 });
+    this.round.comeBackSoon();
+  }
+
+  /** Returns the files that need planning again. */
+  private async finish(file: Case, verdict: Verdict): Promise<Case[]> {
+    const { round } = this;
+    const { path } = file;
+    if (verdict.waitsFor?.length && !this.isLastCall) {
+      this.waiting.set(path, { file, drafts: verdict.waitsFor });
+      for (const draft of verdict.waitsFor) pushTo(this.waitersOf, draft, path);
+      return [];
+    }
+    round.hasRebound ||= verdict.binding !== undefined && round.state.bindings.idAt(path) !== verdict.binding.record.id;
+    const applied = await applyVerdict(round, file, verdict);
+    if (applied.is !== 'done') {
+      round.state.files.update(path, { isPending: 1 });
+      round.comeBackSoon(applied.is === 'overtaken' ? round.options.settleMs : unwritableRetryMs);
+      return [];
+    }
+    if (applied.isWritten) round.written.add(path);
+    if (verdict.isInterim) return [applied.file];
+    round.released.add(path);
+    if (verdict.outcome && !(verdict.outcome === 'refreshed' && this.graduated.has(path)))
+      round.counts[verdict.outcome]++;
+    const record = verdict.binding?.record;
+    if (!record) return [];
+    if (applied.isWritten && verdict.outcome !== 'rejected') {
+      const event = this.graduated.has(path) ? 'graduated' : file.answers?.operate ? 'requested' : 'refreshed';
+      const summary = [record.status, record.claim && `held by ${record.owner}`, record.archived && 'archived'].filter(
+        Boolean,
+      );
+      round.parts.report({
+        event,
+        path,
+        record: record.id,
+        message: [record.id, ...summary, `revision ${record.rev}`].join(', '),
+      });
+    }
+    return (this.waitersOf.get(path) ?? []).flatMap((waiter) => {
+      const woken = this.waiting.get(waiter)?.file;
+      this.waiting.delete(waiter);
+      return woken ?? [];
+    });
+  }
+
+  private async askGit(questions: Question<'ask_git'>[]): Promise<Case[]> {
+    const { witness } = this.round.parts;
+    const asked = (about: string): Case[] => questions.filter(([, plan]) => plan.about === about).map(([file]) => file);
+    try {
+      const paths = asked('isDelivered').map(({ path }) => path);
+      const delivered = paths.length > 0 ? await witness.delivered(paths) : undefined;
+      for (const file of asked('isDelivered')) file.isDelivered = delivered?.has(file.path);
+      for (const file of asked('isRequestDelivered')) {
+        const versions = (await witness.stored(file.path)).map((bytes) => readableDocument(file.path, bytes));
+        file.isRequestDelivered = versions.some(
+          (old) => old?.reading.request?.text === file.document?.reading.request?.text,
+        );
+      }
+      return questions.map(([file]) => file);
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      for (const [file] of questions) {
+        const message = `It waits until Git can say where this version came from. ${sentence(error)}`;
+        this.round.state.notices.set('file', file.path, { path: file.path, line: 1, code: 'git_failed', message });
+        this.postpone(file);
+      }
+      return [];
+    }
+  }
+
+  private async askLedger(questions: Question<'ask_ledger'>[]): Promise<Case[]> {
+    const { round } = this;
+    const { bindings, notices, mirror } = round.state;
+    if (questions.length === 0) return [];
+    await round.withLedger(async (ledger) => {
+      const send = async (
+        command: Command,
+        idempotencyKey: string | undefined,
+      ): ReturnType<typeof ledger.runCommands> => {
+        const args = command.kind === 'operate' && {
+          args: (await round.parts.checkArgs?.(command.args)) ?? command.args,
+        };
+        return ledger.runCommands({ commands: [{ ...command, ...args }] }, { idempotencyKey });
+      };
+      const ask = async ([file, { command, key }]: Question<'ask_ledger'>): Promise<void> => {
+        const isGraduation = command.kind === 'graduate';
+        // A draft that was refused before is tried without a trace, or every pass would add to the audit.
+        const isRetry = isGraduation && notices.get('file', file.path) !== undefined;
+        const trial = isRetry
+          ? await ledger.runCommands({ commands: [command], dry_run: true }).catch(asRefusal)
+          : undefined;
+        if (isGraduation && !(trial instanceof Problem)) bindings.noteGraduating(file.path, file.hash);
+        const answer = trial instanceof Problem ? trial : await send(command, key).catch(asRefusal);
+        if (isGraduation && !(answer instanceof Problem)) {
+          if (!mirror.record(answer.items[0]?.id ?? '')) this.graduated.add(file.path);
+          round.counts.graduated = this.graduated.size;
+        }
+        file.answers = { ...file.answers, [command.kind]: answer instanceof Problem ? answer : 'accepted' };
+      };
+      const failure = (await Promise.allSettled(questions.map(ask))).find((result) => result.status === 'rejected');
+      if (failure) throw failure.reason;
+      await mirror.pull(ledger);
+    });
+    if (!round.view.isOnline) for (const [file] of questions) this.postpone(file);
+    return round.view.isOnline ? questions.map(([file]) => file) : [];
+  }
+}
+
+/** Everywhere that a record's file might be, as far as is known without a scan. */
+export function placesOf(id: string, { state, view }: Round): string[] {
+  const hinted = state.mirror.record(id)?.path;
+  const binding = state.bindings.of(id);
+  const isPlausible = hinted && (view.scope.typeOf(hinted) || (!binding && view.scope.isIgnored(hinted)));
+  return [
+    ...new Set([...(binding ? [binding.path] : []), ...state.files.stamped(id), ...(isPlausible ? [hinted] : [])]),
+  ];
+}
+
+export async function guardFiles(round: Round, paths: Iterable<string>): Promise<void> {
+  await new FileGuard(round).run([...new Set(paths)].sort(byText));
+}

@@ -1,0 +1,104 @@
+import { isReleased, type LedgerRecord } from '../../../schemas/model/record.ts';
+import { foldCase, oneLine } from '../../../schemas/model/text.ts';
+import type { RecordType } from '../../../schemas/rules/record-type.ts';
+import type { Reading } from '../../formats/format.ts';
+import { samePath, stemOf, yamlEnding } from '../../tree/paths.ts';
+import type { View } from './view.ts';
+
+/** What a file is to the ledger. */
+export type Identity =
+  | { is: 'note' }
+  | { is: 'released' }
+  | { is: 'draft'; type: RecordType; distinctFrom: string[] }
+  | { is: 'record'; record: LedgerRecord }
+  | { is: 'copy'; record: LedgerRecord; original: string }
+  | { is: 'stranger'; id: string };
+
+export function titleFor(path: string, reading: Reading): string {
+  return oneLine(reading.title ?? stemOf(path).replace(yamlEnding, ''), 300).toWellFormed();
+}
+
+function boundPath(id: string, view: View): string | undefined {
+  const binding = view.bindings.of(id);
+  return binding?.isCurrent && view.files.present(binding.path) ? binding.path : undefined;
+}
+
+/** Of the files that bear a record's stamp, the one that is not a copy. */
+function stampedHolder(record: LedgerRecord, view: View): string | undefined {
+  const stamped = view.files.stamped(record.id);
+  const bound = boundPath(record.id, view);
+  if (bound && stamped.includes(bound)) return bound;
+  // A known copy does not take over merely because the original has lost its stamp.
+  const heirs = stamped.filter((path) => !bound || view.notices.get('file', path)?.code !== 'duplicate_id');
+  return heirs.find((path) => samePath(path, record.path)) ?? heirs[0];
+}
+
+/** The file of this work tree that is the record's, if there is one. */
+export function holderOf(record: LedgerRecord, view: View): string | undefined {
+  const stamped = stampedHolder(record, view);
+  const bound = boundPath(record.id, view);
+  if (stamped || !bound || record.archived) return stamped;
+  const usurper = view.mirror.record(view.files.present(bound)?.stamp ?? '');
+  return usurper && stampedHolder(usurper, view) === bound ? undefined : bound;
+}
+
+function isFreeFor(path: string, record: LedgerRecord, view: View): boolean {
+  return !record.archived && (holderOf(record, view) ?? path) === path;
+}
+
+/** The record whose own path this is: here, or failing that in the ledger. */
+function recordAtOwnPath(path: string, view: View): LedgerRecord | undefined {
+  const bound = view.mirror.record(view.bindings.idAt(path) ?? '');
+  if (bound && isFreeFor(path, bound, view)) return bound;
+  const type = view.scope.typeOf(path)?.name;
+  return view.mirror
+    .recordsAt(path)
+    .find((record) => record.type === type && samePath(record.path, path) && isFreeFor(path, record, view));
+}
+
+function identifyStamped(path: string, id: string, view: View): Identity {
+  const record = view.mirror.record(id);
+  if (record && isReleased(record)) return { is: 'released' };
+  const original = record && holderOf(record, view);
+  if (record && (original ?? path) === path) return { is: 'record', record };
+  const resident = recordAtOwnPath(path, view);
+  if (resident) return { is: 'record', record: resident };
+  return record && original ? { is: 'copy', record, original } : { is: 'stranger', id };
+}
+
+function identifyUnstamped(path: string, hash: string, reading: Reading, view: View): Identity {
+  const { mirror } = view;
+  const type = view.scope.typeOf(path);
+  const rawKey = type?.definition.key === undefined ? undefined : reading.cell(type.definition.key)?.raw;
+  const key = typeof rawKey === 'string' ? rawKey.trim() : undefined;
+  const keyed = key
+    ? mirror.recordsWithKey(key).find((record) => record.type === type?.name && !record.archived)
+    : undefined;
+  if (keyed && isFreeFor(path, keyed, view)) return { is: 'record', record: keyed };
+  const hasOtherKey = (record: LedgerRecord): boolean =>
+    Boolean(key) && foldCase(record.key ?? '') !== foldCase(key ?? '');
+  const resident = recordAtOwnPath(path, view);
+  if (resident && (view.bindings.idAt(path) === resident.id || !hasOtherKey(resident)))
+    return { is: 'record', record: resident };
+  if (!type) return { is: 'note' };
+  if (!type.crosses(reading.cell(type.definition.line.field)?.raw)) return { is: 'draft', type, distinctFrom: [] };
+
+  // It is about to graduate. It may have done so already: before a rename, or just before a crash.
+  const formerPaths = [path, ...view.bindings.graduatingFrom(hash).filter((former) => !view.files.present(former))];
+  const earlier = formerPaths
+    .flatMap((former) => mirror.recordsAt(former))
+    .filter((record) => record.type === type.name);
+  const free = earlier.find((record) => !hasOtherKey(record) && isFreeFor(path, record, view));
+  if (free) return { is: 'record', record: free };
+  const twin = keyed ?? earlier.find((record) => !hasOtherKey(record) && record.title === titleFor(path, reading));
+  const original = twin && holderOf(twin, view);
+  return twin && original
+    ? { is: 'copy', record: twin, original }
+    : { is: 'draft', type, distinctFrom: earlier.map(({ id }) => id) };
+}
+
+/** The stamp decides; without one, the key, and then the path. */
+export function identify(path: string, hash: string, reading: Reading, view: View): Identity {
+  const { id } = reading.stamp;
+  return id === undefined ? identifyUnstamped(path, hash, reading, view) : identifyStamped(path, id, view);
+}

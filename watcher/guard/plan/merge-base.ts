@@ -1,0 +1,69 @@
+import { typeNamed } from '../../../schemas/builtin/registry.ts';
+import { type LedgerRecord, ownKeys } from '../../../schemas/model/record.ts';
+import { isBlank } from '../../../schemas/rules/fields.ts';
+import type { RecordType } from '../../../schemas/rules/record-type.ts';
+import type { Reading } from '../../formats/format.ts';
+import type { Revision } from '../../state/mirror.ts';
+import type { FileValues } from './values.ts';
+import type { View } from './view.ts';
+
+/** How a file's governed values stand to the ledger's history. */
+export type Standing =
+  /** `rev` is the revision that it was saved over; `edits` are the keys that were typed over since. */
+  | { is: 'based'; rev: number; edits: string[] }
+  /** It has no stamp and matches no revision. */
+  | { is: 'adrift'; edits: string[] }
+  /** It shows a revision that the ledger has lost. */
+  | { is: 'lost'; rev: number }
+  /** It shows a revision that the mirror does not know, and the ledger cannot be asked. */
+  | { is: 'unknown' };
+
+/**
+ * A file that equals its own `ledger_rev` is merely stale, and any other difference is a direct edit. A value that
+ * equals the ledger's present one is never an edit, since there is nothing to put back.
+ */
+export function findStanding(
+  type: RecordType,
+  record: LedgerRecord,
+  { stamp }: Reading,
+  values: FileValues,
+  view: View,
+): Standing {
+  const { mirror } = view;
+  const outdated = values.differences(type, record);
+  const differences = (revision: Revision): string[] =>
+    values.differences(typeNamed(revision.rules, record.type), revision.record);
+  const wrongId = stamp.id !== undefined && stamp.id !== record.id ? [ownKeys.id] : [];
+  const matching = (): number | undefined =>
+    outdated.length === 0
+      ? record.rev
+      : mirror.revisions(record.id).find((revision) => differences(revision).length === 0)?.record.rev;
+
+  if (stamp.rev === undefined || stamp.id !== record.id) {
+    const rev = matching();
+    return rev === undefined
+      ? { is: 'adrift', edits: [...outdated, ...wrongId] }
+      : { is: 'based', rev, edits: wrongId };
+  }
+  const rev = /^\d{1,15}$/.test(stamp.rev) ? Number(stamp.rev) : -1;
+  const [base] = mirror.revisions(record.id, rev, rev);
+  // A key that has graduated since was free in that revision, and what the file has there was typed by someone.
+  const isNewlyGoverned = (key: string): boolean =>
+    base !== undefined &&
+    !typeNamed(base.rules, record.type).governed.has(key) &&
+    !isBlank(values.raw(key)) &&
+    mirror
+      .revisions(record.id, rev + 1)
+      .every((later) => !typeNamed(later.rules, record.type).governed.has(key) || differences(later).includes(key));
+  const typed = base && differences(base);
+  const edits = typed && outdated.filter((key) => typed.includes(key) || isNewlyGoverned(key));
+  if (edits?.length === 0) return { is: 'based', rev, edits };
+  if (!base && !view.isOnline) return { is: 'unknown' };
+  const lost = mirror.lostRevisions(record.id, rev);
+  const isAsLost = lost.some((gone) => values.differences(type, gone).length === 0);
+  const isLost = base ? isAsLost : lost.length > 0 || mirror.isInGap(record, rev);
+  if (isLost && view.commanded !== record.id) return { is: 'lost', rev };
+  // Nobody typed a lost revision. Where its values are known to no one but the file, the audit trail gets them.
+  if (isLost) return { is: 'based', rev: Math.min(rev, record.rev - 1), edits: isAsLost ? [] : outdated };
+  return { is: 'based', rev, edits: edits ?? [...(matching() === undefined ? outdated : []), ownKeys.rev] };
+}

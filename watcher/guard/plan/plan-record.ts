@@ -1,0 +1,204 @@
+import { ledgerOps } from '../../../schemas/model/event.ts';
+import type { Fault } from '../../../schemas/model/notice.ts';
+import { attempt, Problem } from '../../../schemas/model/problem.ts';
+import { type LedgerRecord, ownKeys } from '../../../schemas/model/record.ts';
+import { oneLine, own } from '../../../schemas/model/text.ts';
+import { isBlank } from '../../../schemas/rules/fields.ts';
+import type { RecordType } from '../../../schemas/rules/record-type.ts';
+import { parseRequest } from '../../../schemas/rules/request.ts';
+import type { Reading, Written } from '../../formats/format.ts';
+import { type Document, readableDocument } from '../../formats/formats.ts';
+import type { Message } from '../../state/outbox.ts';
+import * as explain from './explain.ts';
+import { titleFor } from './identify.ts';
+import { findStanding } from './merge-base.ts';
+import { FileValues, resolveValues } from './values.ts';
+import { type Case, type Plan, saveKey, type Verdict } from './verdict.ts';
+import type { View } from './view.ts';
+
+const maxDeeds = 5;
+
+/** One record's file, as the steps below see it. */
+interface Subject {
+  file: Case;
+  reading: Reading;
+  values: FileValues;
+  type: RecordType;
+  record: LedgerRecord;
+  view: View;
+}
+
+/** What became of a `do:` line. */
+interface RequestResult {
+  finding?: Fault;
+  isLeft?: boolean;
+}
+
+function planRequest({ file, reading, type, record, view }: Subject, baseRev: number): Plan | RequestResult {
+  if (!reading.request) return {};
+  const { text, line } = reading.request;
+  const refused = (message: string): Fault => ({ code: 'refused_request', line, message });
+  if (file.isRequestDelivered === undefined) return { step: 'ask_git', about: 'isRequestDelivered' };
+  if (file.isRequestDelivered) return { finding: refused(explain.deliveredRequest(text)) };
+  const request = attempt(() => parseRequest(text));
+  if (request instanceof Problem) return { finding: refused(explain.unparsedRequest(request)), isLeft: true };
+  const answer = file.answers?.operate;
+  const [next] =
+    answer instanceof Problem && answer.code === 'stale_revision'
+      ? view.mirror.revisions(record.id, baseRev + 1, baseRev + 1)
+      : [];
+  if (next?.op === request.op && next.op !== 'set') return { finding: refused(explain.repeatedRequest(text, next)) };
+  if (answer) return answer === 'accepted' ? {} : { finding: refused(explain.refusedRequest(text, answer)) };
+  if (!view.isOnline) return { step: 'wait' };
+  if (reading.stamp.id !== record.id || reading.stamp.rev === undefined) {
+    // Stamped first, with the revision that it was written on, so that a crash cannot make the request run twice.
+    return {
+      step: 'finish',
+      isInterim: true,
+      patch: new Map<string, Written>([
+        [ownKeys.id, record.id],
+        [ownKeys.rev, baseRev],
+      ]),
+    };
+  }
+  const { values: args, unresolved } = resolveValues(type, request.args, file.path, view, record);
+  if (unresolved) return { finding: refused(explain.refusedRequest(text, unresolved.problem)) };
+  return {
+    step: 'ask_ledger',
+    command: { kind: 'operate', id: record.id, op: request.op, args, if_rev: baseRev },
+    key: saveKey('do', record.id, file),
+  };
+}
+
+/** The changes that make the file show the record. */
+function projection(
+  { file, reading, values, type, record, view }: Subject,
+  edits: readonly string[],
+): Map<string, Written> {
+  const patch = new Map<string, Written>();
+  const held = type.valuesOf(record, view.mirror);
+  const before = edits.length > 0 ? view.bindings.contentOf(record.id) : undefined;
+  const earlier = readableDocument(file.path, before);
+  for (const key of values.differences(type, record)) {
+    const wasAdded = edits.includes(key) && earlier !== undefined && !earlier.reading.cell(key);
+    patch.set(key, values.spell(key, type.governed.get(key) ?? { type: 'string' }, own(held, key) ?? null, wasAdded));
+  }
+  if (reading.stamp.id !== record.id) patch.set(ownKeys.id, record.id);
+  if (reading.stamp.rev !== String(record.rev)) patch.set(ownKeys.rev, record.rev);
+  return patch;
+}
+
+function refusal(
+  { file, reading, values, type, record }: Subject,
+  edits: readonly string[],
+): { finding: Fault; message: Message } {
+  const typed = Object.fromEntries(edits.map((key) => [key, isBlank(values.raw(key)) ? null : values.raw(key)]));
+  const reason = explain.directEdit(type, record, typed);
+  return {
+    finding: { code: 'direct_edit', line: reading.cell(edits[0] ?? '')?.line ?? 1, message: reason },
+    message: {
+      command: { kind: 'refuse', id: record.id, op: ledgerOps.edit, typed, reason },
+      key: saveKey('edit', record.id, file),
+    },
+  };
+}
+
+/** The ledger's `path` and `title` are told of a change seen here, never of a mere difference. */
+function relocation({ file, record, view }: Subject, title: string): Message[] {
+  const before = view.bindings.of(record.id);
+  const wasRenamedUnstamped = !before && view.bindings.graduatingFrom(file.hash).includes(record.path ?? '');
+  const path = wasRenamedUnstamped || (before && before.path !== file.path) ? file.path : record.path;
+  const named = before && before.title !== title ? title : record.title;
+  return path && (path !== record.path || named !== record.title)
+    ? [{ command: { kind: 'locate', id: record.id, path, title: named } }]
+    : [];
+}
+
+/** The notice line that is in the file and has not been overtaken by a new revision. */
+function standingNotice({ file, reading, view }: Subject, patch: ReadonlyMap<string, Written>): Fault | undefined {
+  const stored = view.notices.get('file', file.path);
+  const code = stored?.message === reading.notice && stored ? stored.code : 'direct_edit';
+  const isOver =
+    patch.has(ownKeys.rev) || patch.has(ownKeys.id) || code === 'duplicate_id' || (stored?.shown ?? null) !== null;
+  return reading.notice === undefined || isOver
+    ? undefined
+    : { code, line: reading.cell(ownKeys.notice)?.line ?? 1, message: reading.notice };
+}
+
+/** Decides what is to become of a record's own file. */
+export function planRecord(
+  file: Case,
+  { reading }: Document,
+  type: RecordType,
+  record: LedgerRecord,
+  view: View,
+): Plan {
+  const values = new FileValues(file.path, reading, view);
+  const subject: Subject = { file, reading, values, type, record, view };
+  const title = titleFor(file.path, reading);
+  const bound: Verdict = { step: 'finish', binding: { record, title }, tell: relocation(subject, title) };
+  const leave = (code: Fault['code'], message: string): Verdict => ({
+    ...bound,
+    finding: { code, line: reading.stamp.line, message },
+    isLeftStale: true,
+    isHeld: reading.request !== undefined,
+  });
+
+  const standing = findStanding(type, record, reading, values, view);
+  if (standing.is === 'unknown') return { step: 'wait' };
+  if (standing.is === 'lost') return leave('unknown_revision', explain.lostRevision(record, standing.rev));
+  // The file as it was before it graduated: no edit if Git brought it back.
+  const predates =
+    standing.is === 'adrift' &&
+    reading.stamp.id === undefined &&
+    (reading.notice !== undefined || !type.crosses(values.raw(type.definition.line.field)));
+  if (predates && file.isDelivered === undefined) return { step: 'ask_git', about: 'isDelivered' };
+  // A job has only just been made from this very file, so what the file lacks is no edit either.
+  const isOpening = predates && type.isBuiltin && record.rev === 1 && view.commanded === record.id;
+  const edits = (predates && file.isDelivered) || isOpening ? [] : standing.edits;
+  const baseRev = standing.is === 'based' ? standing.rev : 1;
+
+  const request = planRequest(subject, baseRev);
+  if ('step' in request) return request;
+  const patch = projection(subject, edits);
+  if (
+    patch.size > 0 &&
+    edits.length === 0 &&
+    !reading.request &&
+    view.sparesDelivered &&
+    !view.mirror.isBehind(record.id)
+  ) {
+    if (file.isDelivered === undefined) return { step: 'ask_git', about: 'isDelivered' };
+    if (file.isDelivered) return leave('stale_file', explain.staleFile(record));
+  }
+
+  const refused = edits.length > 0 ? refusal(subject, edits) : undefined;
+  const findings = [refused?.finding, request.finding].filter((fault) => fault !== undefined);
+  const finding = findings[0] && {
+    ...findings[0],
+    message: oneLine(findings.map(({ message }) => message).join(' '), 2000),
+  };
+  const kept = finding ? undefined : standingNotice(subject, patch);
+  const isRefreshed = patch.size > 0;
+  const notice = (finding ?? kept)?.message;
+  if (notice !== reading.notice) patch.set(ownKeys.notice, notice ?? null);
+  if (reading.request && !request.isLeft) patch.set(ownKeys.request, null);
+
+  const shownRev = reading.stamp.id === record.id ? baseRev : 0;
+  const news = isRefreshed
+    ? view.mirror.revisions(record.id, Math.max(shownRev + 1, record.rev - maxDeeds + 1)).reverse()
+    : [];
+  const deeds = news.map((revision) => explain.deed(revision, file.path));
+  if (refused) deeds.push(`Refuse a direct edit of ${edits.join(', ')} in ${file.path}`);
+  const isRejected = refused !== undefined || (finding !== undefined && patch.size > 0);
+  return {
+    ...bound,
+    tell: [...(bound.tell ?? []), ...(refused ? [refused.message] : [])],
+    patch,
+    finding,
+    standing: kept,
+    isHeld: request.isLeft,
+    outcome: isRejected ? 'rejected' : isRefreshed && !file.answers?.operate ? 'refreshed' : undefined,
+    deeds,
+  };
+}

@@ -1,0 +1,120 @@
+import { typeNamed } from '../../../schemas/builtin/registry.ts';
+import type { Fault } from '../../../schemas/model/notice.ts';
+import { attempt, Problem } from '../../../schemas/model/problem.ts';
+import { ownKeys, stampKeys } from '../../../schemas/model/record.ts';
+import { oneLine } from '../../../schemas/model/text.ts';
+import { admit } from '../../../schemas/rules/graduation.ts';
+import type { RecordType } from '../../../schemas/rules/record-type.ts';
+import type { Document } from '../../formats/formats.ts';
+import { hashOf } from '../../tree/tree.ts';
+import * as explain from './explain.ts';
+import { identify, titleFor } from './identify.ts';
+import { planRecord } from './plan-record.ts';
+import { resolveValues } from './values.ts';
+import type { Case, Plan, Verdict } from './verdict.ts';
+import type { View } from './view.ts';
+
+/** Explains a finding in the file itself, unless its reader has deleted that very explanation. */
+function showFinding(file: Case, document: Document, fault: Fault, view: View): Plan {
+  const finding = { ...fault, message: oneLine(fault.message, 1000) };
+  const { notice, request } = document.reading;
+  const verdict: Verdict = { step: 'finish', finding, isHeld: request !== undefined };
+  const bare = attempt(() => document.patched(new Map([[ownKeys.notice, null]])));
+  if (bare instanceof Problem) return verdict;
+  const shown = hashOf(Buffer.concat([bare, Buffer.from(finding.message)]));
+  const earlier = view.notices.get('file', file.path);
+  const outcome = earlier?.message === finding.message ? undefined : 'rejected';
+  if (notice === finding.message || (notice === undefined && earlier?.shown === shown))
+    return { ...verdict, shown, outcome };
+  if (view.sparesDelivered && file.isDelivered === undefined) return { step: 'ask_git', about: 'isDelivered' };
+  if (view.sparesDelivered && file.isDelivered) return { ...verdict, outcome };
+  return { ...verdict, shown, outcome, patch: new Map([[ownKeys.notice, finding.message]]) };
+}
+
+function planDraft(file: Case, document: Document, type: RecordType, distinctFrom: string[], view: View): Plan {
+  const { reading } = document;
+  const lineField = type.definition.line.field;
+  const refuse = (problem: Problem, text = explain.sentence(problem)): Plan => {
+    const line = reading.cell(problem.subject.field ?? lineField)?.line ?? 1;
+    return showFinding(file, document, { code: 'invalid_value', line, message: `Not graduated. ${text}` }, view);
+  };
+  if (!type.crosses(reading.cell(lineField)?.raw)) {
+    if (!reading.request)
+      return { step: 'finish', patch: new Map(reading.notice === undefined ? [] : [[ownKeys.notice, null]]) };
+    return showFinding(
+      file,
+      document,
+      { code: 'refused_request', line: reading.request.line, message: explain.requestInDraft(type) },
+      view,
+    );
+  }
+
+  // Unless the type keeps owners, one typed into a draft stays behind, and is then refused like any other direct edit.
+  const keys = [...type.governed.keys()].filter((key) => key !== type.definition.owner || type.definition.keep_owner);
+  const typed = Object.fromEntries(keys.map((key) => [key, reading.cell(key)?.raw ?? null]));
+  const admitted = attempt(() => admit(type, typed));
+  if (admitted instanceof Problem) return refuse(admitted);
+  const { values: fields, unresolved } = resolveValues(type, typed, file.path, view);
+  if (unresolved) {
+    const { problem, drafts } = unresolved;
+    const plan = refuse(
+      problem,
+      file.isInCycle
+        ? `${problem.subject.field} makes a cycle that leads back to this file. Drop one of the dependencies.`
+        : undefined,
+    );
+    return plan.step === 'finish' ? { ...plan, waitsFor: drafts } : plan;
+  }
+  const answer = file.answers?.graduate;
+  if (answer instanceof Problem) return refuse(answer);
+  if (answer || !view.isOnline) return { step: 'wait' };
+  const title = titleFor(file.path, reading);
+  return {
+    step: 'ask_ledger',
+    command: { kind: 'graduate', type: type.name, path: file.path, title, fields, distinct_from: distinctFrom },
+  };
+}
+
+/** Decides what is to become of one file. Pure: the same case and view always give the same plan. */
+export function planFile(file: Case, view: View): Plan {
+  const { path, document } = file;
+  if (!document) return { step: 'finish', finding: file.fault, isHeld: file.bytes === undefined };
+  const { reading } = document;
+  const identity = identify(path, file.hash, reading, view);
+  if (identity.is === 'note') return { step: 'finish' };
+  if (identity.is === 'released') {
+    const patch = new Map(stampKeys.map((key) => [key, null]));
+    if (reading.fault([])) return { step: 'finish' };
+    // Where a type takes the file in again, it is a draft like any other.
+    return { step: 'finish', patch, deeds: [`Hand back ${path}`], isInterim: true };
+  }
+  const { line } = reading.stamp;
+  if (identity.is === 'stranger') {
+    if (!view.scope.layerOf(path)) return { step: 'finish' };
+    if (!view.isOnline) return { step: 'wait' };
+    return {
+      step: 'finish',
+      finding: { code: 'unknown_record', line, message: explain.unknownRecord(identity.id) },
+      isHeld: reading.request !== undefined,
+    };
+  }
+
+  const type = identity.is === 'draft' ? identity.type : typeNamed(view.scope.rules, identity.record.type);
+  // An older STATE.md is left alone until its job is first started.
+  if (identity.is === 'draft' && type.isBuiltin) return { step: 'finish' };
+  const fault = reading.fault([type.definition.line.field, ...type.governed.keys()]);
+  if (fault) {
+    // What cannot be read may hide a forged value or a request, so it is kept out of Git as well.
+    const isHeld = identity.is !== 'draft' || reading.request !== undefined || fault.message.includes('conflict');
+    const binding =
+      identity.is === 'record'
+        ? { record: identity.record, title: view.bindings.of(identity.record.id)?.title ?? identity.record.title }
+        : undefined;
+    return { step: 'finish', finding: fault, isHeld, binding, isLeftStale: true };
+  }
+  if (identity.is === 'draft') return planDraft(file, document, type, identity.distinctFrom, view);
+  if (identity.is === 'record') return planRecord(file, document, type, identity.record, view);
+  if (!view.scope.layerOf(path)) return { step: 'finish' };
+  const message = explain.duplicate(identity.record, identity.original, reading.stamp.id !== undefined, type);
+  return showFinding(file, document, { code: 'duplicate_id', line, message }, view);
+}

@@ -1,0 +1,69 @@
+import type { Command } from '../../../schemas/api/command.ts';
+import type { Fault } from '../../../schemas/model/notice.ts';
+import type { Problem } from '../../../schemas/model/problem.ts';
+import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import type { Patch } from '../../formats/format.ts';
+import type { Document } from '../../formats/formats.ts';
+import type { Message } from '../../state/outbox.ts';
+import type { FileStat } from '../../tree/tree.ts';
+
+/** A file as it is right now. */
+export interface Seen {
+  path: string;
+  stat: FileStat;
+  changedAt: number;
+  /** Undefined, with an empty hash, if it was not read. */
+  bytes: Buffer | undefined;
+  hash: string;
+  /** Undefined for a file that cannot concern the guard. */
+  document: Document | undefined;
+  fault: Fault | undefined;
+}
+
+/** A file, with the answers to what the planner has asked about it so far. */
+export interface Case extends Seen {
+  /** Git may have put this content here. */
+  isDelivered?: boolean;
+  /** Git holds this file with the same `do:` line. */
+  isRequestDelivered?: boolean;
+  /** The ledger's answers to the commands that the planner asked for. */
+  answers?: Partial<Record<Command['kind'], 'accepted' | Problem>>;
+  /** It waits, through other drafts, for itself. */
+  isInCycle?: boolean;
+}
+
+/** What is to become of a file. */
+export interface Verdict {
+  step: 'finish';
+  /** The record whose file this is, and its title here. */
+  binding?: { record: LedgerRecord; title: string };
+  tell?: Message[];
+  patch?: Patch;
+  /** What is wrong with the file as it was seen. */
+  finding?: Fault;
+  /** A notice that stands only because its line is still in the file. */
+  standing?: Fault;
+  shown?: string;
+  /** Even once patched, it must not be committed. */
+  isHeld?: boolean;
+  /** It is left showing an older revision. */
+  isLeftStale?: boolean;
+  /** The patch is a first step, after which it needs planning again. */
+  isInterim?: boolean;
+  /** Drafts that may yet graduate and change this verdict. */
+  waitsFor?: string[];
+  outcome?: 'rejected' | 'refreshed';
+  deeds?: string[];
+}
+
+/** The planner does no I/O. When it needs to know something it asks, and is called again with the answer. */
+export type Plan =
+  | Verdict
+  | { step: 'wait' }
+  | { step: 'ask_git'; about: 'isDelivered' | 'isRequestDelivered' }
+  | { step: 'ask_ledger'; command: Command; key?: string };
+
+/** Names one save of a file, so that what it asks of the ledger happens once, however often it is planned. */
+export function saveKey(purpose: string, id: string, { hash, stat }: Seen): string {
+  return [purpose, encodeURIComponent(id).slice(-100), hash, stat.modifiedMs].join(' ');
+}

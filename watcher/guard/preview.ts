@@ -1,0 +1,113 @@
+import { typeNamed } from '../../schemas/builtin/registry.ts';
+import { ownKeys } from '../../schemas/model/record.ts';
+import { commandFor } from '../../schemas/rules/decide.ts';
+import type { Engine } from '../loop/engine.ts';
+import { TreeState } from '../state/state.ts';
+import { generatedMark } from '../tree/generated.ts';
+import { overlay } from '../tree/overlay.ts';
+import type { Tree } from '../tree/tree.ts';
+import { dryRun, judge, type Trial, unlessAway } from './check.ts';
+import { Observer } from './observe.ts';
+import type { Verdict } from './plan/verdict.ts';
+import { type View, viewOf } from './plan/view.ts';
+
+/** What the guard would make of one file. */
+export interface Outlook {
+  verdict: Verdict | undefined;
+  stamp: string;
+  hasRequest: boolean;
+}
+
+/** Plans some files of a tree, looking at no others than could be the same records'. Nothing is applied. */
+export async function planAhead(
+  { state, scope }: Engine,
+  tree: Tree,
+  paths: readonly string[],
+  trial: Trial,
+): Promise<Map<string, Outlook>> {
+  const scratch = await TreeState.scratch();
+  try {
+    const { files, bindings, notices } = scratch;
+    const observer = new Observer(tree, scratch, scope, Date.now);
+    const asked = new Set(paths);
+    const seen = paths.flatMap((path) => {
+      const resident = state.bindings.of(state.bindings.idAt(path) ?? '');
+      if (resident) bindings.bind(resident, undefined);
+      const file = observer.look(path);
+      for (const other of [
+        file?.document?.reading.stamp.id,
+        ...state.mirror.recordsAt(path).map((record) => record.id),
+      ]) {
+        const place = other && (state.bindings.of(other)?.path ?? state.mirror.record(other)?.path);
+        if (place && !asked.has(place)) observer.look(place);
+      }
+      return file ?? [];
+    });
+    const known: View['files'] = {
+      present: (path) => files.present(path),
+      stamped: (id) => files.stamped(id),
+      named: (name) => [
+        ...state.files.named(name).filter(({ path }) => !asked.has(path)),
+        ...files.named(name).filter(({ path }) => asked.has(path)),
+      ],
+    };
+    const view = { ...viewOf(scope, state.mirror, { files: known, bindings, notices }), coming: asked };
+    const outlooks = new Map<string, Outlook>();
+    for (const file of seen) {
+      const { stamp, request } = file.document?.reading ?? {};
+      outlooks.set(file.path, {
+        verdict: await judge(file, view, trial),
+        stamp: stamp?.id ? `${stamp.id} ${stamp.rev}` : '',
+        hasRequest: request !== undefined,
+      });
+    }
+    return outlooks;
+  } finally {
+    scratch.db.close();
+  }
+}
+
+/** What is wrong with a file already is no objection to a change, so prose edits pass. */
+export function objectionBetween(
+  { scope }: Engine,
+  path: string,
+  before: Outlook | undefined,
+  after: Outlook | undefined,
+): string | null {
+  const { finding, binding } = after?.verdict ?? {};
+  const record = binding?.record;
+  if (finding && finding.message !== before?.verdict?.finding?.message) {
+    if (!record) return finding.message;
+    // An agent should ask under its own name, which a line in the file would not do.
+    const type = typeNamed(scope.rules, record.type);
+    const asCommand = (_: string, op: string, rest: string): string =>
+      `\`${op === 'set' ? `gradline set ${record.id}${rest}` : commandFor(type, record.id, op)}\``;
+    return finding.message
+      .replace(/`do: ([^\s`]+)([^`]*)`/g, asCommand)
+      .replace(/add (the line|a line like) `gradline/gi, 'run `gradline')
+      .replaceAll('was not kept', 'would not be kept');
+  }
+  const isRestamped =
+    before?.verdict?.binding && before.stamp !== '' && before.stamp !== after?.stamp && !before.verdict.finding;
+  return isRestamped
+    ? `Only gradline writes ${ownKeys.id} and ${ownKeys.rev}. Read ${path} again, and keep those lines as they are.`
+    : null;
+}
+
+/** Why a file should not be given this content. */
+export async function objectionTo(engine: Engine, path: string, bytes: Buffer): Promise<string | null> {
+  const { tree, state, ledger } = engine;
+  const { catalog } = engine.scope.settings.layers;
+  if (engine.scope.layerOf(path) === 'catalog') {
+    const isGenerated = tree.stat(path) ? tree.read(path)?.includes(generatedMark) : path === `${catalog}/index.md`;
+    return isGenerated
+      ? `${path} is generated, and an edit would be overwritten. Edit the notes that it lists, and it follows.`
+      : null;
+  }
+  await state.mirror.pull(ledger).catch(unlessAway);
+  const outlookIn = async (files: Tree): Promise<Outlook | undefined> =>
+    (await planAhead(engine, files, [path], dryRun(ledger))).get(path);
+  const after = await outlookIn(overlay(tree, new Map([[path, bytes]])));
+  // A draft that it names may be the agent's next write.
+  return after?.verdict?.waitsFor?.length ? null : objectionBetween(engine, path, await outlookIn(tree), after);
+}

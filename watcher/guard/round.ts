@@ -1,0 +1,114 @@
+import type { LedgerClient } from '../../schemas/api/client.ts';
+import { toProblem } from '../../schemas/model/problem.ts';
+import type { GitWitness } from '../git/ports.ts';
+import type { TreeState } from '../state/state.ts';
+import type { Report } from '../system/report.ts';
+import type { Scope } from '../tree/scope.ts';
+import type { WritableTree } from '../tree/tree.ts';
+import type { Applier } from './apply.ts';
+import { Observer } from './observe.ts';
+import { sentence } from './plan/explain.ts';
+import type { View } from './plan/view.ts';
+
+const retryMs = 1000;
+
+/** The world that the guard works in. A simulation can stand in for every part of it. */
+export interface GuardParts {
+  tree: WritableTree;
+  state: TreeState;
+  witness: GitWitness;
+  ledger: LedgerClient;
+  /** Checks what a request's arguments say about this work tree, before the ledger sees them. */
+  checkArgs?: (args: Record<string, unknown>) => Promise<Record<string, unknown>>;
+  now: () => number;
+  report: Report;
+}
+
+export interface RoundOptions extends Pick<View, 'sparesDelivered' | 'commanded'> {
+  settleMs: number;
+}
+
+/** The state of one round of the guard: what it knows, what it has done, and when it must come back. */
+export class Round implements Applier {
+  readonly counts = { graduated: 0, rejected: 0, refreshed: 0 };
+  /** The files that gradline wrote. */
+  readonly written = new Set<string>();
+  /** The files that the guard finished with, which may now be committed. */
+  readonly released = new Set<string>();
+  readonly tree: WritableTree;
+  readonly state: TreeState;
+  readonly observer: Observer;
+  readonly view: View;
+  /** Some record has got a file here, or another one. */
+  hasRebound = false;
+  /** When the work that had to wait is due. */
+  dueAt: number | undefined;
+  /** Why files could not be written, if Git was in the way. */
+  gitBusy: string | undefined;
+
+  constructor(
+    readonly parts: GuardParts,
+    scope: Scope,
+    readonly options: RoundOptions,
+    isOnline: boolean,
+  ) {
+    const { tree, state, now } = parts;
+    this.tree = tree;
+    this.state = state;
+    this.observer = new Observer(tree, state, scope, now);
+    const { mirror, files, bindings, notices } = state;
+    this.view = { scope, mirror, files, bindings, notices, isOnline, ...options };
+  }
+
+  comeBackAt(time: number): void {
+    this.dueAt = Math.min(this.dueAt ?? time, time);
+  }
+
+  comeBackSoon(afterMs = retryMs): void {
+    this.comeBackAt(this.parts.now() + afterMs);
+  }
+
+  /** Whether something that happened then has settled. If not, the round comes back when it has. */
+  hasSettled(since: number): boolean {
+    const { settleMs } = this.options;
+    const now = this.parts.now();
+    // A time in the future means that the clock was set back.
+    if (settleMs === 0 || now >= since + settleMs || since > now + settleMs) return true;
+    this.comeBackAt(since + settleMs);
+    return false;
+  }
+
+  async isGitIdle(): Promise<boolean> {
+    this.gitBusy = await this.parts.witness.busy();
+    if (this.gitBusy) this.comeBackSoon(100);
+    return this.gitBusy === undefined;
+  }
+
+  /** Runs ledger calls. If the ledger cannot be reached, the round goes on from the mirror. */
+  async withLedger<T>(work: (ledger: LedgerClient) => Promise<T>): Promise<T | undefined> {
+    if (!this.view.isOnline) return undefined;
+    const result = await reachLedger(this.state, () => work(this.parts.ledger));
+    if (!result) this.view.isOnline = false;
+    return result?.value;
+  }
+
+  async flush(): Promise<void> {
+    await this.withLedger((ledger) => this.state.outbox.flush(ledger));
+  }
+}
+
+/** Runs ledger calls, and keeps the notice about an absent ledger true. */
+export async function reachLedger<T>(state: TreeState, work: () => Promise<T>): Promise<{ value: T } | undefined> {
+  try {
+    const value = await work();
+    state.notices.setGeneral('ledger', undefined);
+    return { value };
+  } catch (error) {
+    const problem = toProblem(error);
+    if (problem !== error) throw error;
+    const code = problem.code === 'no_ledger' ? 'no_ledger' : 'ledger_away';
+    const waiting = code === 'ledger_away' ? ' Graduations and requests wait in their files.' : '';
+    state.notices.setGeneral('ledger', { code, message: sentence(problem) + waiting });
+    return undefined;
+  }
+}

@@ -1,0 +1,40 @@
+import { posix } from 'node:path';
+import { pushTo } from '../../schemas/model/collections.ts';
+import { bestMatches } from '../markdown/resolve.ts';
+import type { Database } from '../system/database.ts';
+import type { DiskTree } from '../tree/disk.ts';
+import { folderOf, linkNameOf } from '../tree/paths.ts';
+import { type Resolved, Resolver } from './graph.ts';
+
+/** Resolves as the index does, and then also to what it leaves out: code, folders, attachments outside the layers. */
+export class Destinations {
+  private readonly resolver: Resolver;
+  private unindexed: Map<string, { path: string }[]> | undefined;
+
+  constructor(
+    db: Database,
+    private readonly tree: DiskTree,
+  ) {
+    this.resolver = new Resolver(db);
+  }
+
+  /** Every file on disk with this link name. The first call lists the workspace. */
+  filesNamed(name: string): { path: string }[] {
+    if (!this.unindexed) {
+      this.unindexed = new Map();
+      for (const [path] of this.tree.list('', () => false)) pushTo(this.unindexed, linkNameOf(path), { path });
+    }
+    return this.unindexed.get(name) ?? [];
+  }
+
+  /** A match that is not in the index has the id 0. */
+  resolve(target: string, from: string): Resolved {
+    const indexed = this.resolver.resolve(target, from);
+    if (indexed.matches.length > 0) return indexed;
+    const beside = posix.join(folderOf(from), target).replace(/\/$/, '');
+    const matches = this.tree.exists(beside)
+      ? [{ path: beside }]
+      : bestMatches(target, from, this.filesNamed(linkNameOf(target)));
+    return { matches: matches.map(({ path }) => ({ id: 0, path })), isByAlias: false };
+  }
+}

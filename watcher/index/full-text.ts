@@ -1,0 +1,81 @@
+// The words have a database of their own, so that another thread can fill it while this one reads links.
+import type { Database } from '../system/database.ts';
+import { toIndexed } from './words.ts';
+
+/** How many segments of a size FTS5 lets stand before it merges them during a write. A watcher does so sooner, when idle. */
+const mergeAt = { soon: 16, late: 48 };
+
+export const fullTextVersion = 1;
+export const fullTextSchema = `
+  -- The text itself stays in the files. rowid is the id in the index.
+  CREATE VIRTUAL TABLE words USING fts5(title, outline, body, content = '', contentless_delete = 1, tokenize = ascii);
+  INSERT INTO words (words, rank) VALUES ('hashsize', 4000000), ('automerge', ${mergeAt.soon}), ('crisismerge', 64);
+  CREATE TABLE worded (id INTEGER PRIMARY KEY, hash TEXT)`;
+
+/** A note's words; with no `texts`, a note that is gone. */
+export interface Wording {
+  id: number;
+  hash: string;
+  texts?: [title: string, outline: string, body: string];
+}
+
+export function storeWordings(db: Database, wordings: readonly Wording[]): void {
+  db.transaction(() => {
+    const known = wordings.filter(({ id }) => db.run('DELETE FROM worded WHERE id = ?', id).changes > 0);
+    for (const { id } of known) db.run('DELETE FROM words WHERE rowid = ?', id);
+    for (const { id, hash, texts } of wordings) if (texts) db.run('INSERT INTO worded VALUES (?, ?)', id, hash);
+    // These come last, together and in order, since anything else would make FTS5 write a segment for each.
+    for (const { id, texts } of wordings.toSorted((a, b) => a.id - b.id)) {
+      if (texts)
+        db.run(
+          'INSERT INTO words (rowid, title, outline, body) VALUES (?, ?, ?, ?)',
+          id,
+          ...texts.map((text) => toIndexed(text)),
+        );
+    }
+  });
+}
+
+/** A long pass puts merging off, since that would rewrite its words several times over. `compactWords` makes up for it. */
+export function setMerging(db: Database, when: keyof typeof mergeAt): void {
+  db.connection.exec(`INSERT INTO words (words, rank) VALUES ('automerge', ${mergeAt[when]})`);
+}
+
+const maxSegments = 8;
+const pagesPerStep = 32;
+
+/** Every segment slows every search, and at 64 on one level FTS5 merges them in one long step. */
+export function isFragmented(db: Database): boolean {
+  return (db.column<number>('SELECT count(DISTINCT segid) FROM words_idx')[0] ?? 0) > maxSegments;
+}
+
+/** Merges segments for a few milliseconds, and says whether there is more to do. */
+export function compactWords(db: Database): boolean {
+  const changes = (): number => db.column<number>('SELECT total_changes()')[0] ?? 0;
+  const before = changes();
+  db.run(`INSERT INTO words (words, rank) VALUES ('merge', ${pagesPerStep})`);
+  return changes() - before > 1;
+}
+
+/** Enough that FTS5 writes segments of a useful size, and little enough to hold in memory. */
+export const bufferedCharacters = 1_500_000;
+
+/** Gathers notes' words, and stores them a segment's worth at a time. */
+export class WordBuffer {
+  private held: Wording[] = [];
+  private characters = 0;
+
+  constructor(private readonly db: Database) {}
+
+  add(wording: Required<Wording>): void {
+    this.held.push(wording);
+    this.characters += wording.texts[2].length;
+    if (this.characters > bufferedCharacters) this.flush();
+  }
+
+  flush(): void {
+    if (this.held.length > 0) storeWordings(this.db, this.held);
+    this.held = [];
+    this.characters = 0;
+  }
+}

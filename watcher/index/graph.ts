@@ -1,0 +1,118 @@
+import { pushTo } from '../../schemas/model/collections.ts';
+import { foldCase } from '../../schemas/model/text.ts';
+import type { Note } from '../markdown/note.ts';
+import { bestMatches } from '../markdown/resolve.ts';
+import type { Database } from '../system/database.ts';
+import { linkNameOf } from '../tree/paths.ts';
+import type { Layer } from '../tree/scope.ts';
+
+export const indexVersion = 1;
+export const indexSchema = `
+  CREATE TABLE settings (fingerprint TEXT);
+  -- Every file that a link can name. One outside the layers has no layer, and is not read.
+  CREATE TABLE docs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, name TEXT, layer TEXT, hash TEXT,
+    title TEXT, summary TEXT, kind TEXT, status TEXT, stamp TEXT, sourceHash TEXT
+  );
+  CREATE INDEX docs_by_name ON docs (name);
+  CREATE TABLE details (id INTEGER PRIMARY KEY, details TEXT);
+  CREATE TABLE aliases (name TEXT, doc INTEGER, alias TEXT, PRIMARY KEY (name, doc, alias)) WITHOUT ROWID;
+  CREATE INDEX aliases_by_doc ON aliases (doc);
+  CREATE TABLE tags (tag TEXT, doc INTEGER, PRIMARY KEY (tag, doc)) WITHOUT ROWID;
+  CREATE INDEX tags_by_doc ON tags (doc);
+  -- One row for each spelling of a target in a note. name finds the links that a new file could answer.
+  CREATE TABLE links (source INTEGER, target TEXT, name TEXT, line INTEGER, resolved INTEGER, PRIMARY KEY (source, target)) WITHOUT ROWID;
+  -- The catalog's pages as last generated, to tell an edit from them.
+  CREATE TABLE pages (path TEXT PRIMARY KEY, hash TEXT)`;
+
+/** Apart, because it is far quicker to fill an empty table first and index it afterwards. */
+export const linkIndexes = `
+  CREATE INDEX IF NOT EXISTS links_by_name ON links (name);
+  CREATE INDEX IF NOT EXISTS links_by_resolved ON links (resolved)`;
+
+export interface Doc {
+  id: number;
+  path: string;
+  layer: Layer | null;
+  /** Of the content that was indexed; null until it has been. */
+  hash: string | null;
+  title: string;
+  summary: string | null;
+  kind: string | null;
+}
+
+export type Details = Pick<Note, 'headings' | 'blocks' | 'slips'> & {
+  links: [target: string, anchor: string, style: 'wiki' | 'markdown', line: number][];
+};
+
+export type Target = Pick<Doc, 'id' | 'path'>;
+
+/** What a link means: the files that it could mean equally well, the one that it does mean first. */
+export interface Resolved {
+  matches: Target[];
+  isByAlias: boolean;
+}
+
+/** Resolves links against the index as it is now. It remembers look-ups, so make a new one when files come or go. */
+export class Resolver {
+  private readonly named = new Map<string, Target[]>();
+  private readonly settled = new Map<string, { name: string; resolved: number | null }>();
+
+  private isComplete = false;
+
+  constructor(private readonly db: Database) {}
+
+  /** Reads every name at once, for a first fill. Aliases are then left for its end. */
+  loadAll(): void {
+    for (const doc of this.db.all<Target & { name: string }>('SELECT id, path, name FROM docs'))
+      pushTo(this.named, doc.name, doc);
+    this.isComplete = true;
+  }
+
+  /** The link name and the file's id. Worked out once for a target that means the same in every note. */
+  idFor(target: string, from: string): { name: string; resolved: number | null } {
+    const known = this.settled.get(target);
+    if (known) return known;
+    const name = linkNameOf(target);
+    const found = { name, resolved: this.resolve(target, from, name).matches[0]?.id ?? null };
+    if (!target.includes('/') && (this.named.get(name)?.length ?? 0) < 2) this.settled.set(target, found);
+    return found;
+  }
+
+  resolve(target: string, from: string, name: string = linkNameOf(target)): Resolved {
+    let candidates = this.named.get(name) ?? (this.isComplete ? [] : undefined);
+    if (!candidates) {
+      candidates = this.db.all<Target>('SELECT id, path FROM docs WHERE name = ?', name);
+      this.named.set(name, candidates);
+    }
+    const matches =
+      candidates.length === 1 && !target.includes('/') ? candidates : bestMatches(target, from, candidates);
+    if (matches.length > 0 || this.isComplete) return { matches, isByAlias: false };
+    const sql =
+      'SELECT id, path FROM aliases JOIN docs ON id = doc WHERE aliases.name = ? AND alias = ? ORDER BY length(path), path';
+    const aliased = this.db.all<Target>(sql, name, foldCase(target));
+    return { matches: aliased, isByAlias: aliased.length > 0 };
+  }
+}
+
+export function docAt(db: Database, path: string): Doc | undefined {
+  return db.get<Doc>('SELECT * FROM docs WHERE path = ?', path);
+}
+
+export function detailsOf(db: Database, id: number): Details | undefined {
+  const [text] = db.column<string>('SELECT details FROM details WHERE id = ?', id);
+  return text === undefined ? undefined : JSON.parse(text);
+}
+
+/** The other notes that link to one, each with its first such line. */
+export function backlinksOf(db: Database, id: number): { path: string; title: string; line: number }[] {
+  return db.all(
+    'SELECT path, title, min(line) AS line FROM links JOIN docs ON id = source WHERE resolved = @id AND source != @id GROUP BY id ORDER BY path',
+    { id },
+  );
+}
+
+/** Whether a first fill of the index has come to its end. */
+export function isFilled(db: Database): boolean {
+  return db.get("SELECT 1 FROM sqlite_schema WHERE name = 'links_by_resolved'") !== undefined;
+}

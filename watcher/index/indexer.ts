@@ -1,0 +1,266 @@
+import { chunksOf } from '../../schemas/model/collections.ts';
+import type { TreeState } from '../state/state.ts';
+import type { Database } from '../system/database.ts';
+import type { Report } from '../system/report.ts';
+import { progress } from '../system/report.ts';
+import { slicer } from '../system/slices.ts';
+import type { DiskTree } from '../tree/disk.ts';
+import { isMarkdown, linkNameOf, stemOf } from '../tree/paths.ts';
+import type { Scope } from '../tree/scope.ts';
+import type { Digest } from './digest.ts';
+import { storeWordings } from './full-text.ts';
+import { type Doc, isFilled, linkIndexes, Resolver } from './graph.ts';
+import { readNotes } from './reading.ts';
+
+const notesPerTransaction = 1000;
+
+/** What has changed that the catalog shows. */
+export interface Touched {
+  docs: Set<number>;
+  tags: Set<string>;
+  /** The link names of pages that may have become wanted, or stopped being. */
+  wanted: Set<string>;
+}
+
+export const nothingTouched = (): Touched => ({ docs: new Set(), tags: new Set(), wanted: new Set() });
+
+type Known = Pick<Doc, 'id' | 'path' | 'layer' | 'hash'>;
+
+interface LinkRow {
+  source: number;
+  target: string;
+  name: string;
+  line: number;
+  resolved: number | null;
+}
+
+export interface IndexerParts {
+  db: Database;
+  fullText: Database;
+  tree: DiskTree;
+  state: Pick<TreeState, 'files' | 'notices'>;
+  scope: Scope;
+  touched: Touched;
+  report: Report;
+}
+
+/** One update of the index. A save costs what that file costs, and a new name what the links to that name cost. */
+export class Indexer {
+  private readonly db: Database;
+  private readonly pause = slicer();
+  private resolver: Resolver;
+  /** The index is being filled from empty, and its links have no indexes yet. */
+  private isFirstFill: boolean;
+
+  constructor(private readonly parts: IndexerParts) {
+    this.db = parts.db;
+    this.resolver = new Resolver(parts.db);
+    this.isFirstFill = !isFilled(parts.db);
+  }
+
+  /** Follows the file table: for these paths, or for all. */
+  async run(paths: readonly string[] | undefined): Promise<void> {
+    const { db } = this;
+    const { state, scope, fullText } = this.parts;
+    const columns = 'SELECT id, path, layer, hash FROM docs';
+    const known = new Map(
+      (paths?.flatMap((path) => db.get<Known>(`${columns} WHERE path = ?`, path) ?? []) ?? db.all<Known>(columns)).map(
+        (doc) => [doc.path, doc],
+      ),
+    );
+    await this.pause();
+    const present = state.files.hashes(paths);
+    // The catalog is never read, or it would depend on itself; but a link may always name its first page.
+    const front = `${scope.settings.layers.catalog}/index.md`;
+    // The two databases commit apart, so after a crash either may be behind.
+    const worded = paths ? undefined : fullText.pairs<number, string>('SELECT id, hash FROM worded');
+    const added: Omit<Known, 'id'>[] = [];
+    const unread: Known[] = [];
+    for (const [path, hash] of paths ? present : present.set(front, '')) {
+      const doc = known.get(path);
+      const layer = doc ? doc.layer : (scope.layerOf(path) ?? null);
+      if (!doc && (layer !== 'catalog' || path === front) && !path.endsWith('.gitattributes'))
+        added.push({ path, layer, hash: null });
+      else if (doc && this.isRead(doc) && (doc.hash !== hash || (worded && worded.get(doc.id) !== hash)))
+        unread.push(doc);
+      await this.pause();
+    }
+    const gone = [...known.values()].filter(({ path }) => !present.has(path) && path !== front);
+
+    // Every name first, so that the links read afterwards resolve once and for good.
+    for (const chunk of chunksOf([...gone, ...added], 5000)) {
+      await db.spanning(async () => {
+        for (const doc of chunk) {
+          if ('id' in doc) this.remove(doc as Known);
+          else unread.push(...[this.add(doc)].filter(this.isRead));
+          await this.pause();
+        }
+        await this.resolveAgain(new Set(chunk.map(({ path }) => linkNameOf(path))));
+      });
+    }
+    for (const doc of known.values()) worded?.delete(doc.id);
+    const dropped = [...gone.map(({ id }) => id), ...(worded?.keys() ?? [])];
+    if (dropped.length > 0)
+      storeWordings(
+        fullText,
+        dropped.map((id) => ({ id, hash: '' })),
+      );
+    await this.readAll(unread, present);
+  }
+
+  private async readAll(docs: readonly Known[], hashes: ReadonlyMap<string, string>): Promise<void> {
+    const { db } = this;
+    const { fullText, report, tree, scope } = this.parts;
+    const advance = progress(report, 'indexing', docs.length);
+    if (this.isFirstFill) this.resolver.loadAll();
+    const byId = new Map(docs.map((doc) => [doc.id, doc]));
+    const unread = docs.map(({ id, path, layer }) => ({
+      id,
+      path,
+      cites: layer !== 'raw',
+      isReadable: hashes.get(path) !== '',
+    }));
+    const digests = readNotes(unread, tree, scope.settings.keys, fullText);
+    let count = 0;
+    const storeSome = async (): Promise<boolean> => {
+      const aliases = new Set<string>();
+      let step: IteratorResult<Digest[]> | undefined;
+      for (const limit = count + notesPerTransaction; count < limit && !step?.done; advance(count)) {
+        step = await digests.next();
+        for (const digest of step.done ? [] : step.value) {
+          for (const name of this.store(byId.get(digest.id) as Known, digest)) aliases.add(name);
+          count++;
+          await this.pause();
+        }
+      }
+      await this.resolveAgain(aliases);
+      return !step?.done;
+    };
+    try {
+      for (let hasMore = docs.length > 0; hasMore; ) hasMore = await db.spanning(storeSome);
+    } finally {
+      await digests.return(undefined);
+    }
+    if (!this.isFirstFill) return;
+    await db.spanning(async () => {
+      db.connection.exec(linkIndexes);
+      this.isFirstFill = false;
+      await this.resolveAgain(new Set(db.column<string>('SELECT name FROM aliases INTERSECT SELECT name FROM links')));
+    });
+  }
+
+  private readonly isRead = ({ path, layer }: Known): boolean =>
+    layer !== null && layer !== 'catalog' && isMarkdown(path);
+
+  private add({ path, layer }: Omit<Known, 'id'>): Known {
+    const { lastInsertRowid } = this.db.run(
+      'INSERT INTO docs (path, name, layer, title) VALUES (?, ?, ?, ?)',
+      path,
+      linkNameOf(path),
+      layer,
+      stemOf(path),
+    );
+    const id = Number(lastInsertRowid);
+    this.parts.touched.docs.add(id);
+    return { id, path, layer, hash: null };
+  }
+
+  private remove(doc: Known): void {
+    const aliases = this.putFacts(doc, undefined);
+    for (const table of ['docs', 'details']) this.db.run(`DELETE FROM ${table} WHERE rowid = ?`, doc.id);
+    this.parts.state.notices.set('index', doc.path, undefined);
+    for (const name of aliases) this.resolveName(name, new Resolver(this.db));
+  }
+
+  private touchTarget({ resolved, name }: Pick<LinkRow, 'resolved' | 'name'>): void {
+    if (resolved === null) this.parts.touched.wanted.add(name);
+    else this.parts.touched.docs.add(resolved);
+  }
+
+  private resolveName(name: string, resolver: Resolver): void {
+    const { db } = this;
+    for (const link of db.all<LinkRow & { path: string }>(
+      'SELECT links.*, path FROM links JOIN docs ON id = source WHERE links.name = ?',
+      name,
+    )) {
+      const resolved = resolver.resolve(link.target, link.path, name).matches[0]?.id ?? null;
+      if (resolved === link.resolved) continue;
+      db.run('UPDATE links SET resolved = ? WHERE source = ? AND target = ?', resolved, link.source, link.target);
+      this.touchTarget(link);
+      this.touchTarget({ resolved, name });
+    }
+  }
+
+  private async resolveAgain(names: ReadonlySet<string>): Promise<void> {
+    if (names.size === 0 || this.isFirstFill) return;
+    this.resolver = new Resolver(this.db);
+    for (const name of names) {
+      this.resolveName(name, this.resolver);
+      await this.pause();
+    }
+  }
+
+  /** Stores a note's links, tags and aliases, writing only what differs. Returns the names of the aliases that did. */
+  private putFacts({ id, path, hash }: Known, note: Digest | undefined): string[] {
+    const { db } = this;
+    const { touched } = this.parts;
+    const old = <Row>(sql: string): Row[] => (hash === null ? [] : db.all<Row>(sql, id));
+    touched.docs.add(id);
+
+    const links = new Map(note?.targets.map((target, at) => [target, note.lines[at] ?? 1]));
+    for (const link of old<LinkRow>('SELECT * FROM links WHERE source = ?')) {
+      const line = links.get(link.target);
+      links.delete(link.target);
+      if (line === undefined) {
+        db.run('DELETE FROM links WHERE source = ? AND target = ?', id, link.target);
+        this.touchTarget(link);
+      } else if (line !== link.line)
+        db.run('UPDATE links SET line = ? WHERE source = ? AND target = ?', line, id, link.target);
+    }
+    const cells: unknown[] = [];
+    for (const [target, line] of links) {
+      const found = this.resolver.idFor(target, path);
+      cells.push(id, target, found.name, line, found.resolved);
+      if (!this.isFirstFill) this.touchTarget(found);
+    }
+    db.insertRows('INSERT OR IGNORE INTO links', 5, cells);
+
+    const changes = (before: string[], after: string[] = []): { dropped: string[]; gained: string[] } => {
+      const [had, has] = [new Set(before), new Set(after)];
+      return { dropped: before.filter((item) => !has.has(item)), gained: [...has].filter((item) => !had.has(item)) };
+    };
+    const tags = changes(
+      old<{ tag: string }>('SELECT tag FROM tags WHERE doc = ?').map(({ tag }) => tag),
+      note?.tags,
+    );
+    for (const tag of tags.dropped) db.run('DELETE FROM tags WHERE tag = ? AND doc = ?', tag, id);
+    db.insertRows(
+      'INSERT OR IGNORE INTO tags',
+      2,
+      tags.gained.flatMap((tag) => [tag, id]),
+    );
+    for (const tag of [...tags.dropped, ...tags.gained]) touched.tags.add(tag);
+    const aliases = changes(
+      old<{ alias: string }>('SELECT alias FROM aliases WHERE doc = ?').map(({ alias }) => alias),
+      note?.aliases,
+    );
+    for (const alias of aliases.dropped) db.run('DELETE FROM aliases WHERE doc = ? AND alias = ?', id, alias);
+    for (const alias of aliases.gained)
+      db.run('INSERT OR IGNORE INTO aliases VALUES (?, ?, ?)', linkNameOf(alias), id, alias);
+    return [...aliases.dropped, ...aliases.gained].map(linkNameOf);
+  }
+
+  /** Returns the names of the aliases that changed. */
+  private store(doc: Known, digest: Digest): string[] {
+    const { id, path } = doc;
+    const { row, details, fault } = digest;
+    this.db.run(
+      'UPDATE docs SET hash = ?, title = ?, summary = ?, kind = ?, status = ?, stamp = ?, sourceHash = ? WHERE id = ?',
+      ...row,
+      id,
+    );
+    this.db.run('INSERT OR REPLACE INTO details VALUES (?, ?)', id, details);
+    if (fault || doc.hash !== null) this.parts.state.notices.set('index', path, fault && { ...fault, path });
+    return this.putFacts(doc, digest);
+  }
+}

@@ -1,0 +1,90 @@
+import { hash } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { configFileName } from '../../schemas/model/config.ts';
+import { Problem } from '../../schemas/model/problem.ts';
+import { type Checkout, findRepository, prefixOf } from '../git/repository.ts';
+import { textIn } from '../system/encoding.ts';
+
+/** Where a workspace and all that belongs to it are. Finding this is quick: it parses no YAML and runs no program. */
+export interface Place extends Checkout {
+  /** Shared by all work trees: the ledger and the tokens. */
+  stateDir: string;
+  /** This work tree's own: its mirror, index, locks and journal. */
+  treeDir: string;
+  ledgerPath: string;
+  /** Outside the repository, since people delete clones. */
+  backupDir: string;
+}
+
+export function findRoot(folder: string): string | undefined {
+  if (existsSync(join(folder, configFileName))) return folder;
+  return dirname(folder) === folder ? undefined : findRoot(dirname(folder));
+}
+
+/** Read without a parser, so that a mistake elsewhere in the file cannot hide the ledger. */
+function declaredId(root: string): string | undefined {
+  const bytes = readFileSync(join(root, configFileName));
+  const text = textIn(bytes) ?? bytes.toString('latin1');
+  return /^["']?id["']?[ \t]*:[ \t]*["']?([\w-]{1,64})["']?[ \t]*(#.*)?$/m.exec(text)?.[1];
+}
+
+function stateHome(): string {
+  const named = process.env.XDG_STATE_HOME ?? (process.platform === 'win32' ? process.env.LOCALAPPDATA : undefined);
+  return named && isAbsolute(named) ? named : join(homedir(), '.local', 'state');
+}
+
+const ledgerPathIn = (stateDir: string): string => join(stateDir, 'ledger.db');
+export const backupDirOf = (id: string): string => join(stateHome(), 'gradline', encodeURIComponent(id), 'backups');
+
+/** Where a ledger is kept: in a workspace's state folder, or in a server's, which has no workspace. */
+export interface Home extends Pick<Place, 'stateDir' | 'ledgerPath'> {
+  place: Place | undefined;
+}
+
+export const homeOf = (place: Place): Home => ({ stateDir: place.stateDir, ledgerPath: place.ledgerPath, place });
+
+export function placeAt(root: string): Place {
+  const repository = findRepository(root);
+  if (!repository)
+    throw new Problem('no_workspace', `${root} is not in a Git repository.`, 'Run `gradline init` there to make one.');
+  const prefix = prefixOf(repository, root);
+  const moved = process.env.GRADLINE_STATE_DIR;
+  // Inside Git's folder the name survives moving the repository; elsewhere several clones may share the folder.
+  const treeName = hash('sha256', moved ? root : `${repository.linkedAs ?? ''}\0${prefix.slice(0, -1)}`).slice(0, 16);
+  const home = join(repository.commonDir, 'gradline');
+  const remembered = (): string | undefined =>
+    (existsSync(home) ? readdirSync(home) : []).find((id) => existsSync(join(home, id, 'trees', treeName)));
+  const id = declaredId(root) ?? remembered();
+  if (!id) {
+    const detail = `${join(root, configFileName)} has no id, so its ledger cannot be found.`;
+    throw new Problem('no_workspace', detail, 'Restore its `id:` line from Git, or add one such as `id: a1b2c3d4`.');
+  }
+  const stateDir = moved ? resolve(moved) : join(home, id);
+  return {
+    root,
+    id,
+    repository,
+    prefix,
+    stateDir,
+    treeDir: join(stateDir, 'trees', treeName),
+    ledgerPath: ledgerPathIn(stateDir),
+    backupDir: backupDirOf(id),
+  };
+}
+
+/** The workspace that a folder is in. */
+export function findPlace(folder: string): Place {
+  const root = existsSync(folder) ? findRoot(realpathSync.native(folder)) : undefined;
+  if (root) return placeAt(root);
+  const detail = `There is no ${configFileName} in ${resolve(folder)} or above it.`;
+  throw new Problem('no_workspace', detail, 'Run `gradline init` to make a workspace, or name one with `-C DIR`.');
+}
+
+/** That of the workspace that a folder is in, or else the one in GRADLINE_STATE_DIR. */
+export function findHome(folder: string): Home {
+  const named = process.env.GRADLINE_STATE_DIR;
+  if (!named || (existsSync(folder) && findRoot(realpathSync.native(folder)))) return homeOf(findPlace(folder));
+  return { stateDir: resolve(named), ledgerPath: ledgerPathIn(resolve(named)), place: undefined };
+}

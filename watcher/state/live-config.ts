@@ -1,0 +1,125 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { configFileName, type GitMode, settingsSchema } from '../../schemas/model/config.ts';
+import { toMs } from '../../schemas/model/duration.ts';
+import { sameJson } from '../../schemas/model/json.ts';
+import type { Notice } from '../../schemas/model/notice.ts';
+import { attempt, Problem } from '../../schemas/model/problem.ts';
+import { listOf } from '../../schemas/model/text.ts';
+import { diffRules } from '../../schemas/rules/rules-diff.ts';
+import { signatureOf } from '../git/repository.ts';
+import { type Config, parseConfigBytes, readConfigBytes } from '../place/config.ts';
+import { hashOf } from '../tree/tree.ts';
+import type { TreeState } from './state.ts';
+
+const defaultSettleMs = 300;
+/** Obsidian saves every two seconds while someone types, and loses text if the file is written in between. */
+const obsidianSettleMs = 2500;
+
+/** Another build may read the same text differently. */
+const program = signatureOf(process.argv[1] ?? '');
+
+export const outdatedRules = `The rules in force were changed elsewhere, and this ${configFileName} is older. Pull or merge the newer one.`;
+
+export interface LiveConfig extends Config {
+  settleMs: number;
+  gitMode: GitMode;
+}
+
+/** gradline.yaml as it is now. While it is broken, the settings that last worked stay. */
+export class ConfigSource {
+  private last: { signature: string; result: Config | Problem } | undefined;
+
+  constructor(
+    private readonly root: string,
+    private readonly state: TreeState,
+  ) {}
+
+  private read(): Config | Problem {
+    const signature = signatureOf(join(this.root, configFileName));
+    if (this.last?.signature !== signature) this.last = { signature, result: attempt(() => this.parse()) };
+    return this.last.result;
+  }
+
+  /** Remembered between processes, since parsing is a twentieth of a short command. */
+  private parse(): Config {
+    const bytes = readConfigBytes(this.root);
+    const key = `${program} ${hashOf(bytes)} `;
+    const known = this.state.fact('config');
+    if (known?.startsWith(key)) return JSON.parse(known.slice(key.length));
+    const config = parseConfigBytes(bytes);
+    this.state.setFact('config', key + JSON.stringify(config));
+    return config;
+  }
+
+  /** Makes the next look read the file, for a save that its signature may not show. */
+  forget(): void {
+    this.last = undefined;
+  }
+
+  current(): LiveConfig {
+    const result = this.read();
+    if (!(result instanceof Problem)) this.state.setFact('settings', JSON.stringify(result.settings));
+    // With no settings known at all, nothing is committed or generated on a guess.
+    const remembered = (): string => this.state.fact('settings') ?? '{"git": {"mode": "off"}}';
+    const config =
+      result instanceof Problem
+        ? { settings: settingsSchema.parse(JSON.parse(remembered())), rules: { types: {} } }
+        : result;
+    const { settle, git } = config.settings;
+    const isVault = [this.root, join(this.root, '..')].some((folder) => existsSync(join(folder, '.obsidian')));
+    return {
+      ...config,
+      gitMode: git.mode,
+      settleMs: settle ? toMs(settle) : isVault ? obsidianSettleMs : defaultSettleMs,
+    };
+  }
+
+  get isKnown(): boolean {
+    return this.state.fact('settings') !== undefined;
+  }
+
+  fault(): Notice | undefined {
+    const result = this.read();
+    if (!(result instanceof Problem)) return undefined;
+    const message = `${result.message} ${result.hint} Until then the last good settings and the rules in force stay.`;
+    return { path: configFileName, line: result.subject.line ?? 1, code: 'invalid_config', message };
+  }
+
+  /** Says that this work tree's file has known a version of the rules, so that a later difference is an edit of it. */
+  noteKnown(version: number): void {
+    this.state.setFact('rules known', String(version));
+  }
+
+  /** Whether the file differs because the rules in force have moved on. Applying it would undo someone's change. */
+  get isOutdated(): boolean {
+    const result = this.read();
+    const versions = this.state.mirror.ruleVersions();
+    if (result instanceof Problem || sameJson(versions.at(-1) ?? result.rules, result.rules)) return false;
+    const known = this.state.fact('rules known');
+    return known === undefined
+      ? versions.some((rules) => sameJson(rules, result.rules))
+      : Number(known) < versions.length;
+  }
+
+  /** Keeps the notice about the file true: it is broken, or its rules are not the ones in force. */
+  review(): void {
+    const { mirror, notices } = this.state;
+    const result = this.read();
+    const path = configFileName;
+    if (result instanceof Problem) {
+      notices.set('config', '', this.fault());
+      return;
+    }
+    const changes = diffRules(mirror.rules ?? result.rules, result.rules).map(
+      (change) => `${change.path} is ${change.change}`,
+    );
+    const listed = listOf(changes.length > 3 ? [...changes.slice(0, 3), `${changes.length - 3} more`] : changes, 'and');
+    if (changes.length === 0 && mirror.rules) this.noteKnown(mirror.rulesVersion);
+    const message =
+      changes.length > 0 && this.isOutdated
+        ? outdatedRules
+        : `Not in force yet: ${listed}. See \`gradline rules diff\`, then run \`gradline rules apply --as maintainer\`.`;
+    notices.set('config', '', changes.length > 0 ? { path, line: 1, code: 'rules_pending', message } : undefined);
+  }
+}

@@ -1,0 +1,90 @@
+import { Cache } from '../system/cache.ts';
+import type { Report } from '../system/report.ts';
+import { Bindings, bindingsSchema } from './bindings.ts';
+import { FileTable, filesSchema } from './files.ts';
+import { Mirror, mirrorSchema } from './mirror.ts';
+import { NoticeBoard, noticesSchema } from './notices.ts';
+import { Outbox, outboxSchema } from './outbox.ts';
+import { repliesSchema } from './replies.ts';
+
+const version = 1;
+const ownSchema = `
+  CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
+  -- What gradline has done to a file since it was last committed, for the commit's message.
+  CREATE TABLE deeds (path TEXT, line TEXT, UNIQUE (path, line))`;
+
+type FactName =
+  | 'scope'
+  | 'settings'
+  | 'config'
+  | 'index'
+  | 'own index'
+  | 'judged'
+  | 'loose'
+  | 'rules known'
+  | 'rewound'
+  | 'remembered'
+  | `seen ${string}`;
+
+/** All that one work tree remembers between passes. None of it is lost for good if it is deleted. */
+export class TreeState {
+  readonly mirror: Mirror;
+  readonly files: FileTable;
+  readonly bindings: Bindings;
+  readonly notices: NoticeBoard;
+  readonly outbox: Outbox;
+
+  private constructor(
+    readonly db: Cache,
+    report: Report,
+  ) {
+    this.mirror = new Mirror(db, (seq) => this.setFact('rewound', String(seq)));
+    this.files = new FileTable(db);
+    this.bindings = new Bindings(db);
+    this.notices = new NoticeBoard(db, report);
+    this.outbox = new Outbox(db);
+  }
+
+  static async open(path: string, report: Report): Promise<TreeState> {
+    const schema = [
+      ownSchema,
+      mirrorSchema,
+      filesSchema,
+      bindingsSchema,
+      noticesSchema,
+      outboxSchema,
+      repliesSchema,
+    ].join(';');
+    return new TreeState(await Cache.open(path, version, schema), report);
+  }
+
+  /** Empty tables to plan on, which are gone when they are closed. */
+  static scratch(): Promise<TreeState> {
+    return TreeState.open(':memory:', () => undefined);
+  }
+
+  fact(name: FactName): string | undefined {
+    return this.db.column<string>('SELECT value FROM facts WHERE name = ?', name)[0];
+  }
+
+  /** Says whether the value is new. */
+  setFact(name: FactName, value: string): boolean {
+    if (this.fact(name) === value) return false;
+    this.db.run('INSERT OR REPLACE INTO facts VALUES (?, ?)', name, value);
+    return true;
+  }
+
+  addDeed(path: string, line: string): void {
+    this.db.run('INSERT OR IGNORE INTO deeds VALUES (?, ?)', path, line);
+  }
+
+  deeds(path: string): string[] {
+    return this.db.column<string>('SELECT line FROM deeds WHERE path = ? ORDER BY rowid', path);
+  }
+
+  /** Of one file, or of all. */
+  clearDeeds(path?: string): void {
+    if (path === undefined) this.db.run('DELETE FROM deeds');
+    else this.db.run('DELETE FROM deeds WHERE path = ?', path);
+  }
+}

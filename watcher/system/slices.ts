@@ -1,0 +1,30 @@
+/** An API call waits behind one slice at each of its three or four turns. */
+const sliceMs = 3;
+
+/** Await the result now and then in a long loop: it gives way to saves and API calls every few milliseconds. */
+export function slicer(): () => Promise<void> | undefined {
+  let deadline = performance.now() + sliceMs;
+  return () => {
+    if (performance.now() < deadline) return undefined;
+    return new Promise<void>((resolve) =>
+      setImmediate(() => {
+        deadline = performance.now() + sliceMs;
+        resolve();
+      }),
+    );
+  };
+}
+
+/** Remembers a look at the disk until the event loop turns, so that requests which arrive together share it. */
+export function oncePerTurn<T>(look: () => T): () => T {
+  let seen: { value: T } | undefined;
+  return () => {
+    if (!seen) {
+      seen = { value: look() };
+      setImmediate(() => {
+        seen = undefined;
+      });
+    }
+    return seen.value;
+  };
+}
