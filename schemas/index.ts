@@ -4,8 +4,8 @@ import { fetchTransport } from './api/fetch-transport.ts';
 
 export { type CallName, type CallOptions, calls, type InputOf, type OutputOf } from './api/calls.ts';
 export { allItems, type Client } from './api/client.ts';
-export { type Job, jobSchema } from './builtin/job-state.ts';
-export { type Proposal, proposalSchema } from './builtin/proposal.ts';
+export { type Job, jobSchema } from './builtin/job/state.ts';
+export { type Proposal, proposalSchema } from './builtin/proposal/shapes.ts';
 export { configSchema } from './model/config.ts';
 export { eventSchema, type LedgerEvent } from './model/event.ts';
 export { type Notice, noticeSchema } from './model/notice.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { jobImportSchema, jobNameSchema, lineSchema } from '../builtin/job-state.ts';
-import { proposeSchema } from '../builtin/proposal.ts';
+import { jobImportSchema, jobNameSchema, lineSchema } from '../builtin/job/state.ts';
+import { proposeSchema } from '../builtin/proposal/shapes.ts';
 import { ledgerOps } from '../model/event.ts';
 import {
   argsSchema,

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { jobSchema, lineSchema, jobNameSchema as name } from '../builtin/job-state.ts';
+import { jobSchema, lineSchema, jobNameSchema as name } from '../builtin/job/state.ts';
 import { argsSchema } from '../model/inputs.ts';
 import { noticeSchema } from '../model/notice.ts';
 import { claimSchema } from '../model/record.ts';

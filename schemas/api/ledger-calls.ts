@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { proposalSchema, stagingSchema } from '../builtin/proposal.ts';
+import { proposalSchema, stagingSchema } from '../builtin/proposal/shapes.ts';
 import { cursorSchema, eventSchema } from '../model/event.ts';
 import { claimNextSchema, graduateSchema, operateSchema, refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { goalSchema, proposalSchema, rationaleSchema, stagedOpSchema } from '../builtin/proposal.ts';
+import { goalSchema, proposalSchema, rationaleSchema, stagedOpSchema } from '../builtin/proposal/shapes.ts';
 import { refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
 import { type CallTable, folderInput } from './call.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { jobType } from '../builtin/job-state.ts';
-import { proposalType } from '../builtin/proposal.ts';
+import { jobType } from '../builtin/job/state.ts';
+import { proposalType } from '../builtin/proposal/shapes.ts';
 import type { LedgerEvent } from '../model/event.ts';
 import { evidenceSchema } from '../model/evidence.ts';
 import { sameJson } from '../model/json.ts';

@@ -1,4 +1,3 @@
-import { typesOf } from '../builtin/registry.ts';
 import { ledgerOps } from '../model/event.ts';
 import { attempt, Problem } from '../model/problem.ts';
 import { ownKeys } from '../model/record.ts';
@@ -104,9 +103,9 @@ function* checkMachine(type: RecordType): Generator<Incoherence> {
 }
 
 /** The first thing in well-shaped rules that contradicts another. */
-export function findIncoherence(rules: Rules): Incoherence | undefined {
+export function findIncoherence(rules: Rules, types: ReadonlyMap<string, RecordType>): Incoherence | undefined {
   const twice = repeated(Object.keys(rules.types), foldCase);
-  for (const [name, type] of typesOf(rules)) {
+  for (const [name, type] of types) {
     if (!Object.hasOwn(rules.types, name)) continue;
     if (name === twice || reservedTypeName.test(foldCase(name))) {
       return { path: ['types', name], message: `the name ${name} would collide in SQL; choose another` };

@@ -1,6 +1,7 @@
-import { approvalType } from '../builtin/approval.ts';
-import { reduceJob } from '../builtin/job-reducer.ts';
-import { effectType, jobType } from '../builtin/job-state.ts';
+import { approvalType } from '../builtin/approval/definition.ts';
+import { effectType } from '../builtin/effect/definition.ts';
+import { reduceJob } from '../builtin/job/reducer.ts';
+import { jobType } from '../builtin/job/state.ts';
 import { type Caller, hasRole } from '../model/caller.ts';
 import { ledgerOps } from '../model/event.ts';
 import { Problem } from '../model/problem.ts';

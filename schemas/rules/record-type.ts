@@ -1,7 +1,8 @@
-import { approvalDefinition, approvalType } from '../builtin/approval.ts';
-import { effectDefinition, jobDefinition, jobGoverned, shownOfJob } from '../builtin/job.ts';
-import { effectType, jobStateOf, jobType } from '../builtin/job-state.ts';
-import { proposalDefinition, proposalType } from '../builtin/proposal.ts';
+import { approvalDefinition, approvalType } from '../builtin/approval/definition.ts';
+import { effectDefinition, effectType } from '../builtin/effect/definition.ts';
+import { jobDefinition, jobGoverned, shownOfJob } from '../builtin/job/parts.ts';
+import { jobStateOf, jobType } from '../builtin/job/state.ts';
+import { proposalDefinition, proposalType } from '../builtin/proposal/shapes.ts';
 import type { LedgerRecord } from '../model/record.ts';
 import { foldCase, own } from '../model/text.ts';
 import type { Field, Operation, TypeDefinition, Values } from '../model/type.ts';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { InputOf } from '../../schemas/api/calls.ts';
-import { proposalFieldsSchema, proposalType } from '../../schemas/builtin/proposal.ts';
+import { proposalFieldsSchema, proposalType } from '../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { Home } from '../../watcher/place/place.ts';
 import { removeDatabase } from '../../watcher/system/database.ts';

@@ -1,7 +1,7 @@
 import { closeSync, createReadStream, existsSync, mkdirSync, openSync, readSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { jobType } from '../../schemas/builtin/job-state.ts';
+import { jobType } from '../../schemas/builtin/job/state.ts';
 import { typeNamed } from '../../schemas/builtin/registry.ts';
 import type { Caller } from '../../schemas/model/caller.ts';
 import { settingsSchema } from '../../schemas/model/config.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { CallContext, InputOf, LedgerService, OutputOf } from '../../schemas/api/calls.ts';
 import type { Command } from '../../schemas/api/command.ts';
-import { approvalType } from '../../schemas/builtin/approval.ts';
+import { approvalType } from '../../schemas/builtin/approval/definition.ts';
 import { typeNamed, typesOf } from '../../schemas/builtin/registry.ts';
 import type { Grant } from '../../schemas/model/caller.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';

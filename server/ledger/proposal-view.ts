@@ -4,7 +4,7 @@ import {
   type Proposal,
   proposalFieldsSchema,
   type StagedFile,
-} from '../../schemas/builtin/proposal.ts';
+} from '../../schemas/builtin/proposal/shapes.ts';
 import { textIn } from '../../watcher/system/encoding.ts';
 import { findSealed, lanesFor, lookUpProposal } from './commands/sealed.ts';
 import type { Snapshot } from './store/store.ts';

@@ -1,4 +1,4 @@
-import { effectType } from '../../schemas/builtin/job-state.ts';
+import { effectType } from '../../schemas/builtin/effect/definition.ts';
 import { asProblem } from '../../schemas/model/problem.ts';
 import { typeInId } from '../../schemas/model/record.ts';
 import { type Calling, type Held, keepAlive } from '../runtime/leases.ts';

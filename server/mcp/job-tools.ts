@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { jobOps } from '../../schemas/api/job-calls.ts';
-import { runOps } from '../../schemas/builtin/job-state.ts';
+import { runOps } from '../../schemas/builtin/job/state.ts';
 import { argsSchema } from '../../schemas/model/inputs.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { HeldClaims } from './claims.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Change } from '../../schemas/api/proposal-calls.ts';
-import { type Proposal, proposalType, stagedOpSchema } from '../../schemas/builtin/proposal.ts';
+import { type Proposal, proposalType, stagedOpSchema } from '../../schemas/builtin/proposal/shapes.ts';
 import { argsSchema } from '../../schemas/model/inputs.ts';
 import { argsParser } from '../../schemas/rules/args.ts';
 import type { HeldClaims } from './claims.ts';

@@ -1,4 +1,4 @@
-import { isJobPath } from '../../schemas/builtin/job-state.ts';
+import { isJobPath } from '../../schemas/builtin/job/state.ts';
 import type { Fault } from '../../schemas/model/notice.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { isBlank } from '../../schemas/rules/fields.ts';

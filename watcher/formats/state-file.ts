@@ -1,7 +1,7 @@
 // STATE.md, as people keep it for a job: sections under headings, and no frontmatter.
 
-import { counterSeparator, jobParts } from '../../schemas/builtin/job.ts';
-import { receiptHeadings } from '../../schemas/builtin/receipt.ts';
+import { counterSeparator, jobParts } from '../../schemas/builtin/job/parts.ts';
+import { receiptHeadings } from '../../schemas/builtin/job/receipt.ts';
 import { pushTo } from '../../schemas/model/collections.ts';
 import type { Fault } from '../../schemas/model/notice.ts';
 import { ownKeys, stampKeys } from '../../schemas/model/record.ts';

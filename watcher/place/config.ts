@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Document, isMap, isNode, LineCounter, parseDocument } from 'yaml';
+import { typesOf } from '../../schemas/builtin/registry.ts';
 import { configFileName, configSchema, type Settings } from '../../schemas/model/config.ts';
 import { limits } from '../../schemas/model/limits.ts';
 import { Problem } from '../../schemas/model/problem.ts';
@@ -74,7 +75,7 @@ export function parseConfig(text: string): Config {
   }
   const { version: _version, id: _id, types, lanes, checks, ...settings } = parsed.data;
   const rules = { types, ...(lanes && { lanes }), ...(checks && { checks }) };
-  const incoherence = findIncoherence(rules);
+  const incoherence = findIncoherence(rules, typesOf(rules));
   if (incoherence) throw at(incoherence.path, incoherence.message);
   return { settings, rules };
 }

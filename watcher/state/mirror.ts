@@ -1,5 +1,6 @@
 import type { LedgerClient } from '../../schemas/api/client.ts';
-import { effectType, jobType } from '../../schemas/builtin/job-state.ts';
+import { effectType } from '../../schemas/builtin/effect/definition.ts';
+import { jobType } from '../../schemas/builtin/job/state.ts';
 import { type LedgerEvent, ledgerOps, restorationSchema } from '../../schemas/model/event.ts';
 import { isReleased, type LedgerRecord, recordSchema } from '../../schemas/model/record.ts';
 import { foldCase, foldWord } from '../../schemas/model/text.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { approvalFieldsSchema, approvalType } from '../../../schemas/builtin/approval.ts';
-import { proposalType } from '../../../schemas/builtin/proposal.ts';
+import { approvalFieldsSchema, approvalType } from '../../../schemas/builtin/approval/definition.ts';
+import { proposalType } from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { countOf, quoted } from '../../../schemas/model/text.ts';
 import type { Act } from '../kit/define.ts';

@@ -1,4 +1,4 @@
-import type { Job } from '../../../schemas/builtin/job-state.ts';
+import type { Job } from '../../../schemas/builtin/job/state.ts';
 import { oneLine } from '../../../schemas/model/text.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { safe, table } from '../kit/terminal.ts';

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import type { InputOf } from '../../../schemas/api/calls.ts';
-import { type Job, runOps } from '../../../schemas/builtin/job-state.ts';
+import { type Job, runOps } from '../../../schemas/builtin/job/state.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { foldCase, oneLine } from '../../../schemas/model/text.ts';
 import { ClaimTokens } from '../kit/claim-tokens.ts';

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import * as z from 'zod';
 import type { InputOf } from '../../../schemas/api/calls.ts';
-import { jobSchema } from '../../../schemas/builtin/job-state.ts';
+import { jobSchema } from '../../../schemas/builtin/job/state.ts';
 import { type Act, repeated, wholeNumber } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import type { calls } from '../../../schemas/api/calls.ts';
 import type { Change } from '../../../schemas/api/proposal-calls.ts';
-import { type Proposal, proposalFieldsSchema, proposalType } from '../../../schemas/builtin/proposal.ts';
+import { type Proposal, proposalFieldsSchema, proposalType } from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { oneLine, quoted } from '../../../schemas/model/text.ts';
 import { parseRequest } from '../../../schemas/rules/request.ts';

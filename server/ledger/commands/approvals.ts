@@ -1,4 +1,4 @@
-import { approvalFieldsSchema, approvalType } from '../../../schemas/builtin/approval.ts';
+import { approvalFieldsSchema, approvalType } from '../../../schemas/builtin/approval/definition.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import type { Caller } from '../../../schemas/model/caller.ts';
 import { canonicalJson, sameJson } from '../../../schemas/model/json.ts';

@@ -1,6 +1,6 @@
 import type { Command } from '../../../schemas/api/command.ts';
-import { approvalType } from '../../../schemas/builtin/approval.ts';
-import { proposalType } from '../../../schemas/builtin/proposal.ts';
+import { approvalType } from '../../../schemas/builtin/approval/definition.ts';
+import { proposalType } from '../../../schemas/builtin/proposal/shapes.ts';
 import type { Caller } from '../../../schemas/model/caller.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { Problem } from '../../../schemas/model/problem.ts';

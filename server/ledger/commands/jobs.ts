@@ -1,14 +1,8 @@
 import type { CommandOf } from '../../../schemas/api/command.ts';
-import { countersSchema, parseArgs } from '../../../schemas/builtin/job-args.ts';
-import { counted } from '../../../schemas/builtin/job-counters.ts';
-import {
-  effectType,
-  freshJob,
-  jobPathOf,
-  jobStateOf,
-  jobType,
-  keyInBullet,
-} from '../../../schemas/builtin/job-state.ts';
+import { effectType } from '../../../schemas/builtin/effect/definition.ts';
+import { countersSchema, parseArgs } from '../../../schemas/builtin/job/args.ts';
+import { counted } from '../../../schemas/builtin/job/counters.ts';
+import { freshJob, jobPathOf, jobStateOf, jobType, keyInBullet } from '../../../schemas/builtin/job/state.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { Problem } from '../../../schemas/model/problem.ts';

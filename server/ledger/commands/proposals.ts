@@ -5,7 +5,7 @@ import {
   proposalFieldsSchema,
   proposalType,
   type Sealed,
-} from '../../../schemas/builtin/proposal.ts';
+} from '../../../schemas/builtin/proposal/shapes.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';

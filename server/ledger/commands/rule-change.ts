@@ -46,7 +46,7 @@ async function carryOver(
 export async function applyRules(session: Session, caller: Caller, migration: Migration): Promise<number> {
   const { rules, map = [] } = migration;
   requireRole(caller.role, 'maintainer', 'Changing the rules');
-  const incoherence = findIncoherence(rules);
+  const incoherence = findIncoherence(rules, typesOf(rules));
   if (incoherence)
     throw new Problem('invalid_config', `${incoherence.path.join('.')}: ${incoherence.message}`, 'Correct the rules.');
   const idle = map.find(

@@ -6,7 +6,7 @@ import {
   type Sealed,
   sealedSchema,
   touchedBy,
-} from '../../../schemas/builtin/proposal.ts';
+} from '../../../schemas/builtin/proposal/shapes.ts';
 import { typeNamed, typesOf } from '../../../schemas/builtin/registry.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';

@@ -1,5 +1,11 @@
 import type * as z from 'zod';
-import type { PinnedOp, proposalArgs, Sealed, StagedFile, stagedOpSchema } from '../../../schemas/builtin/proposal.ts';
+import type {
+  PinnedOp,
+  proposalArgs,
+  Sealed,
+  StagedFile,
+  stagedOpSchema,
+} from '../../../schemas/builtin/proposal/shapes.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { sameJson } from '../../../schemas/model/json.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';

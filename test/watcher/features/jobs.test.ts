@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import * as z from 'zod';
-import { jobSchema } from '../../../schemas/builtin/job-state.ts';
+import { jobSchema } from '../../../schemas/builtin/job/state.ts';
 import { projectRoot, until } from '../../support/processes.ts';
 import { Space, tempFolder } from '../../support/space.ts';
 

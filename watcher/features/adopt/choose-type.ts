@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { typesOf } from '../../../schemas/builtin/registry.ts';
 import { configFileName, type Settings } from '../../../schemas/model/config.ts';
 import { sameJson } from '../../../schemas/model/json.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
@@ -112,7 +113,7 @@ export function chooseType(
     ? widened(existing, inferred.definition, isAlike(name) && (asked.type === undefined || asked.layout !== undefined))
     : inferred.definition;
   const rules = withTypes({ [name]: definition });
-  const incoherence = findIncoherence(rules);
+  const incoherence = findIncoherence(rules, typesOf(rules));
   if (incoherence)
     throw new Problem(
       'invalid_config',

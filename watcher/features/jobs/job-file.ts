@@ -1,5 +1,5 @@
-import { counterSeparator, jobParts } from '../../../schemas/builtin/job.ts';
-import { defaultKeysShown, type JobImport, jobStates } from '../../../schemas/builtin/job-state.ts';
+import { counterSeparator, jobParts } from '../../../schemas/builtin/job/parts.ts';
+import { defaultKeysShown, type JobImport, jobStates } from '../../../schemas/builtin/job/state.ts';
 import type { Fault, Notice } from '../../../schemas/model/notice.ts';
 import { listOf, quoted } from '../../../schemas/model/text.ts';
 import { matchWord } from '../../../schemas/rules/fields.ts';

@@ -2,15 +2,9 @@ import type { CallContext, InputOf, OutputOf, Service } from '../../../schemas/a
 import { allItems, type LedgerClient } from '../../../schemas/api/client.ts';
 import type { Command } from '../../../schemas/api/command.ts';
 import type { Effect, jobCalls } from '../../../schemas/api/job-calls.ts';
-import { parseArgs } from '../../../schemas/builtin/job-args.ts';
-import {
-  effectType,
-  type Job,
-  jobPathOf,
-  jobStateOf,
-  jobType,
-  lineSchema,
-} from '../../../schemas/builtin/job-state.ts';
+import { effectType } from '../../../schemas/builtin/effect/definition.ts';
+import { parseArgs } from '../../../schemas/builtin/job/args.ts';
+import { type Job, jobPathOf, jobStateOf, jobType, lineSchema } from '../../../schemas/builtin/job/state.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { quoted, shellWord } from '../../../schemas/model/text.ts';

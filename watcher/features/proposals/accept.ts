@@ -1,7 +1,7 @@
 import type { CallContext, InputOf } from '../../../schemas/api/calls.ts';
 import type { LedgerClient } from '../../../schemas/api/client.ts';
 import type { Command } from '../../../schemas/api/command.ts';
-import type { Proposal } from '../../../schemas/builtin/proposal.ts';
+import type { Proposal } from '../../../schemas/builtin/proposal/shapes.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { listOf, oneLine } from '../../../schemas/model/text.ts';
 import { earlierAnswer, replayed } from '../../state/replies.ts';

@@ -3,7 +3,7 @@ import { constants, existsSync, statSync } from 'node:fs';
 import { chmod, cp, mkdir, mkdtemp, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import type { CheckResult } from '../../../schemas/builtin/proposal.ts';
+import type { CheckResult } from '../../../schemas/builtin/proposal/shapes.ts';
 import { chunksOf } from '../../../schemas/model/collections.ts';
 import { toMs } from '../../../schemas/model/duration.ts';
 import { isWorkspacePath } from '../../../schemas/model/record.ts';

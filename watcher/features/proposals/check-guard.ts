@@ -1,6 +1,6 @@
 import type { LedgerClient } from '../../../schemas/api/client.ts';
 import type { Command, CommandOf } from '../../../schemas/api/command.ts';
-import { type PinnedOp, touchedBy } from '../../../schemas/builtin/proposal.ts';
+import { type PinnedOp, touchedBy } from '../../../schemas/builtin/proposal/shapes.ts';
 import { configFileName } from '../../../schemas/model/config.ts';
 import { asRefusal, attempt, Problem } from '../../../schemas/model/problem.ts';
 import { ownKeys } from '../../../schemas/model/record.ts';

@@ -3,7 +3,7 @@ import { accessSync, constants } from 'node:fs';
 import { join } from 'node:path';
 import type { LedgerClient } from '../../../schemas/api/client.ts';
 import type { Command } from '../../../schemas/api/command.ts';
-import { type PinnedOp, touchedBy } from '../../../schemas/builtin/proposal.ts';
+import { type PinnedOp, touchedBy } from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { headEntries, indexEntries, sameEntry } from '../../git/entries.ts';

@@ -1,4 +1,4 @@
-import { type StagedFile, touchedBy } from '../../../schemas/builtin/proposal.ts';
+import { type StagedFile, touchedBy } from '../../../schemas/builtin/proposal/shapes.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { stampKeys } from '../../../schemas/model/record.ts';

@@ -1,5 +1,5 @@
 import type { LedgerClient } from '../../../schemas/api/client.ts';
-import { type CheckResult, proposalFieldsSchema } from '../../../schemas/builtin/proposal.ts';
+import { type CheckResult, proposalFieldsSchema } from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import type { Engine } from '../../loop/engine.ts';

@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import type { CallContext, InputOf, Service } from '../../../schemas/api/calls.ts';
 import type { Command } from '../../../schemas/api/command.ts';
 import type { proposalCalls } from '../../../schemas/api/proposal-calls.ts';
-import type { Proposal, StagedFile, stagedOpSchema } from '../../../schemas/builtin/proposal.ts';
+import type { Proposal, StagedFile, stagedOpSchema } from '../../../schemas/builtin/proposal/shapes.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { withEvidence } from '../../guard/evidence.ts';

@@ -1,6 +1,6 @@
 import { isAbsolute, posix } from 'node:path';
 import type { Change } from '../../../schemas/api/proposal-calls.ts';
-import type { StagedFile } from '../../../schemas/builtin/proposal.ts';
+import type { StagedFile } from '../../../schemas/builtin/proposal/shapes.ts';
 import { formatBytes, limits } from '../../../schemas/model/limits.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../../schemas/model/record.ts';

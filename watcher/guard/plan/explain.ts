@@ -1,5 +1,5 @@
 // The words of the guard's notices and commit messages. A notice is one line: what, why, and the way out.
-import { jobType } from '../../../schemas/builtin/job-state.ts';
+import { jobType } from '../../../schemas/builtin/job/state.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { type LedgerRecord, ownKeys } from '../../../schemas/model/record.ts';
 import { listOf, oneLine, own, quoted, shellWord } from '../../../schemas/model/text.ts';

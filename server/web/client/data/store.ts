@@ -1,8 +1,9 @@
 import type { OutputOf } from '../../../../schemas/api/calls.ts';
 import { allItems } from '../../../../schemas/api/client.ts';
-import { approvalType } from '../../../../schemas/builtin/approval.ts';
-import { effectType, jobType } from '../../../../schemas/builtin/job-state.ts';
-import { proposalType } from '../../../../schemas/builtin/proposal.ts';
+import { approvalType } from '../../../../schemas/builtin/approval/definition.ts';
+import { effectType } from '../../../../schemas/builtin/effect/definition.ts';
+import { jobType } from '../../../../schemas/builtin/job/state.ts';
+import { proposalType } from '../../../../schemas/builtin/proposal/shapes.ts';
 import { typesOf } from '../../../../schemas/builtin/registry.ts';
 import { type Cursor, ledgerOps } from '../../../../schemas/model/event.ts';
 import { limits } from '../../../../schemas/model/limits.ts';

@@ -1,8 +1,9 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { approvalFieldsSchema, approvalType } from '../../../../schemas/builtin/approval.ts';
-import { effectType, jobType } from '../../../../schemas/builtin/job-state.ts';
-import { proposalType } from '../../../../schemas/builtin/proposal.ts';
+import { approvalFieldsSchema, approvalType } from '../../../../schemas/builtin/approval/definition.ts';
+import { effectType } from '../../../../schemas/builtin/effect/definition.ts';
+import { jobType } from '../../../../schemas/builtin/job/state.ts';
+import { proposalType } from '../../../../schemas/builtin/proposal/shapes.ts';
 import type { Notice } from '../../../../schemas/model/notice.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { countOf } from '../../../../schemas/model/text.ts';

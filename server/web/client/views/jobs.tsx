@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { type JobState, jobStateOf, jobType } from '../../../../schemas/builtin/job-state.ts';
+import { type JobState, jobStateOf, jobType } from '../../../../schemas/builtin/job/state.ts';
 import type { LedgerEvent } from '../../../../schemas/model/event.ts';
 import { type LedgerRecord, recordSchema } from '../../../../schemas/model/record.ts';
 import { countOf } from '../../../../schemas/model/text.ts';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Proposal } from '../../../../schemas/builtin/proposal.ts';
+import type { Proposal } from '../../../../schemas/builtin/proposal/shapes.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { api } from '../data/session.ts';
 import { workspace } from '../data/store.ts';

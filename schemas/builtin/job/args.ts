@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { evidenceSchema } from '../model/evidence.ts';
-import { argsParser } from '../rules/args.ts';
-import { budgetsSchema, checkpointSchema, lineSchema } from './job-state.ts';
+import { evidenceSchema } from '../../model/evidence.ts';
+import { argsParser } from '../../rules/args.ts';
+import { budgetsSchema, checkpointSchema, lineSchema } from './state.ts';
 
 /** A goal such as `processed>=1000`. */
 export const condition = /^(.+?)\s*(>=|<=|==?|>|<)\s*(-?\d+(?:\.\d+)?)$/;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { viaSchema } from '../model/caller.ts';
-import { builtinType, type Field } from '../model/type.ts';
+import { viaSchema } from '../../model/caller.ts';
+import { builtinType, type Field } from '../../model/type.ts';
 
 export const approvalType = 'approval';
 

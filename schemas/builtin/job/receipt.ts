@@ -1,7 +1,7 @@
-import type { Evidence } from '../model/evidence.ts';
-import { Problem } from '../model/problem.ts';
-import { oneLine } from '../model/text.ts';
-import type { JobState, Receipt, Run } from './job-state.ts';
+import type { Evidence } from '../../model/evidence.ts';
+import { Problem } from '../../model/problem.ts';
+import { oneLine } from '../../model/text.ts';
+import type { JobState, Receipt, Run } from './state.ts';
 
 /** About one screen. */
 const maxCharacters = 2000;

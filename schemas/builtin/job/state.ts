@@ -1,10 +1,9 @@
 import * as z from 'zod';
-import { durationSchema } from '../model/duration.ts';
-import { evidenceSchema } from '../model/evidence.ts';
-import type { LedgerRecord } from '../model/record.ts';
+import { durationSchema } from '../../model/duration.ts';
+import { evidenceSchema } from '../../model/evidence.ts';
+import type { LedgerRecord } from '../../model/record.ts';
 
 export const jobType = 'job';
-export const effectType = 'effect';
 export const jobStates = ['idle', 'running', 'paused', 'failed'] as const;
 /** The operations that only the holder of a run may send, with its token. */
 export const runOps: readonly string[] = ['step', 'checkpoint', 'finish', 'fail'];

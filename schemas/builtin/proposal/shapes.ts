@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { roleSchema, viaSchema } from '../model/caller.ts';
-import { argsSchema, graduateCommandSchema, locateCommandSchema, refSchema, titleSchema } from '../model/inputs.ts';
-import { pathSchema } from '../model/record.ts';
-import { builtinType } from '../model/type.ts';
+import { roleSchema, viaSchema } from '../../model/caller.ts';
+import { argsSchema, graduateCommandSchema, locateCommandSchema, refSchema, titleSchema } from '../../model/inputs.ts';
+import { pathSchema } from '../../model/record.ts';
+import { builtinType } from '../../model/type.ts';
 
 export const proposalType = 'proposal';
 

@@ -1,14 +1,14 @@
-import { toMs } from '../model/duration.ts';
-import { Problem } from '../model/problem.ts';
-import type { LedgerRecord } from '../model/record.ts';
-import { oneLine, quoted, shellWord } from '../model/text.ts';
-import { expiryOf, leaseMsFor, requireHolder } from '../rules/claims.ts';
-import type { Situation } from '../rules/decide.ts';
-import { invalidValue } from '../rules/fields.ts';
-import { condition, countersSchema, jobArgs, parseArgs } from './job-args.ts';
-import { add, counted, counterValue } from './job-counters.ts';
-import { checkpointSchema, type JobState, jobStateOf, type Receipt, type Run } from './job-state.ts';
+import { toMs } from '../../model/duration.ts';
+import { Problem } from '../../model/problem.ts';
+import type { LedgerRecord } from '../../model/record.ts';
+import { oneLine, quoted, shellWord } from '../../model/text.ts';
+import { expiryOf, leaseMsFor, requireHolder } from '../../rules/claims.ts';
+import type { Situation } from '../../rules/decide.ts';
+import { invalidValue } from '../../rules/fields.ts';
+import { condition, countersSchema, jobArgs, parseArgs } from './args.ts';
+import { add, counted, counterValue } from './counters.ts';
 import { receiptLines, scopeOf } from './receipt.ts';
+import { checkpointSchema, type JobState, jobStateOf, type Receipt, type Run } from './state.ts';
 
 const defaultCheckpointEvery = 100;
 

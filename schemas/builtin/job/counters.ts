@@ -1,6 +1,6 @@
-import { quoted } from '../model/text.ts';
-import { invalidValue } from '../rules/fields.ts';
-import type { JobState } from './job-state.ts';
+import { quoted } from '../../model/text.ts';
+import { invalidValue } from '../../rules/fields.ts';
+import type { JobState } from './state.ts';
 
 /** Sums without the binary dust that 0.1 + 0.2 would leave in the file. */
 export const add = (a: number, b: number): number =>

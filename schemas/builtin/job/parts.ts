@@ -1,5 +1,5 @@
-import { builtinType, type Field, type Values } from '../model/type.ts';
-import { type JobState, jobStates, runOps } from './job-state.ts';
+import { builtinType, type Field, type Values } from '../../model/type.ts';
+import { type JobState, jobStates, runOps } from './state.ts';
 
 const any = [...jobStates];
 
@@ -18,27 +18,6 @@ export const jobDefinition = builtinType({
       ['stop', 'resume', 'configure', 'effect', 'hold'].map((op) => [op, { from: any, to: 'idle' }]),
     ),
     lapse: { from: ['running'], to: 'failed', claim: 'end' },
-  },
-});
-
-/** A side effect under its key. While it runs it is held on a lease, and one that lapses is in doubt. */
-export const effectDefinition = builtinType({
-  states: ['reserved', 'done', 'failed', 'doubt'],
-  lease: '10m',
-  on_expire: 'lapse',
-  fields: {
-    job: { type: 'string', fixed: true },
-    name: { type: 'string', fixed: true },
-    ref: { type: 'string', fixed: true, unique: true },
-    counters: { type: 'string' },
-    ordinal: { type: 'integer' },
-    bullet: { type: 'string' },
-  },
-  operations: {
-    reserve: { from: ['failed'], to: 'reserved', claim: 'take' },
-    settle: { from: ['reserved', 'doubt'], to: 'done', claim: 'end' },
-    retry: { from: ['reserved', 'doubt'], to: 'failed', claim: 'end' },
-    lapse: { from: ['reserved'], to: 'doubt', claim: 'end' },
   },
 });
 
