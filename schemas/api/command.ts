@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { jobImportSchema, jobNameSchema, lineSchema } from '../builtin/job/state.ts';
-import { proposeSchema } from '../builtin/proposal/shapes.ts';
+import { builtinCommands } from '../builtin/registry.ts';
 import { ledgerOps } from '../model/event.ts';
 import {
   argsSchema,
@@ -38,25 +37,7 @@ export const commandSchema = z.discriminatedUnion('kind', [
       verdict: z.enum(['pass', 'ask', 'deny', 'allow']),
     })
     .describe("Audits an agent's tool call"),
-  z
-    .strictObject({ kind: z.literal('open_job'), name: jobNameSchema, file: jobImportSchema })
-    .describe('Makes a job, unless it exists'),
-  z.strictObject({
-    kind: z.literal('reserve'),
-    name: jobNameSchema,
-    key: lineSchema,
-    counters: argsSchema.optional(),
-    lease: z.string().optional(),
-    token: z.string().optional(),
-  }),
-  z.strictObject({
-    kind: z.literal('settle'),
-    name: jobNameSchema,
-    key: lineSchema,
-    done: z.boolean(),
-    token: z.string().optional(),
-  }),
-  proposeSchema.extend({ kind: z.literal('propose') }),
+  ...builtinCommands.map(({ schema }) => schema),
   migrationSchema.extend({ kind: z.literal('apply_rules') }),
   z
     .strictObject({

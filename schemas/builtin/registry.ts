@@ -1,9 +1,18 @@
-import { Problem } from '../model/problem.ts';
-import { listOf, quoted } from '../model/text.ts';
 import type { Rules } from '../model/type.ts';
+import type { Builtin } from '../rules/builtin.ts';
 import { lanesOf } from '../rules/lanes.ts';
-import { suggestion } from '../rules/nearest.ts';
-import { builtinTypes, RecordType } from '../rules/record-type.ts';
+import { RecordType, typeIn } from '../rules/record-type.ts';
+import { approval } from './approval/definition.ts';
+import { effect } from './effect/definition.ts';
+import { job } from './job/definition.ts';
+import { proposal } from './proposal/definition.ts';
+
+const registered = [approval, job, effect, proposal] as const;
+
+export const builtinTypes: ReadonlyMap<string, Builtin> = new Map(registered.map((type) => [type.name, type]));
+
+type RegisteredCommand = NonNullable<(typeof registered)[number]['commands']>[number];
+export const builtinCommands = registered.flatMap<RegisteredCommand>(({ commands = [] }) => commands);
 
 const typesByRules = new WeakMap<Rules, Map<string, RecordType>>();
 
@@ -11,20 +20,12 @@ export function typesOf(rules: Rules): ReadonlyMap<string, RecordType> {
   let types = typesByRules.get(rules);
   if (!types) {
     const lanes = lanesOf(rules);
-    const definitions = Object.entries({ ...rules.types, ...builtinTypes });
-    types = new Map(definitions.map(([name, definition]) => [name, new RecordType(name, definition, lanes)]));
+    types = new Map(Object.entries(rules.types).map(([name, given]) => [name, new RecordType(name, given, lanes)]));
+    for (const [name, builtin] of builtinTypes)
+      types.set(name, new RecordType(name, builtin.definition, lanes, builtin));
     typesByRules.set(rules, types);
   }
   return types;
 }
 
-export function typeNamed(rules: Rules, name: string): RecordType {
-  const type = typesOf(rules).get(name);
-  if (type) return type;
-  const names = Object.keys(rules.types);
-  throw new Problem(
-    'invalid_value',
-    `There is no type ${quoted(name)} in the rules in force.${suggestion(name, names)}`,
-    names.length > 0 ? `Use ${listOf(names)}.` : 'Add it to gradline.yaml, then run `gradline rules apply`.',
-  );
-}
+export const typeNamed = (rules: Rules, name: string): RecordType => typeIn(typesOf(rules), name);

@@ -15,7 +15,7 @@ export interface Incoherence {
   message: string;
 }
 
-const reservedTypeName = /^(records|events|job|effect|approval|proposal|(ledger|sqlite|pg)_.*)$/;
+const reservedTypeName = /^(records|events|(ledger|sqlite|pg)_.*)$/;
 const reservedOps: readonly string[] = [...commonOps, ...Object.values(ledgerOps)];
 
 function repeated(names: readonly string[], fold: (name: string) => string): string | undefined {
@@ -107,7 +107,7 @@ export function findIncoherence(rules: Rules, types: ReadonlyMap<string, RecordT
   const twice = repeated(Object.keys(rules.types), foldCase);
   for (const [name, type] of types) {
     if (!Object.hasOwn(rules.types, name)) continue;
-    if (name === twice || reservedTypeName.test(foldCase(name))) {
+    if (name === twice || reservedTypeName.test(foldCase(name)) || types.get(foldCase(name))?.isBuiltin) {
       return { path: ['types', name], message: `the name ${name} would collide in SQL; choose another` };
     }
     const [first] = [...checkKeys(type), ...checkMachine(type)];

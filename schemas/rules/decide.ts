@@ -1,41 +1,22 @@
-import { approvalType } from '../builtin/approval/definition.ts';
-import { effectType } from '../builtin/effect/definition.ts';
-import { reduceJob } from '../builtin/job/reducer.ts';
-import { jobType } from '../builtin/job/state.ts';
-import { type Caller, hasRole } from '../model/caller.ts';
+import { hasRole } from '../model/caller.ts';
 import { ledgerOps } from '../model/event.ts';
 import { Problem } from '../model/problem.ts';
 import type { LedgerRecord } from '../model/record.ts';
 import { listOf, own, quoted, shellWord } from '../model/text.ts';
 import type { Operation, Values } from '../model/type.ts';
-import { expiryOf, leaseMsFor, requireHolder, requireLiveToken, type TokenCheck } from './claims.ts';
+import { expiryOf, leaseMsFor, requireHolder, requireLiveToken } from './claims.ts';
+import { type Decision, revise, type Situation } from './decision.ts';
 import { invalidValue, isBlank, splitList } from './fields.ts';
 import { byGovernedKey, keyOf, parseField } from './graduation.ts';
-
 import { suggestion } from './nearest.ts';
 import { commonOps, type RecordType } from './record-type.ts';
-
-/** All that deciding an operation needs to know. */
-export interface Situation {
-  type: RecordType;
-  record: LedgerRecord;
-  op: string;
-  args: Record<string, unknown>;
-  ifRev: number | undefined;
-  token: TokenCheck;
-  caller: Caller;
-  now: Date;
-  /** The number that a new revision gets. */
-  nextRev: number;
-  /** The dependencies that are not satisfied yet. */
-  blockers: readonly LedgerRecord[];
-}
 
 const shortcuts = ['claim', 'complete', 'fail', 'release', 'archive'];
 
 /** The command line that runs an operation. */
 export function commandFor(type: RecordType, id: string, op: string): string {
-  if (type.name === approvalType && ['approve', 'deny'].includes(op)) return `gradline approval ${op} ${shellWord(id)}`;
+  const special = type.builtin?.commandFor?.(id, op);
+  if (special) return special;
   const required = type.operations.get(op)?.requires ?? [];
   if (shortcuts.includes(op) && required.every((name) => name === 'reason')) {
     return [`gradline ${op}`, shellWord(id), ...required.map(() => '--reason "…"')].join(' ');
@@ -122,9 +103,7 @@ function transition(situation: Situation, operation: Operation): Partial<LedgerR
   const { type, record, args, caller } = situation;
   requireState(situation, operation);
   if (caller.via !== 'ledger') requireRights(situation, operation);
-  const given = Object.entries(args).filter(
-    ([name]) => type.name !== effectType && type.governedKey(name) !== undefined,
-  );
+  const given = Object.entries(args).filter(([name]) => type.governedKey(name) !== undefined);
   const { fields, key } = assign(situation, Object.fromEntries(given));
   const moved = { fields, key, status: operation.to, moved_by: caller.actor };
   if (operation.claim === 'take') {
@@ -147,7 +126,6 @@ function requireClaim({ type, record, op }: Situation): NonNullable<LedgerRecord
 
 function change(situation: Situation): Partial<LedgerRecord> {
   const { type, record, op, args, caller, token } = situation;
-  if (type.name === jobType) return reduceJob(situation);
   const operation = type.operations.get(op);
   if (operation) return transition(situation, operation);
   switch (op) {
@@ -169,9 +147,8 @@ function change(situation: Situation): Partial<LedgerRecord> {
   }
 }
 
-/** The record as an operation leaves it. Throws the Problem that refuses it. References are checked by the caller. */
-export function decide(situation: Situation): LedgerRecord {
-  const { type, record, op, ifRev, caller, token, now, nextRev } = situation;
+/** Throws unless the record is live, and at the revision that the operation was meant for. */
+export function requireCurrent({ record, op, ifRev }: Situation): void {
   if (ifRev !== undefined && ifRev !== record.rev) {
     const detail = `${record.id} has changed: it is at revision ${record.rev}, and ${op} was meant for ${ifRev}.`;
     throw new Problem('stale_revision', detail, 'Look at it as it is now, then ask again.');
@@ -179,24 +156,23 @@ export function decide(situation: Situation): LedgerRecord {
   if (record.archived) {
     throw new Problem('illegal_transition', `${record.id} is archived.`, 'Make a new record in its place.');
   }
-  // A key is reserved and settled by commands of its own, which also change its job.
-  const isOffered =
-    type.name === effectType
-      ? ['lapse', 'heartbeat'].includes(op)
-      : type.name !== approvalType || type.operations.has(op);
-  if (!isOffered) {
-    throw new Problem(
-      'unknown_operation',
-      `An ${type.name} has no operation ${quoted(op)}.`,
-      `gradline ${type.name === effectType ? 'job' : type.name} --help`,
-    );
-  }
-  // A run that has paused is told just that.
-  if (record.status !== 'paused' || type.name !== jobType || op === 'heartbeat') requireLiveToken(record, token);
-  if (op === 'heartbeat') {
-    const claim = requireClaim(situation);
-    requireHolder(record, caller, token);
-    return { ...record, claim: { ...claim, expires_at: expiryOf(claim.lease_ms, now) } };
-  }
-  return { ...record, ...change(situation), rev: nextRev, updated_at: now.toISOString() };
+}
+
+/** Decides an operation by its type's table. Throws the Problem that refuses it. References are checked by the caller. */
+export function decide(situation: Situation): Decision {
+  const { record, op, caller, token, now } = situation;
+  requireCurrent(situation);
+  requireLiveToken(record, token);
+  if (op !== 'heartbeat') return revise(situation, change(situation));
+  const claim = requireClaim(situation);
+  requireHolder(record, caller, token);
+  return { op, before: record, record: { ...record, claim: { ...claim, expires_at: expiryOf(claim.lease_ms, now) } } };
+}
+
+/** As `decide`, for a built-in type that offers only some operations. */
+export function decideAmong(offered: readonly string[], hint: string, situation: Situation): Decision {
+  const { type, op } = situation;
+  if (offered.includes(op)) return decide(situation);
+  requireCurrent(situation);
+  throw new Problem('unknown_operation', `An ${type.name} has no operation ${quoted(op)}.`, hint);
 }

@@ -1,6 +1,7 @@
 import type { LedgerRecord } from '../model/record.ts';
 import { foldCase, listOf, own, quoted } from '../model/text.ts';
 import type { Value, Values } from '../model/type.ts';
+import type { Context } from './decision.ts';
 import { invalidValue, isBlank, itemsOf, matchWord, parseValue } from './fields.ts';
 import { suggestion } from './nearest.ts';
 import { ownerSeparator, type RecordType } from './record-type.ts';
@@ -84,4 +85,33 @@ export function uniqueValues(type: RecordType, record: LedgerRecord): { field: s
       const values = new Set(itemsOf(own(record.fields, field)).map((item) => fold(String(item))));
       return [...values].map((value) => ({ field, value }));
     });
+}
+
+/** A record at its first revision. */
+export function newRecord(
+  { caller, now }: Pick<Context, 'caller' | 'now'>,
+  type: RecordType,
+  given: Pick<LedgerRecord, 'id' | 'status' | 'fields' | 'title'> &
+    Partial<Pick<LedgerRecord, 'path' | 'owner' | 'claim'>>,
+): LedgerRecord {
+  const { id, status, fields, title, path = null, owner = null, claim = null } = given;
+  const at = now.toISOString();
+  return {
+    id,
+    type: type.name,
+    rev: 1,
+    path,
+    title,
+    status,
+    owner,
+    fields,
+    created_at: at,
+    updated_at: at,
+    key: keyOf(type, fields),
+    origin: path,
+    archived: false,
+    claim,
+    attempts: 0,
+    moved_by: caller.actor,
+  };
 }

@@ -1,20 +1,11 @@
-import { approvalDefinition, approvalType } from '../builtin/approval/definition.ts';
-import { effectDefinition, effectType } from '../builtin/effect/definition.ts';
-import { jobDefinition, jobGoverned, shownOfJob } from '../builtin/job/parts.ts';
-import { jobStateOf, jobType } from '../builtin/job/state.ts';
-import { proposalDefinition, proposalType } from '../builtin/proposal/shapes.ts';
+import { Problem } from '../model/problem.ts';
 import type { LedgerRecord } from '../model/record.ts';
-import { foldCase, own } from '../model/text.ts';
+import { foldCase, listOf, own, quoted } from '../model/text.ts';
 import type { Field, Operation, TypeDefinition, Values } from '../model/type.ts';
+import type { Builtin } from './builtin.ts';
 import { isBlank, isDangling, itemsOf, matchWord } from './fields.ts';
 import { type Lanes, type Regime, regimeOf } from './lanes.ts';
-
-export const builtinTypes: Readonly<Record<string, TypeDefinition>> = {
-  [approvalType]: approvalDefinition,
-  [jobType]: jobDefinition,
-  [effectType]: effectDefinition,
-  [proposalType]: proposalDefinition,
-};
+import { suggestion } from './nearest.ts';
 
 /** Between the names in a record's `owner`, where its file lists several. */
 export const ownerSeparator = ', ';
@@ -45,6 +36,7 @@ export class RecordType {
     readonly name: string,
     readonly definition: TypeDefinition,
     readonly lanes: Lanes,
+    readonly builtin?: Builtin,
   ) {
     const { line, states, key, owner } = definition;
     this.stateKey = states.length > 0 ? line.field : undefined;
@@ -61,14 +53,14 @@ export class RecordType {
     const governed = new Map<string, Field>();
     if (this.stateKey) governed.set(this.stateKey, { type: 'enum', values: states, required: true });
     if (owner) governed.set(owner, { type: 'string', list: definition.owner_list });
-    this.governed = name === jobType ? jobGoverned : new Map([...governed, ...fields]);
+    this.governed = builtin?.file?.governed ?? new Map([...governed, ...fields]);
     this.laneField = [...fields.keys()].find((field) => /^lanes?$/i.test(field));
     this.hasUrgency = this.laneField !== undefined || this.regime(this.claimOp).urgency !== undefined;
   }
 
   /** Made and changed by the ledger itself, and left out of lists that do not ask for it. */
   get isBuiltin(): boolean {
-    return Object.hasOwn(builtinTypes, this.name);
+    return this.builtin !== undefined;
   }
 
   /** What the lanes of an operation, and of the record if one is given, come to. */
@@ -84,14 +76,10 @@ export class RecordType {
     return [...this.governed.keys()].find((key) => foldCase(key) === foldCase(typed));
   }
 
-  /** A record's values under the keys that show them in a file. A job's file also shows other records: its keys. */
-  valuesOf(record: LedgerRecord, others?: { bullets(job: string, after: number, last: number): string[] }): Values {
-    if (this.name === jobType)
-      return shownOfJob(
-        record.status,
-        jobStateOf(record),
-        (after, last) => others?.bullets(record.id, after, last) ?? [],
-      );
+  /** A record's values under the keys that show them in a file. A file in a format of its own may also list other records. */
+  valuesOf(record: LedgerRecord, others?: { bullets(parent: string, after: number, last: number): string[] }): Values {
+    const file = this.builtin?.file;
+    if (file) return file.valuesOf(record, (after, last) => others?.bullets(record.id, after, last) ?? []);
     const values: Values = {};
     for (const key of this.governed.keys()) {
       if (key === this.stateKey) values[key] = record.status;
@@ -140,4 +128,15 @@ export class RecordType {
           .map((id) => ({ field: name, id: String(id), blocks: field.blocks === true })),
       );
   }
+}
+
+export function typeIn(types: ReadonlyMap<string, RecordType>, name: string): RecordType {
+  const type = types.get(name);
+  if (type) return type;
+  const names = [...types.values()].filter(({ isBuiltin }) => !isBuiltin).map((other) => other.name);
+  throw new Problem(
+    'invalid_value',
+    `There is no type ${quoted(name)} in the rules in force.${suggestion(name, names)}`,
+    names.length > 0 ? `Use ${listOf(names)}.` : 'Add it to gradline.yaml, then run `gradline rules apply`.',
+  );
 }

@@ -1,7 +1,5 @@
-import { typesOf } from '../builtin/registry.ts';
 import { eventSchema } from '../model/event.ts';
 import { own } from '../model/text.ts';
-import type { Rules } from '../model/type.ts';
 import type { RecordType } from './record-type.ts';
 
 /** A column of a type's SQL view: one of `records`, or one of the type's fields. */
@@ -25,14 +23,11 @@ export function viewColumns(type: RecordType): ViewColumn[] {
 }
 
 /** What a user's SQL reads, each with the columns worth knowing. */
-export function readableViews(rules: Rules): [name: string, columns: string[]][] {
+export function readableViews(types: ReadonlyMap<string, RecordType>): [name: string, columns: string[]][] {
   const ofRecords = 'id type status rev path title owner fields key archived created_at updated_at'.split(' ');
   return [
     ['records', ofRecords],
     ['events', Object.keys(eventSchema.shape)],
-    ...[...typesOf(rules)].map(([name, type]): [string, string[]] => [
-      name,
-      viewColumns(type).map((column) => column.name),
-    ]),
+    ...[...types].map(([name, type]): [string, string[]] => [name, viewColumns(type).map((column) => column.name)]),
   ];
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { InputOf } from '../../schemas/api/calls.ts';
-import { proposalFieldsSchema, proposalType } from '../../schemas/builtin/proposal/shapes.ts';
+import { builtinTypes } from '../../schemas/builtin/registry.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { Home } from '../../watcher/place/place.ts';
 import { removeDatabase } from '../../watcher/system/database.ts';
@@ -26,11 +26,13 @@ async function upload(source: Snapshot, destination: Destination): Promise<void>
   let part = 0;
   const send = (input: Partial<InputOf<'uploadLedger'>>): Promise<unknown> =>
     destination.uploadLedger({ upload: id, part: part++, lines: '', sealed: {}, ...input });
-  for await (const proposal of eachRecord(source, { type: proposalType })) {
-    const { seal, results } = proposalFieldsSchema.parse(proposal.fields);
-    for (const name of [seal, results ?? []].flat()) {
-      const text = await source.sealed(name);
-      if (text !== undefined) await send({ sealed: { [name]: text } });
+  for (const { name: type, sealedFields } of builtinTypes.values()) {
+    if (!sealedFields) continue;
+    for await (const { fields } of eachRecord(source, { type })) {
+      for (const name of sealedFields.flatMap((field) => fields[field] ?? []).map(String)) {
+        const text = await source.sealed(name);
+        if (text !== undefined) await send({ sealed: { [name]: text } });
+      }
     }
   }
   let lines = '';

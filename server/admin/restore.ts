@@ -1,8 +1,7 @@
 import { closeSync, createReadStream, existsSync, mkdirSync, openSync, readSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { jobType } from '../../schemas/builtin/job/state.ts';
-import { typeNamed } from '../../schemas/builtin/registry.ts';
+import { builtinTypes, typeNamed } from '../../schemas/builtin/registry.ts';
 import type { Caller } from '../../schemas/model/caller.ts';
 import { settingsSchema } from '../../schemas/model/config.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
@@ -100,8 +99,11 @@ async function beginEpoch(
     const { on_expire } = typeNamed(session.rules, record.type).definition;
     if (record.claim) await endClaim(session, record, on_expire, `The claim of ${record.owner} ended with a restore.`);
   }
-  for await (const job of eachRecord(tx, { type: jobType }))
-    await operate(session, ledgerItself, job, { op: 'hold', args: {} });
+  for (const { name: type, onRestore: op } of builtinTypes.values()) {
+    if (!op) continue;
+    for await (const record of eachRecord(tx, { type }))
+      await operate({ session, caller: ledgerItself }, record, { op, args: {} });
+  }
   return epoch;
 }
 

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { CallContext, InputOf, LedgerService, OutputOf } from '../../schemas/api/calls.ts';
 import type { Command } from '../../schemas/api/command.ts';
-import { approvalType } from '../../schemas/builtin/approval/definition.ts';
-import { typeNamed, typesOf } from '../../schemas/builtin/registry.ts';
+import { builtinTypes, typeNamed, typesOf } from '../../schemas/builtin/registry.ts';
 import type { Grant } from '../../schemas/model/caller.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
@@ -11,7 +10,6 @@ import type { Rules } from '../../schemas/model/type.ts';
 import { expiryOf } from '../../schemas/rules/claims.ts';
 import { invalidValue, matchWord } from '../../schemas/rules/fields.ts';
 import { suggestion } from '../../schemas/rules/nearest.ts';
-import { builtinTypes } from '../../schemas/rules/record-type.ts';
 import { diffRules } from '../../schemas/rules/rules-diff.ts';
 import { applyRules } from './commands/rule-change.ts';
 import { ledgerItself, requireFounded, Session, toStored } from './commands/session.ts';
@@ -129,12 +127,8 @@ export class Ledger implements LedgerDoor {
   }
 
   async getStaging({ id }: InputOf<'getStaging'>): Promise<OutputOf<'getStaging'>> {
-    const { lookUpProposal, unseal } = await import('./commands/sealed.ts');
-    return this.read(async (snapshot) => {
-      const record = await lookUpProposal(snapshot, id);
-      const { files, ops } = await unseal(snapshot, record);
-      return { record, files, ops };
-    });
+    const { viewStaging } = await import('./proposal-view.ts');
+    return this.read((snapshot) => viewStaging(snapshot, id));
   }
 
   listRecords({
@@ -149,7 +143,7 @@ export class Ledger implements LedgerDoor {
         ...filter,
         status,
         archived,
-        exceptTypes: filter.type === undefined ? Object.keys(builtinTypes) : undefined,
+        exceptTypes: filter.type === undefined ? [...builtinTypes.keys()] : undefined,
         after: Number(cursor ?? 0),
         limit: limit + 1,
       });
@@ -247,7 +241,8 @@ export class Ledger implements LedgerDoor {
   grantGrace(): Promise<number> {
     return this.store.transaction(async (tx) => {
       const session = await Session.begin(tx, this.parts.now());
-      const held = await findRecords(tx, { expiresBy: '9999', exceptTypes: [approvalType] });
+      const exceptTypes = [...builtinTypes.values()].filter((type) => type.isLeaseFixed).map(({ name }) => name);
+      const held = await findRecords(tx, { expiresBy: '9999', exceptTypes });
       for (const record of held) {
         const claim = record.claim && { ...record.claim, expires_at: expiryOf(record.claim.lease_ms, session.now) };
         await tx.putRecord(toStored(session.rules, { ...record, claim }, record));

@@ -1,12 +1,20 @@
 import { structuredPatch } from 'diff';
+import type { OutputOf } from '../../schemas/api/calls.ts';
+import { loadFacts, requireSealed } from '../../schemas/builtin/proposal/facts.ts';
 import {
   checkResultSchema,
   type Proposal,
   proposalFieldsSchema,
+  proposalType,
   type StagedFile,
 } from '../../schemas/builtin/proposal/shapes.ts';
+import { lanesFor } from '../../schemas/builtin/proposal/staged.ts';
+import { typesOf } from '../../schemas/builtin/registry.ts';
+import { Problem } from '../../schemas/model/problem.ts';
+import type { LedgerRecord } from '../../schemas/model/record.ts';
+import { quoted } from '../../schemas/model/text.ts';
 import { textIn } from '../../watcher/system/encoding.ts';
-import { findSealed, lanesFor, lookUpProposal } from './commands/sealed.ts';
+import { lookUp, readerOf } from './store/lookup.ts';
 import type { Snapshot } from './store/store.ts';
 
 /** Past this many differing lines, finding the shortest diff takes too long, and the whole text is shown. */
@@ -38,12 +46,26 @@ function diffOf({ path, base, content = base }: StagedFile): string {
   return [...remark, ...(lines ?? [...marked('-', was), ...marked('+', now)])].join('\n');
 }
 
+async function lookUpProposal(snapshot: Snapshot, ref: string): Promise<LedgerRecord> {
+  const record = await lookUp(snapshot, ref);
+  if (record.type === proposalType) return record;
+  throw new Problem('not_found', `${quoted(ref)} is a ${record.type}, not a proposal.`, 'gradline proposal list');
+}
+
+/** What is staged, as a workspace needs it to check or land the proposal. */
+export async function viewStaging(snapshot: Snapshot, ref: string): Promise<OutputOf<'getStaging'>> {
+  const record = await lookUpProposal(snapshot, ref);
+  const { files, ops } = requireSealed(record, await loadFacts(readerOf(snapshot), record));
+  return { record, files, ops };
+}
+
 /** The goal, the diff and the check results. The rationale is the record's, and so absent until the verdict. */
 export async function viewProposal(snapshot: Snapshot, ref: string): Promise<Proposal> {
   const record = await lookUpProposal(snapshot, ref);
   const { id, rev, title, status, created_at, updated_at } = record;
   const { seal: _seal, applied: _applied, ...fields } = proposalFieldsSchema.parse(record.fields);
-  const sealed = await findSealed(snapshot, record);
+  const facts = await loadFacts(readerOf(snapshot), record);
+  const { sealed } = facts;
   const rules = await snapshot.rules((await snapshot.head()).rules);
   return {
     id,
@@ -51,7 +73,7 @@ export async function viewProposal(snapshot: Snapshot, ref: string): Promise<Pro
     goal: title,
     status: status ?? '',
     ...fields,
-    lanes: sealed ? await lanesFor(snapshot, rules, sealed) : [],
+    lanes: sealed ? lanesFor({ rules, types: typesOf(rules) }, sealed, facts) : [],
     files: sealed?.files.map((file) => ({ from: file.from, path: file.path, diff: diffOf(file) })) ?? [],
     ops: sealed?.ops.map(({ fence: _fence, ...op }) => op) ?? [],
     results: checkResultSchema

@@ -1,4 +1,4 @@
-import { effectType } from '../../schemas/builtin/effect/definition.ts';
+import { builtinTypes } from '../../schemas/builtin/registry.ts';
 import { asProblem } from '../../schemas/model/problem.ts';
 import { typeInId } from '../../schemas/model/record.ts';
 import { type Calling, type Held, keepAlive } from '../runtime/leases.ts';
@@ -14,12 +14,11 @@ export class HeldClaims {
     return this.held.get(id)?.token;
   }
 
-  /** Nobody else could settle a key until its lease ran out, so one that is still reserved goes into doubt at once. */
   async close(): Promise<void> {
     for (const [id, { token, stop }] of this.held) {
       await stop();
-      if (typeInId(id) === effectType)
-        await this.calling((client) => client.operate({ id, op: 'lapse', token })).catch(asProblem);
+      const op = builtinTypes.get(typeInId(id) ?? '')?.onAbandon;
+      if (op) await this.calling((client) => client.operate({ id, op, token })).catch(asProblem);
     }
   }
 

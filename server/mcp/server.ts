@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { allItems, type Client } from '../../schemas/api/client.ts';
 import { searchLayers } from '../../schemas/api/knowledge-calls.ts';
 import { isClaimable, whenReady } from '../../schemas/api/waiting.ts';
-import { typeNamed } from '../../schemas/builtin/registry.ts';
+import { typeNamed, typesOf } from '../../schemas/builtin/registry.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { argsSchema } from '../../schemas/model/inputs.ts';
 import { limits } from '../../schemas/model/limits.ts';
@@ -183,7 +183,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims): McpServer
         holding,
         watcher,
         types: rules.types,
-        views: Object.fromEntries(readableViews(rules)),
+        views: Object.fromEntries(readableViews(typesOf(rules))),
         notices,
       };
     },

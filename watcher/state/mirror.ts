@@ -1,6 +1,5 @@
 import type { LedgerClient } from '../../schemas/api/client.ts';
-import { effectType } from '../../schemas/builtin/effect/definition.ts';
-import { jobType } from '../../schemas/builtin/job/state.ts';
+import { builtinTypes } from '../../schemas/builtin/registry.ts';
 import { type LedgerEvent, ledgerOps, restorationSchema } from '../../schemas/model/event.ts';
 import { isReleased, type LedgerRecord, recordSchema } from '../../schemas/model/record.ts';
 import { foldCase, foldWord } from '../../schemas/model/text.ts';
@@ -105,9 +104,10 @@ export class Mirror {
   private takeRecord(event: LedgerEvent, record: LedgerRecord): void {
     const { db } = this;
     const { id, path } = record;
-    if (record.type === effectType) {
-      const { job, ordinal, bullet } = record.fields;
-      if (ordinal !== null) db.run('INSERT OR IGNORE INTO job_keys VALUES (?, ?, ?)', job, ordinal, bullet);
+    const listed = builtinTypes.get(record.type)?.asBullet?.(record);
+    if (listed) {
+      const { parent, ordinal, bullet } = listed;
+      if (ordinal !== null) db.run('INSERT OR IGNORE INTO job_keys VALUES (?, ?, ?)', parent, ordinal, bullet);
       return;
     }
     const text = JSON.stringify(record);
@@ -134,7 +134,7 @@ export class Mirror {
       text,
       path?.normalize('NFC'),
       origin?.normalize('NFC'),
-      key && record.type !== jobType && !isReleased(record) ? foldCase(key) : null,
+      key && !builtinTypes.has(record.type) && !isReleased(record) ? foldCase(key) : null,
       Number(record.archived),
     );
     if (path) db.run('INSERT OR IGNORE INTO names VALUES (?, ?, ?)', linkNameOf(path), id, path);
@@ -211,11 +211,11 @@ export class Mirror {
     return rows.map((row) => ({ ...row, record: parseRecord(row.record), rules: this.toRules(row.rules) }));
   }
 
-  /** The bullets of a job's keys, in the order in which they were done. */
-  bullets(job: string, after: number, last: number): string[] {
+  /** The bullets that other records have in this one's file, in order. */
+  bullets(parent: string, after: number, last: number): string[] {
     return this.db.column<string>(
       'SELECT bullet FROM job_keys WHERE job = ? AND ordinal > ? AND ordinal <= ? ORDER BY ordinal',
-      job,
+      parent,
       after,
       last,
     );

@@ -44,9 +44,9 @@ export class Scope {
     readonly rules: Rules,
   ) {
     const { raw, compiled, catalog } = settings.layers;
-    // Built-in types first, so that no glob of a user's can take a job's file.
+    // No glob of a user's can take a file that has a format of its own.
     this.types = [...typesOf(rules).values()]
-      .sort((a, b) => Number(b.isBuiltin) - Number(a.isBuiltin))
+      .sort((a, b) => Number(!a.builtin?.file) - Number(!b.builtin?.file))
       .map((type) => [type, typeMatcher(type)]);
     // As in .gitignore, a pattern with no slash matches at any depth, and one for a folder covers what is in it.
     const globs = settings.ignore.map((glob) => glob.replace(/\/+$/, '')).filter(Boolean);

@@ -1,25 +1,6 @@
-import { builtinType, type Field, type Values } from '../../model/type.ts';
-import { type JobState, jobStates, runOps } from './state.ts';
-
-const any = [...jobStates];
-
-/** A run is a claim. job-reducer.ts decides these operations; the states here serve the database and the lease. */
-export const jobDefinition = builtinType({
-  files: ['reports/*/STATE.md'],
-  states: any,
-  key: 'name',
-  lease: '30m',
-  on_expire: 'lapse',
-  fields: { name: { type: 'string' }, state: { type: 'string' } },
-  operations: {
-    start: { from: ['idle', 'failed', 'running'], to: 'running' },
-    ...Object.fromEntries(runOps.map((op) => [op, { from: ['running'], to: 'running', claim: 'end' }])),
-    ...Object.fromEntries(
-      ['stop', 'resume', 'configure', 'effect', 'hold'].map((op) => [op, { from: any, to: 'idle' }]),
-    ),
-    lapse: { from: ['running'], to: 'failed', claim: 'end' },
-  },
-});
+import type { Field } from '../../model/type.ts';
+import type { OwnFile } from '../../rules/builtin.ts';
+import { jobStateOf, jobStates } from './state.ts';
 
 /** The governed parts of STATE.md, by the names that the file gives them. */
 export const jobParts = {
@@ -31,31 +12,32 @@ export const jobParts = {
   receipt: 'Change Receipt',
 } as const;
 
-const list: Field = { type: 'string', list: true };
-export const jobGoverned: ReadonlyMap<string, Field> = new Map<string, Field>([
-  [jobParts.lastRun, { type: 'string' }],
-  [jobParts.status, { type: 'enum', values: any }],
-  [jobParts.batch, { type: 'string' }],
-  [jobParts.counters, list],
-  [jobParts.keys, list],
-  [jobParts.receipt, list],
-]);
-
 /** Between a counter's name and its value, in the list that stands for the Progress table. */
 export const counterSeparator = ' | ';
 
-/** What a job's file shows. `bullets` gives those of the keys that were done after the first so many, up to the last. */
-export function shownOfJob(
-  status: string | null,
-  state: JobState,
-  bullets: (after: number, last: number) => string[],
-): Values {
-  return {
-    [jobParts.lastRun]: state.last_run,
-    [jobParts.status]: status,
-    [jobParts.batch]: state.batch,
-    [jobParts.counters]: state.counters.map((counter) => counter.join(counterSeparator).trim()),
-    [jobParts.keys]: bullets(state.keys_done - (state.keys_shown ?? state.keys_done), state.keys_done),
-    [jobParts.receipt]: state.receipt_lines,
-  };
-}
+const list: Field = { type: 'string', list: true };
+
+export const jobFile: OwnFile = {
+  governed: new Map<string, Field>([
+    [jobParts.lastRun, { type: 'string' }],
+    [jobParts.status, { type: 'enum', values: [...jobStates] }],
+    [jobParts.batch, { type: 'string' }],
+    [jobParts.counters, list],
+    [jobParts.keys, list],
+    [jobParts.receipt, list],
+  ]),
+  valuesOf(record, bullets) {
+    const { last_run, batch, counters, keys_done, keys_shown, receipt_lines } = jobStateOf(record);
+    return {
+      [jobParts.lastRun]: last_run,
+      [jobParts.status]: record.status,
+      [jobParts.batch]: batch,
+      [jobParts.counters]: counters.map((counter) => counter.join(counterSeparator).trim()),
+      [jobParts.keys]: bullets(keys_done - (keys_shown ?? keys_done), keys_done),
+      [jobParts.receipt]: receipt_lines,
+    };
+  },
+  edited: (parts) =>
+    `The ledger owns ${parts}, so the edit was not kept; the audit trail has it. Use \`gradline job\` with step, once, finish, fail, stop or resume. Lessons and other text are yours.`,
+  restored: 'This file was deleted and has been restored, because it shows a job. To be rid of it, use `git rm`.',
+};

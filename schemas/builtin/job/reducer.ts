@@ -2,8 +2,9 @@ import { toMs } from '../../model/duration.ts';
 import { Problem } from '../../model/problem.ts';
 import type { LedgerRecord } from '../../model/record.ts';
 import { oneLine, quoted, shellWord } from '../../model/text.ts';
-import { expiryOf, leaseMsFor, requireHolder } from '../../rules/claims.ts';
-import type { Situation } from '../../rules/decide.ts';
+import { expiryOf, leaseMsFor, requireHolder, requireLiveToken } from '../../rules/claims.ts';
+import { decide, requireCurrent } from '../../rules/decide.ts';
+import { type Decision, revise, type Situation } from '../../rules/decision.ts';
 import { invalidValue } from '../../rules/fields.ts';
 import { condition, countersSchema, jobArgs, parseArgs } from './args.ts';
 import { add, counted, counterValue } from './counters.ts';
@@ -287,11 +288,14 @@ class JobChange {
 const ledgersOwn = ['lapse', 'effect', 'hold'] as const;
 const callersOwn = ['start', 'step', 'checkpoint', 'finish', 'fail', 'stop', 'resume', 'configure'] as const;
 
-/** What an operation changes in a job's record. Pure. */
-export function reduceJob(situation: Situation): Partial<LedgerRecord> {
+export function reduceJob(situation: Situation): Decision {
+  if (situation.op === 'heartbeat') return decide(situation);
+  requireCurrent(situation);
+  // A run that has paused is told just that.
+  if (situation.record.status !== 'paused') requireLiveToken(situation.record, situation.token);
   const op = [...callersOwn, ...(situation.caller.via === 'ledger' ? ledgersOwn : [])].find(
     (name) => name === situation.op,
   );
-  if (op) return new JobChange(situation)[op]();
+  if (op) return revise(situation, new JobChange(situation)[op]());
   throw new Problem('unknown_operation', `A job has no operation ${quoted(situation.op)}.`, 'gradline job --help');
 }

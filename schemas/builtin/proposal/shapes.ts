@@ -2,31 +2,8 @@ import * as z from 'zod';
 import { roleSchema, viaSchema } from '../../model/caller.ts';
 import { argsSchema, graduateCommandSchema, locateCommandSchema, refSchema, titleSchema } from '../../model/inputs.ts';
 import { pathSchema } from '../../model/record.ts';
-import { builtinType } from '../../model/type.ts';
 
 export const proposalType = 'proposal';
-
-/** The record says who, whether and when. What is staged, and why, is sealed beside the ledger. */
-export const proposalDefinition = builtinType({
-  states: ['open', 'accepted', 'rejected', 'dropped'],
-  fields: {
-    maker: { type: 'string', fixed: true },
-    version: { type: 'integer' },
-    needs_person: { type: 'boolean' },
-    checks: { type: 'enum', values: ['passed', 'failed'] },
-    checker: { type: 'string' },
-    rationale: { type: 'string' },
-    reason: { type: 'string' },
-    seal: { type: 'string' },
-    results: { type: 'string' },
-    applied: { type: 'string' },
-  },
-  operations: {
-    accept: { from: ['open'], to: 'accepted' },
-    reject: { from: ['open'], to: 'rejected' },
-    drop: { from: ['open'], to: 'dropped' },
-  },
-});
 
 export const proposalFieldsSchema = z.object({
   maker: z.string(),

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { approvalFieldsSchema, approvalType } from '../../../schemas/builtin/approval/definition.ts';
+import { approvalFieldsSchema, approvalType } from '../../../schemas/builtin/approval/shapes.ts';
 import { proposalType } from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { countOf, quoted } from '../../../schemas/model/text.ts';

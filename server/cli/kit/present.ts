@@ -1,6 +1,7 @@
 // Results as people read them. Whatever came from a file or the ledger is made safe here.
 
 import type { Finding } from '../../../schemas/api/knowledge-calls.ts';
+import { builtinTypes } from '../../../schemas/builtin/registry.ts';
 import type { LedgerEvent } from '../../../schemas/model/event.ts';
 import type { Notice } from '../../../schemas/model/notice.ts';
 import { type LedgerRecord, ownKeys } from '../../../schemas/model/record.ts';
@@ -70,7 +71,7 @@ export function eventTable(events: readonly LedgerEvent[]): Promise<string> {
     event.via,
     event.op,
     event.record ?? '',
-    whatChanged(event),
+    whatChanged(event, builtinTypes),
   ]);
   return table(['SEQ', 'AT', 'ACTOR', 'VIA', 'OP', 'RECORD', 'WHAT'], rows);
 }

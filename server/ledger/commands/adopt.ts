@@ -6,11 +6,10 @@ import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { type LedgerRecord, typeInId } from '../../../schemas/model/record.ts';
 import { closingEdges } from '../../../schemas/rules/cycles.ts';
 import { invalidValue } from '../../../schemas/rules/fields.ts';
-import { admit } from '../../../schemas/rules/graduation.ts';
+import { admit, newRecord } from '../../../schemas/rules/graduation.ts';
 import { ownerSeparator } from '../../../schemas/rules/record-type.ts';
 import { findRecords } from '../store/lookup.ts';
 import type { Execution } from './execute.ts';
-import { newRecord } from './graduate.ts';
 import { requireUnique } from './integrity.ts';
 
 async function adoptOne(
@@ -30,7 +29,7 @@ async function adoptOne(
   const isHeld = !archived && type.isHeldIn(admitted.status) && admitted.owner?.includes(ownerSeparator) === false;
   const claim = isHeld ? { fence: rev, lease_ms: null, expires_at: null } : null;
   const record = {
-    ...(await newRecord(session, caller, type, { ...admitted, id, title, path })),
+    ...newRecord({ caller, now: session.now }, type, { ...admitted, id, title, path }),
     rev,
     archived,
     claim,

@@ -1,15 +1,13 @@
 import type { Command } from '../../../schemas/api/command.ts';
-import { approvalType } from '../../../schemas/builtin/approval/definition.ts';
-import { proposalType } from '../../../schemas/builtin/proposal/shapes.ts';
+import { builtinCommands } from '../../../schemas/builtin/registry.ts';
 import type { Caller } from '../../../schemas/model/caller.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import type { Procedure } from '../../../schemas/rules/builtin.ts';
 import { lookUp } from '../store/lookup.ts';
-import { runApproved } from './approvals.ts';
 import { graduate } from './graduate.ts';
-import { openJob, reserve, settle } from './jobs.ts';
-import { operate } from './operate.ts';
+import { operate, runProcedure } from './operate.ts';
 import { nextReady } from './ready.ts';
 import { applyRules } from './rule-change.ts';
 import type { Secret } from './secret.ts';
@@ -18,7 +16,8 @@ import type { Entry, Session } from './session.ts';
 export interface Execution {
   session: Session;
   caller: Caller;
-  secret: Secret;
+  /** Absent where the ledger acts by itself, with no token to check and nothing to seal. */
+  secret?: Secret;
   isDryRun?: boolean;
   /** What is being tried, for the audit if it is refused. Unset while there is nothing worth auditing. */
   attempt?: Entry;
@@ -32,19 +31,7 @@ export interface Outcome {
   count?: number;
 }
 
-const proposals = (): Promise<typeof import('./proposals.ts')> => import('./proposals.ts');
-
-async function runOperation(
-  execution: Execution,
-  record: LedgerRecord,
-  asked: Parameters<typeof operate>[3],
-): Promise<Outcome> {
-  const { op, args } = asked;
-  execution.attempt = { op, record: record.id, before: record, args };
-  const next = await operate(execution.session, execution.caller, record, asked);
-  if (next.type === approvalType && op === 'approve') await runApproved(execution.session, execution.caller, next);
-  return { record: next, isGranted: next.claim !== null && next.claim.fence !== record.claim?.fence };
-}
+const procedures = new Map<string, Procedure>(builtinCommands.map((one) => [one.schema.shape.kind.value, one]));
 
 /** Runs one command inside the open transaction. Throws the Problem that refuses it. */
 export async function execute(execution: Execution, command: Command): Promise<Outcome> {
@@ -58,14 +45,12 @@ export async function execute(execution: Execution, command: Command): Promise<O
     }
     case 'operate': {
       const record = await lookUp(session.tx, command.id);
-      if (record.type === proposalType)
-        return { record: await (await proposals()).operateOnProposal(execution, record, command) };
-      const token = secret.checkClaimToken(record, command.token);
-      return runOperation(execution, record, { op: command.op, args: command.args, ifRev: command.if_rev, token });
+      const token = secret?.checkClaimToken(record, command.token);
+      return operate(execution, record, { op: command.op, args: command.args, ifRev: command.if_rev, token });
     }
     case 'claim_next': {
       const { record, op } = await nextReady(session, command.type);
-      return runOperation(execution, record, { op, args: command.lease === undefined ? {} : { lease: command.lease } });
+      return operate(execution, record, { op, args: command.lease === undefined ? {} : { lease: command.lease } });
     }
     case 'locate': {
       const record = await lookUp(session.tx, command.id);
@@ -96,14 +81,6 @@ export async function execute(execution: Execution, command: Command): Promise<O
       });
       return { record };
     }
-    case 'propose':
-      return { record: await (await proposals()).propose(execution, command) };
-    case 'open_job':
-      return { record: await openJob(execution, command) };
-    case 'reserve':
-      return reserve(execution, command);
-    case 'settle':
-      return { record: await settle(execution, command) };
     case 'log_tool': {
       const { kind: _kind, ...args } = command;
       const reason = `${args.tool} ${args.summary} (${args.lanes.join(', ')}: ${args.verdict})`;
@@ -122,5 +99,10 @@ export async function execute(execution: Execution, command: Command): Promise<O
       execution.attempt = { op: ledgerOps.adopt };
       await (await import('./adopt.ts')).adopt(execution, command);
       return { record: null };
+    default: {
+      const procedure = procedures.get(command.kind);
+      if (!procedure) throw new Error(`No type declares the command ${command.kind}`);
+      return runProcedure(execution, procedure, command);
+    }
   }
 }

@@ -6,41 +6,10 @@ import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { own, shellWord } from '../../../schemas/model/text.ts';
 import { sameValue } from '../../../schemas/rules/fields.ts';
-import { admit, keyOf } from '../../../schemas/rules/graduation.ts';
-import type { RecordType } from '../../../schemas/rules/record-type.ts';
+import { admit, keyOf, newRecord } from '../../../schemas/rules/graduation.ts';
 import { findRecords, revisionsOf } from '../store/lookup.ts';
 import { requireUnique, resolveReferences } from './integrity.ts';
 import type { Session } from './session.ts';
-
-/** A record at its first revision, not stored yet. */
-export async function newRecord(
-  session: Session,
-  caller: Caller,
-  type: RecordType,
-  given: Pick<LedgerRecord, 'status' | 'fields' | 'title' | 'path'> & Partial<Pick<LedgerRecord, 'id' | 'owner'>>,
-): Promise<LedgerRecord> {
-  const { status, fields, title, path, owner = null } = given;
-  const at = session.at;
-  const id = given.id ?? (await session.newId(type.name));
-  return {
-    id,
-    type: type.name,
-    rev: 1,
-    path,
-    title,
-    status,
-    owner,
-    fields,
-    created_at: at,
-    updated_at: at,
-    key: keyOf(type, fields),
-    origin: path,
-    archived: false,
-    claim: null,
-    attempts: 0,
-    moved_by: caller.actor,
-  };
-}
 
 /** The live record that this file already became: in another clone, before a crash, or before it was renamed. */
 async function findEarlier(
@@ -84,13 +53,9 @@ export async function graduate(
     throw new Problem('already_exists', detail, hint, { record: earlier.id });
   }
 
-  const record = await newRecord(session, caller, type, {
-    status,
-    owner,
-    fields,
-    title: command.title,
-    path: command.path ?? null,
-  });
+  const id = await session.newId(type.name);
+  const { title, path } = command;
+  const record = newRecord({ caller, now: session.now }, type, { id, status, owner, fields, title, path });
   await requireUnique(session, type, record);
   await session.write(caller, { op: ledgerOps.graduate }, null, record);
   return record;

@@ -1,22 +1,24 @@
-import { typeNamed } from '../../../schemas/builtin/registry.ts';
-import type { Caller } from '../../../schemas/model/caller.ts';
+import { typeNamed, typesOf } from '../../../schemas/builtin/registry.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { sameJson } from '../../../schemas/model/json.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import type { Procedure } from '../../../schemas/rules/builtin.ts';
 import { lapse, type TokenCheck } from '../../../schemas/rules/claims.ts';
 import { decide } from '../../../schemas/rules/decide.ts';
-import { findRecords } from '../store/lookup.ts';
+import type { ApprovedBy, Context } from '../../../schemas/rules/decision.ts';
+import { findRecords, readerOf } from '../store/lookup.ts';
+import { type Changed, carryOut } from './carry-out.ts';
+import type { Execution } from './execute.ts';
 import { checkEvidence, requireNoCycle, requireUnique, resolveReferences } from './integrity.ts';
-import { ledgerItself, type Session, toStored } from './session.ts';
+import { ledgerItself, type Session } from './session.ts';
 
 export interface Asked {
   op: string;
   args: Record<string, unknown>;
   ifRev?: number;
   token?: TokenCheck;
-  /** Set when it runs on an approval, and kept with its arguments. */
-  approvedBy?: { approval: string; approved_by: string };
+  approvedBy?: ApprovedBy;
 }
 
 /** An operation that is in order, but in a lane that waits for a person. */
@@ -35,35 +37,27 @@ export class NeedsApproval extends Problem {
   }
 }
 
-/** Load, decide, check against other records, write. */
-export async function operate(
-  session: Session,
-  caller: Caller,
-  record: LedgerRecord,
-  asked: Asked,
-): Promise<LedgerRecord> {
+function contextOf({ session, caller, secret, isDryRun = false }: Execution): Context {
+  const { now, rules } = session;
+  const revised: Context['revised'] = (record, changes) => session.revised(record, changes);
+  const checkToken: Context['checkToken'] = (record, token) => secret?.checkClaimToken(record, token) ?? 'absent';
+  return { caller, now, rules, types: typesOf(rules), isDryRun, revised, checkToken };
+}
+
+/** The one road of every operation: load, decide, check against other records, lane gate, write. */
+export async function operate(execution: Execution, record: LedgerRecord, asked: Asked): Promise<Changed> {
+  const { session, caller } = execution;
   const { op, ifRev, token = 'absent', approvedBy } = asked;
-  const args = await checkEvidence(session, caller, asked.args);
-  const { tx, rules, now } = session;
-  const type = typeNamed(rules, record.type);
+  const type = typeNamed(session.rules, record.type);
+  const { load, reduce = decide, hasPrivateArgs } = type.builtin ?? {};
+  execution.attempt = { op, record: record.id, before: record, args: hasPrivateArgs ? null : asked.args };
+  const args = hasPrivateArgs ? asked.args : await checkEvidence(session, caller, asked.args);
   const mayBeBlocked = type.operations.get(op)?.claim === 'take' && type.references(record).length > 0;
-  const blockers = mayBeBlocked ? await findRecords(tx, { blocking: record.id }) : [];
-  const next = decide({
-    type,
-    record,
-    op,
-    args,
-    ifRev,
-    token,
-    caller,
-    now,
-    nextRev: session.nextRev(record),
-    blockers,
-  });
-  if (next.rev === record.rev) {
-    await tx.putRecord(toStored(rules, next, record));
-    return next;
-  }
+  const blockers = mayBeBlocked ? await findRecords(session.tx, { blocking: record.id }) : [];
+  const facts = load && (await load({ record, op, args }, readerOf(session.tx)));
+  const nextRev = session.nextRev(record);
+  const decision = reduce({ type, record, op, args, ifRev, token, nextRev, blockers, ...contextOf(execution) }, facts);
+  const next = decision.record;
   if (!type.isBuiltin && !sameJson(next.fields, record.fields)) {
     next.fields = await resolveReferences(session, type, next.fields);
     await requireNoCycle(session, next);
@@ -73,10 +67,19 @@ export async function operate(
   const { policy, approvalMs } = type.regime(op);
   if (policy === 'approve' && caller.role !== 'maintainer' && !approvedBy)
     throw new NeedsApproval(record, op, args, approvalMs);
-  const reason = typeof args.reason === 'string' ? args.reason : null;
-  const kept = { ...args, ...approvedBy };
-  await session.write(caller, { op, args: Object.keys(kept).length > 0 ? kept : null, reason }, record, next);
-  return next;
+  return carryOut(execution, decision, { ...(hasPrivateArgs ? {} : args), ...approvedBy });
+}
+
+/** The same road for what is no operation on one record, and so is in no lane. */
+export async function runProcedure<Input>(
+  execution: Execution,
+  procedure: Procedure<Input>,
+  input: Input,
+): Promise<Changed> {
+  const { session } = execution;
+  const facts = await procedure.load(input, { ...readerOf(session.tx), newId: (type) => session.newId(type) });
+  execution.attempt = procedure.attempt?.(input, facts);
+  return carryOut(execution, procedure.reduce(input, facts, contextOf(execution)));
 }
 
 /** Ends every claim whose lease has run out. */
@@ -95,7 +98,7 @@ export async function endClaim(
   reason: string,
 ): Promise<void> {
   if (op !== undefined && typeNamed(session.rules, record.type).operationsFrom(record.status).includes(op)) {
-    await operate(session, ledgerItself, record, { op, args: { reason } });
+    await operate({ session, caller: ledgerItself }, record, { op, args: { reason } });
     return;
   }
   const freed = session.revised(record, { owner: null, claim: null });

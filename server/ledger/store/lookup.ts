@@ -1,8 +1,9 @@
+import { builtinTypes } from '../../../schemas/builtin/registry.ts';
 import type { LedgerEvent } from '../../../schemas/model/event.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { type LedgerRecord, recordSchema } from '../../../schemas/model/record.ts';
 import { listOf, quoted } from '../../../schemas/model/text.ts';
-import { builtinTypes } from '../../../schemas/rules/record-type.ts';
+import type { Reader } from '../../../schemas/rules/builtin.ts';
 import type { RecordFilter, Snapshot } from './store.ts';
 
 export async function findRecords(snapshot: Snapshot, filter: RecordFilter): Promise<LedgerRecord[]> {
@@ -24,7 +25,7 @@ export async function lookUp(snapshot: Snapshot, ref: string): Promise<LedgerRec
   if (exact) return exact;
   const isAtPath = ({ path }: LedgerRecord): boolean => path?.normalize('NFC') === ref.normalize('NFC');
   const searches = [
-    () => findRecords(snapshot, { key: ref, exceptTypes: Object.keys(builtinTypes) }),
+    () => findRecords(snapshot, { key: ref, exceptTypes: [...builtinTypes.keys()] }),
     async () => (await findRecords(snapshot, { path: ref })).filter(isAtPath),
     () => findRecords(snapshot, { idPrefix: ref, limit: 4 }),
   ];
@@ -60,4 +61,13 @@ export async function* eachEvent(snapshot: Snapshot): AsyncGenerator<LedgerEvent
     yield* page;
     after = page.at(-1)?.seq;
   }
+}
+
+export function readerOf(snapshot: Snapshot): Reader {
+  return {
+    lookUp: (ref) => lookUp(snapshot, ref),
+    find: (filter) => findRecords(snapshot, filter),
+    revision: async (id, rev) => (await revisionsOf(snapshot, id, rev))[0]?.record,
+    sealed: (name) => snapshot.sealed(name),
+  };
 }

@@ -1,5 +1,5 @@
 // The words of the guard's notices and commit messages. A notice is one line: what, why, and the way out.
-import { jobType } from '../../../schemas/builtin/job/state.ts';
+import { builtinTypes } from '../../../schemas/builtin/registry.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { type LedgerRecord, ownKeys } from '../../../schemas/model/record.ts';
 import { listOf, oneLine, own, quoted, shellWord } from '../../../schemas/model/text.ts';
@@ -52,9 +52,7 @@ function askFor(type: RecordType, record: LedgerRecord, key: string, typed: unkn
 
 /** For each key that was typed over: what the ledger has, what was typed, and how to ask for it. */
 export function directEdit(type: RecordType, record: LedgerRecord, typed: Record<string, unknown>): string {
-  if (type.name === jobType) {
-    return `The ledger owns ${listOf(Object.keys(typed), 'and')}, so the edit was not kept; the audit trail has it. Use \`gradline job\` with step, once, finish, fail, stop or resume. Lessons and other text are yours.`;
-  }
+  if (type.builtin?.file) return type.builtin.file.edited(listOf(Object.keys(typed), 'and'));
   const held = { ...type.valuesOf(record), [ownKeys.id]: record.id, [ownKeys.rev]: record.rev };
   const parts = Object.entries(typed).map(([key, raw]) => {
     const value = oneLine(itemsOf(own(held, key)).join(', '), 80) || 'empty';
@@ -109,12 +107,11 @@ export const staleFile = (record: LedgerRecord): string =>
   `Git brought an older version: ${record.id} is at revision ${record.rev}${record.status ? `, ${record.status}` : ''}. Save the file or run \`gradline sync\` to refresh it.`;
 
 export const restoredFile = (record: LedgerRecord): string =>
-  record.type === jobType
-    ? 'This file was deleted and has been restored, because it shows a job. To be rid of it, use `git rm`.'
-    : `This file was deleted and has been restored, because its record is live. To be rid of it, add the line \`${ownKeys.request}: archive\` or run \`gradline archive ${shellWord(record.id)}\`; then delete it.`;
+  builtinTypes.get(record.type)?.file?.restored ??
+  `This file was deleted and has been restored, because its record is live. To be rid of it, add the line \`${ownKeys.request}: archive\` or run \`gradline archive ${shellWord(record.id)}\`; then delete it.`;
 
 export const missingFile = (record: LedgerRecord): string =>
-  `${record.id} has no file in this work tree; it may be on another branch, or not pulled yet. The record stays${record.type === jobType ? '' : ` until \`gradline archive ${shellWord(record.id)}\``}.`;
+  `${record.id} has no file in this work tree; it may be on another branch, or not pulled yet. The record stays${builtinTypes.get(record.type)?.file ? '' : ` until \`gradline archive ${shellWord(record.id)}\``}.`;
 
 /** One revision in words, for a commit message or the terminal. */
 export function deed({ op, actor, record }: Revision, path: string): string {

@@ -153,8 +153,8 @@ export function planRecord(
     reading.stamp.id === undefined &&
     (reading.notice !== undefined || !type.crosses(values.raw(type.definition.line.field)));
   if (predates && file.isDelivered === undefined) return { step: 'ask_git', about: 'isDelivered' };
-  // A job has only just been made from this very file, so what the file lacks is no edit either.
-  const isOpening = predates && type.isBuiltin && record.rev === 1 && view.commanded === record.id;
+  // A command has only just opened the record from this very file, so what the file lacks is no edit either.
+  const isOpening = predates && type.builtin?.file && record.rev === 1 && view.commanded === record.id;
   const edits = (predates && file.isDelivered) || isOpening ? [] : standing.edits;
   const baseRev = standing.is === 'based' ? standing.rev : 1;
 

@@ -100,8 +100,8 @@ export function planFile(file: Case, view: View): Plan {
   }
 
   const type = identity.is === 'draft' ? identity.type : typeNamed(view.scope.rules, identity.record.type);
-  // An older STATE.md is left alone until its job is first started.
-  if (identity.is === 'draft' && type.isBuiltin) return { step: 'finish' };
+  // Such a file is left alone until a command opens its record.
+  if (identity.is === 'draft' && type.builtin?.file) return { step: 'finish' };
   const fault = reading.fault([type.definition.line.field, ...type.governed.keys()]);
   if (fault) {
     // What cannot be read may hide a forged value or a request, so it is kept out of Git as well.

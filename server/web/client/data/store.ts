@@ -1,10 +1,6 @@
 import type { OutputOf } from '../../../../schemas/api/calls.ts';
 import { allItems } from '../../../../schemas/api/client.ts';
-import { approvalType } from '../../../../schemas/builtin/approval/definition.ts';
-import { effectType } from '../../../../schemas/builtin/effect/definition.ts';
-import { jobType } from '../../../../schemas/builtin/job/state.ts';
-import { proposalType } from '../../../../schemas/builtin/proposal/shapes.ts';
-import { typesOf } from '../../../../schemas/builtin/registry.ts';
+import { builtinTypes, typesOf } from '../../../../schemas/builtin/registry.ts';
 import { type Cursor, ledgerOps } from '../../../../schemas/model/event.ts';
 import { limits } from '../../../../schemas/model/limits.ts';
 import { Problem, toProblem } from '../../../../schemas/model/problem.ts';
@@ -61,12 +57,7 @@ async function load(): Promise<Cursor> {
   const client = api();
   const [{ head }, { rules }] = await Promise.all([client.listEvents({ newest: true, limit: 1 }), client.getRules({})]);
   const records = new Map<string, LedgerRecord>();
-  const builtin = [
-    { type: approvalType, status: 'pending' },
-    { type: proposalType, status: 'open' },
-    { type: effectType, status: 'doubt' },
-    { type: jobType },
-  ];
+  const builtin = [...builtinTypes.values()].map(({ name, waitsIn }) => ({ type: name, status: waitsIn }));
   for (const filter of [...builtin, {}, { archived: true }]) {
     for await (const record of allItems((cursor) =>
       client.listRecords({ ...filter, cursor, limit: limits.pageItems }),

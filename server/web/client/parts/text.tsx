@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { typesOf } from '../../../../schemas/builtin/registry.ts';
+import { builtinTypes, typesOf } from '../../../../schemas/builtin/registry.ts';
 import type { Problem } from '../../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { href } from '../data/route.ts';
@@ -95,9 +95,10 @@ export const nameOf = ({ title, path, id }: LedgerRecord): string => title || pa
 
 export function RecordLink({ id }: { id: string }): JSX.Element {
   const record = ledger.value.records.get(id);
-  const name = record?.type === 'job' ? (record.key ?? id) : record ? nameOf(record) : id;
+  const page = record && builtinTypes.get(record.type)?.page;
+  const name = page ? (record.key ?? id) : record ? nameOf(record) : id;
   return (
-    <a href={href(record?.type === 'job' ? 'jobs' : 'record', record?.type === 'job' ? name : id)} lang={langOf(name)}>
+    <a href={page ? href(page, name) : href('record', id)} lang={langOf(name)}>
       {name}
     </a>
   );

@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { builtinTypes } from '../../../../schemas/builtin/registry.ts';
 import type { LedgerEvent } from '../../../../schemas/model/event.ts';
 import { whatChanged } from '../../../../schemas/rules/changes.ts';
 import { Ago, Message, RecordLink } from './text.tsx';
@@ -24,7 +25,7 @@ export function Timeline({
               {event.via} · <Ago at={event.at} />
             </span>
           </div>
-          <Message text={whatChanged(event)} />
+          <Message text={whatChanged(event, builtinTypes)} />
         </li>
       ))}
     </ol>

@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { approvalFieldsSchema, approvalType } from '../../../../schemas/builtin/approval/definition.ts';
+import { approvalFieldsSchema, approvalType } from '../../../../schemas/builtin/approval/shapes.ts';
 import { effectType } from '../../../../schemas/builtin/effect/definition.ts';
-import { jobType } from '../../../../schemas/builtin/job/state.ts';
 import { proposalType } from '../../../../schemas/builtin/proposal/shapes.ts';
+import { builtinTypes } from '../../../../schemas/builtin/registry.ts';
 import type { Notice } from '../../../../schemas/model/notice.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { countOf } from '../../../../schemas/model/text.ts';
@@ -18,15 +18,11 @@ import { Timeline } from '../parts/timeline.tsx';
 import { ProposalItem } from './proposal.tsx';
 
 const maxShown = 50;
-const waitingStates: Record<string, string> = {
-  [approvalType]: 'pending',
-  [proposalType]: 'open',
-  [effectType]: 'doubt',
-};
+const waitsIn = ({ type }: LedgerRecord): string | undefined => builtinTypes.get(type)?.waitsIn;
 
 /** The records that wait for a person. */
 export const waitingIn = ({ records }: Ledger): LedgerRecord[] =>
-  [...records.values()].filter(({ type, status }) => status !== null && waitingStates[type] === status);
+  [...records.values()].filter((record) => record.status === waitsIn(record));
 
 function ApprovalItem({ record }: { record: LedgerRecord }): JSX.Element {
   const { requester, op, target, args } = approvalFieldsSchema.parse(record.fields);
@@ -82,6 +78,13 @@ function DoubtItem({ record: { fields, title, updated_at } }: { record: LedgerRe
     </li>
   );
 }
+
+/** A waiting record of any other type is shown as a link. */
+const itemViews: Record<string, typeof ApprovalItem> = {
+  [approvalType]: ApprovalItem,
+  [effectType]: DoubtItem,
+  [proposalType]: ProposalItem,
+};
 
 async function reviewRules(): Promise<void> {
   const { changes, revised, obstacle, breaks } = await api().changeRules({});
@@ -143,20 +146,21 @@ export function Inbox(): JSX.Element {
   const known = useSignal(ledger);
   const notices = useSignal(workspace)?.notices ?? [];
   const [waiting, held] = useMemo(
-    () => [
-      waitingIn(known),
-      [...known.records.values()].filter(
-        ({ type, claim }) => claim && (type === jobType || Object.hasOwn(known.rules.types, type)),
-      ),
-    ],
+    () => [waitingIn(known), [...known.records.values()].filter((record) => record.claim && !waitsIn(record))],
     [known],
   );
   const refused = useLoaded('refused', known.seq, () => api().listEvents({ refused: true, newest: true, limit: 8 }))
     .value?.items;
   const items = [
     ...waiting.slice(0, maxShown).map((record) => {
-      const Item = record.type === approvalType ? ApprovalItem : record.type === effectType ? DoubtItem : ProposalItem;
-      return <Item key={record.id} record={record} />;
+      const Item = itemViews[record.type];
+      return Item ? (
+        <Item key={record.id} record={record} />
+      ) : (
+        <li key={record.id}>
+          <RecordLink id={record.id} />
+        </li>
+      );
     }),
     ...notices.slice(0, maxShown).map((notice) => <NoticeItem key={`${notice.path} ${notice.code}`} notice={notice} />),
   ];

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { typesOf } from '../../../../schemas/builtin/registry.ts';
 import { countOf } from '../../../../schemas/model/text.ts';
 import { readableViews } from '../../../../schemas/rules/view.ts';
 import { api } from '../data/session.ts';
@@ -21,7 +22,7 @@ export function Sql(): JSX.Element {
     setText(sql);
     setAsked({ sql });
   };
-  const views = readableViews(rules);
+  const views = readableViews(typesOf(rules));
   return (
     <div class="page">
       <h1>SQL</h1>

@@ -1,0 +1,23 @@
+import { Problem } from '../../model/problem.ts';
+import type { LedgerRecord } from '../../model/record.ts';
+import { shellWord } from '../../model/text.ts';
+import { decideAmong } from '../../rules/decide.ts';
+import type { Decision, Situation } from '../../rules/decision.ts';
+import { approvalFieldsSchema } from './shapes.ts';
+
+/** Approving runs what was asked for, in its requester's name, if the target is still as they saw it. */
+export function reduceApproval(situation: Situation, { id, rev, owner, claim }: LedgerRecord): Decision {
+  const { type, record, caller } = situation;
+  const decision = decideAmong([...type.operations.keys()], 'gradline approval --help', situation);
+  if (situation.op !== 'approve') return decision;
+  const { target_rev, op, args, requester, via } = approvalFieldsSchema.parse(record.fields);
+  if (rev !== target_rev) {
+    const detail = `${id} has changed since ${op} was asked for: it is at revision ${rev}, not ${target_rev}.`;
+    throw new Problem('stale_revision', detail, `gradline approval deny ${shellWord(record.id)} --as maintainer`);
+  }
+  // At the same revision it is the same claim, whose token was checked with the request.
+  const fence = owner === requester ? claim?.fence : null;
+  const approvedBy = { approval: record.id, approved_by: caller.actor };
+  const asked = { id, op, args: JSON.parse(args), fence, approvedBy };
+  return { ...decision, later: [{ ...asked, caller: { actor: requester, role: 'worker', via } }] };
+}

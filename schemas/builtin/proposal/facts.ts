@@ -1,0 +1,56 @@
+import { asRefusal, Problem } from '../../model/problem.ts';
+import type { LedgerRecord } from '../../model/record.ts';
+import type { Reader } from '../../rules/builtin.ts';
+import type { Situation } from '../../rules/decision.ts';
+import { proposalArgs, type Sealed, sealedSchema } from './shapes.ts';
+
+/** What a proposal stages, and the records that its operations name. */
+export interface Facts {
+  sealed?: Sealed;
+  /** By each ref that was given, and by id. A ref that names none has the Problem that says so. */
+  named: ReadonlyMap<string, LedgerRecord | Problem>;
+  /** For each of `sealed.ops`, the revision that it was staged on, if the record has moved on since. */
+  bases: readonly (LedgerRecord | undefined)[];
+}
+
+/** The record with exactly this id. An operation on one that is yet to be made has a path instead. */
+export function recordIn(named: Facts['named'], id: string): LedgerRecord | undefined {
+  const found = named.get(id);
+  return found instanceof Problem || found?.id !== id ? undefined : found;
+}
+
+export async function loadFacts(
+  reader: Reader,
+  proposal?: LedgerRecord,
+  added: readonly { id: string }[] = [],
+): Promise<Facts> {
+  const text = proposal && (await reader.sealed(String(proposal.fields.seal)));
+  const sealed = text === undefined ? undefined : sealedSchema.parse(JSON.parse(text));
+  const named = new Map<string, LedgerRecord | Problem>();
+  for (const { id } of [...(sealed?.ops ?? []), ...added]) {
+    const found = await reader.lookUp(id).catch(asRefusal);
+    named.set(id, found);
+    if (!(found instanceof Problem)) named.set(found.id, found);
+  }
+  const bases = [];
+  for (const { id, base_rev } of sealed?.ops ?? [])
+    bases.push(
+      base_rev === null || base_rev === recordIn(named, id)?.rev ? undefined : await reader.revision(id, base_rev),
+    );
+  return { sealed, named, bases };
+}
+
+export function loadProposal(
+  { record, op, args }: Pick<Situation, 'record' | 'op' | 'args'>,
+  reader: Reader,
+): Promise<Facts> {
+  // These must work whatever has become of the content.
+  if (op === 'fence' || op === 'drop') return loadFacts(reader);
+  return loadFacts(reader, record, proposalArgs.amend.shape.ops.safeParse(args.ops).data);
+}
+
+export function requireSealed({ id }: LedgerRecord, { sealed }: Facts): Sealed {
+  if (sealed) return sealed;
+  const detail = `What ${id} staged is not here: backups and exports leave that out.`;
+  throw new Problem('not_found', detail, `Run \`gradline proposal drop ${id}\`, and propose it again.`);
+}
