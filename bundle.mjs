@@ -96,7 +96,6 @@ async function bundleCommands() {
     ...forNode,
     entryPoints: {
       'reader-thread': 'watcher/index/reader-thread.ts',
-      'writer-main': 'server/ledger/writer-main.ts',
       'query-child': 'server/ledger/query/child.ts',
     },
     format: 'esm',

@@ -9,7 +9,6 @@ import { expireLeases, NeedsApproval } from './commands/operate.ts';
 import type { Secret } from './commands/secret.ts';
 import { requireFounded, Session } from './commands/session.ts';
 import type { Store } from './store/store.ts';
-import type { WriterThread } from './writer-thread.ts';
 
 const dayMs = 86_400_000;
 
@@ -26,8 +25,6 @@ export interface WriterParts {
   secret: Secret;
   now: () => Date;
   random: () => number;
-  /** Starts a thread that commits to the same store, where that can be done. */
-  startThread?: () => WriterThread;
 }
 
 /** A `problem` is a refusal, which is kept for an idempotency key. After a `failure` nothing is known to be kept. */

@@ -2,12 +2,8 @@ import { Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
 import type { Outcome } from './commands/execute.ts';
 import { type Answer, GroupCommitter, type Submission, type WriterParts } from './group-commit.ts';
-import type { WriterThread } from './writer-thread.ts';
 
 const maxGroupSize = 256;
-/** After this many groups of this size, callers are waiting for each other, and a second thread pays. */
-const crowdedGroups = 8;
-const crowdedSize = 8;
 
 interface Waiting {
   submission: Submission;
@@ -19,8 +15,6 @@ export class Writer {
   private readonly committer: GroupCommitter;
   private readonly queue: Waiting[] = [];
   private draining: Promise<void> | undefined;
-  private thread: WriterThread | undefined;
-  private crowded = 0;
 
   constructor(
     private readonly parts: WriterParts,
@@ -39,53 +33,27 @@ export class Writer {
   }
 
   async outcomesOf(submission: Submission): Promise<Outcome[]> {
-    const answer = await this.answerTo(submission);
+    const answer = await new Promise<Answer>((resolve) => {
+      this.queue.push({ submission, resolve });
+      this.draining ??= this.drain();
+    });
     if ('outcomes' in answer) return answer.outcomes;
     throw 'problem' in answer ? Problem.fromJson(answer.problem) : answer.failure;
   }
 
-  answerTo(submission: Submission): Promise<Answer> {
-    return new Promise((resolve) => {
-      this.queue.push({ submission, resolve });
-      // The thread should not sit idle while this one reads all that has arrived.
-      if (this.thread?.state === 'ready' && this.queue.length >= crowdedSize) void this.commitGroup();
-      else this.draining ??= this.drain();
-    });
-  }
-
   private async drain(): Promise<void> {
-    do {
+    while (this.queue.length > 0) {
+      // Requests that have already arrived are read first, and join this group.
       await new Promise(setImmediate);
-      if (this.queue.length > 0) await this.commitGroup();
-    } while (this.queue.length > 0);
-    this.draining = undefined;
-  }
-
-  private async commitGroup(): Promise<void> {
-    const group = this.queue.splice(0, maxGroupSize);
-    const submissions = group.map(({ submission }) => submission);
-    const reply = (answers: Answer[]): void => {
+      const group = this.queue.splice(0, maxGroupSize);
+      const answers = await this.committer.commit(group.map(({ submission }) => submission));
       for (const [at, answer] of answers.entries()) group[at]?.resolve(answer);
       if (answers.some((answer) => !('failure' in answer))) this.onCommit();
-    };
-    // The thread keeps the order, so the next group need not wait for this one.
-    if (this.thread?.state === 'ready') return void this.thread.commit(submissions).then(reply);
-    this.noteSize(group.length);
-    reply(await this.committer.commit(submissions));
-  }
-
-  private noteSize(size: number): void {
-    if (size < crowdedSize || this.thread?.state === 'starting' || ++this.crowded < crowdedGroups) return;
-    this.crowded = 0;
-    try {
-      this.thread = this.parts.startThread?.();
-    } catch {
-      // Out of threads, or in the middle of an upgrade. This one goes on committing.
     }
+    this.draining = undefined;
   }
 
   async close(): Promise<void> {
     await this.draining;
-    await this.thread?.close();
   }
 }

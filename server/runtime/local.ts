@@ -10,19 +10,18 @@ import { Ledger } from '../ledger/ledger.ts';
 import { inodeOf, SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
 import type { Store } from '../ledger/store/store.ts';
 import { localSecret } from '../ledger/tokens.ts';
-import { WriterThread } from '../ledger/writer-thread.ts';
 
 /** How long the finding that a workspace has stamps and no ledger is trusted. Finding it takes a scan. */
 const absenceMs = 30_000;
 
 const secretName = 'claim.secret';
 
-const ledgerOn = (store: Store, key: string, startThread?: () => WriterThread): Ledger =>
-  new Ledger({ store, secret: new Secret(key), now: () => new Date(), random: Math.random, startThread });
+const ledgerOn = (store: Store, key: string): Ledger =>
+  new Ledger({ store, secret: new Secret(key), now: () => new Date(), random: Math.random });
 
 async function openSqlite({ ledgerPath: path, stateDir }: Home): Promise<Ledger> {
   const key = localSecret(stateDir, secretName);
-  return ledgerOn(await SqliteStore.open(path), key, () => new WriterThread({ path, key }));
+  return ledgerOn(await SqliteStore.open(path), key);
 }
 
 /** Opens the ledger in a PostgreSQL database. Servers that share it share the secret of its claim tokens. */
