@@ -49,11 +49,9 @@ export type LedgerRecord = z.infer<typeof recordSchema>;
 /** Crockford's base 32, which has no look-alike letters. */
 const idAlphabet = '0123456789abcdefghjkmnpqrstvwxyz';
 
-/** With a `stem`, the id's own part begins with that. */
-export function randomId(type: string, random: () => number, stem = ''): string {
-  let own = stem;
-  while (own.length < 8) own += idAlphabet[Math.floor(random() * idAlphabet.length)];
-  return `${type}-${own}`;
+export function randomId(type: string, random: () => number): string {
+  const letters = Array.from({ length: 8 }, () => idAlphabet[Math.floor(random() * idAlphabet.length)]);
+  return `${type}-${letters.join('')}`;
 }
 
 /** The type in a well-formed id. */

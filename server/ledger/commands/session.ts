@@ -16,11 +16,6 @@ export type Entry = Pick<LedgerEvent, 'op'> &
 
 export const ledgerItself: Caller = { actor: 'gradline', role: 'maintainer', via: 'ledger' };
 
-/** Below this many events the indexes are a few pages anyway, and a short prefix of an id is worth more. */
-const scatteredEvents = 1000;
-const idsPerStem = 64;
-const stemLength = 3;
-
 const storable = (text: string): string => text.toWellFormed().replaceAll('\0', '\ufffd');
 
 /** A record with the columns that the rules derive from it. */
@@ -48,7 +43,6 @@ export function requireFounded(head: Head): Head {
 
 /** One open write transaction: the chain's head, the rules in force, and the only ways to add to either. */
 export class Session {
-  private readonly ids: string[] = [];
   /** `now` as it is stored. */
   readonly at: string;
 
@@ -79,19 +73,10 @@ export class Session {
     }
   }
 
-  /**
-   * In a large ledger, ids that are made together begin alike. Their records tend to be worked on together, and a
-   * transaction then writes one page of each index on ids, and not one for every record.
-   */
   async newId(type: string): Promise<string> {
-    const { tx, head, ids, random } = this;
-    const neighbour = head.seq > scatteredEvents && ids.length % idsPerStem > 0 ? ids.at(-1) : undefined;
-    const stem = neighbour?.slice(neighbour.lastIndexOf('-') + 1).slice(0, stemLength);
     for (;;) {
-      const id = randomId(type, random, stem);
-      if (await tx.record(id)) continue;
-      ids.push(id);
-      return id;
+      const id = randomId(type, this.random);
+      if (!(await this.tx.record(id))) return id;
     }
   }
 

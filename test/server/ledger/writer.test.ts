@@ -50,18 +50,14 @@ it('refuses a number that JSON would store as null', async () => {
   expect(await response.json()).toMatchObject({ status: 422, detail: 'A number in the body is too large.' });
 });
 
-it('gives ids that are made together one stem, but only in a large ledger', async () => {
+it('gives ids that a short prefix tells apart, also in a large ledger', async () => {
   const { ledger } = await openLedger();
-  const stemsOf = async (count) => {
-    const { items } = await ledger.runCommands(
-      { commands: Array(count).fill({ kind: 'graduate', ...draft }) },
-      context('bot'),
-    );
-    expect(new Set(items.map(({ id }) => id)).size).toBe(count);
-    return new Set(items.map(({ id }) => id.slice(0, 8))).size;
-  };
-  expect(await stemsOf(1000)).toBeGreaterThan(900);
-  expect(await stemsOf(640)).toBeLessThanOrEqual(10);
+  const commands = Array(1000).fill({ kind: 'graduate', ...draft });
+  for (let batch = 0; batch < 2; batch++) {
+    const ids = (await ledger.runCommands({ commands }, context('bot'))).items.map(({ id }) => id);
+    expect(new Set(ids).size).toBe(1000);
+    expect(new Set(ids.map((id) => id.slice(0, 8))).size).toBeGreaterThan(900);
+  }
 });
 
 it('writes a record by its known keys just as any other JSON', async () => {
