@@ -1,19 +1,15 @@
-/** Text that JSON takes as it is, which is nearly all. Asking is far quicker than calling JSON.stringify on each. */
-const plain = /^[ !#-[\]-\ud7ff]*$/;
-const quote = (text: string): string => (plain.test(text) ? `"${text}"` : JSON.stringify(text));
-
-/** JSON with sorted keys, so that equal values have equal bytes. */
+/**
+ * JSON with sorted keys, so that equal values have equal bytes. Stored hashes rest on those bytes. A sorted copy handed
+ * to JSON.stringify would not do, since an object lists keys such as "9" and "10" first and by their number.
+ */
 export function canonicalJson(value: unknown): string {
-  if (typeof value === 'string') return quote(value);
-  if (value === null) return 'null';
-  if (typeof value !== 'object') return JSON.stringify(value) ?? 'null';
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value) ?? 'null';
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
-  let members = '';
-  for (const key of Object.keys(value).sort()) {
-    const member = (value as Record<string, unknown>)[key];
-    if (member !== undefined) members += `${members ? ',' : ''}${quote(key)}:${canonicalJson(member)}`;
-  }
-  return `{${members}}`;
+  const members = Object.entries(value)
+    .filter(([, member]) => member !== undefined)
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([key, member]) => `${JSON.stringify(key)}:${canonicalJson(member)}`);
+  return `{${members.join(',')}}`;
 }
 
 export function sameJson(a: unknown, b: unknown): boolean {

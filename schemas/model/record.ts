@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { canonicalJson } from './json.ts';
 import { valueSchema } from './type.ts';
 
 /** The keys that gradline itself reads and writes in a file. */
@@ -62,29 +61,4 @@ export function typeInId(id: string): string | undefined {
 /** Its type was handed back to the files. It stays for the audit trail alone, and no rules apply to it. */
 export function isReleased({ archived, path, origin }: LedgerRecord): boolean {
   return archived && path === null && origin !== null;
-}
-
-/** `canonicalJson` of a record, several times quicker for knowing its keys. */
-export function recordJson(record: LedgerRecord): string {
-  const {
-    archived,
-    attempts,
-    claim,
-    created_at,
-    id,
-    key,
-    moved_by,
-    origin,
-    owner,
-    path,
-    rev,
-    status,
-    title,
-    type,
-    updated_at,
-  } = record;
-  const held = claim && { expires_at: claim.expires_at, fence: claim.fence, lease_ms: claim.lease_ms };
-  const first = JSON.stringify({ archived, attempts, claim: held, created_at });
-  const last = JSON.stringify({ id, key, moved_by, origin, owner, path, rev, status, title, type, updated_at });
-  return `${first.slice(0, -1)},"fields":${canonicalJson(record.fields)},${last.slice(1)}`;
 }

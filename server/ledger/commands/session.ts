@@ -1,9 +1,9 @@
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import type { Caller } from '../../../schemas/model/caller.ts';
 import { type LedgerEvent, ledgerOps } from '../../../schemas/model/event.ts';
-import { type canonicalJson, sameJson } from '../../../schemas/model/json.ts';
+import { sameJson } from '../../../schemas/model/json.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
-import { isReleased, type LedgerRecord, randomId, recordJson } from '../../../schemas/model/record.ts';
+import { isReleased, type LedgerRecord, randomId } from '../../../schemas/model/record.ts';
 import type { Rules } from '../../../schemas/model/type.ts';
 import { uniqueValues } from '../../../schemas/rules/graduation.ts';
 import { isSatisfied, queueRank } from '../../../schemas/rules/queue.ts';
@@ -89,7 +89,7 @@ export class Session {
     return { ...record, ...changes, rev: this.nextRev(record), updated_at: this.at };
   }
 
-  async append({ actor, role, via }: Caller, entry: Entry, sideJson?: typeof canonicalJson): Promise<void> {
+  async append({ actor, role, via }: Caller, entry: Entry): Promise<void> {
     const event: Omit<LedgerEvent, 'hash'> = {
       seq: this.head.seq + 1,
       at: this.at,
@@ -108,7 +108,7 @@ export class Session {
       rev: entry.rev ?? null,
       rules: this.head.rules,
     };
-    const row = chained(this.head.hash, event, sideJson);
+    const row = chained(this.head.hash, event);
     await this.tx.append(row);
     this.head = { ...this.head, seq: row.seq, hash: row.hash };
   }
@@ -121,19 +121,8 @@ export class Session {
     after: LedgerRecord,
   ): Promise<void> {
     const { op, args, reason } = entry;
-    await this.append(
-      caller,
-      {
-        op,
-        args,
-        reason,
-        record: after.id,
-        before,
-        after,
-        rev: after.rev === before?.rev ? null : after.rev,
-      },
-      recordJson as typeof canonicalJson,
-    );
+    const rev = after.rev === before?.rev ? null : after.rev;
+    await this.append(caller, { op, args, reason, record: after.id, before, after, rev });
     await this.tx.putRecord(toStored(this.rules, after, before, this.head.seq));
   }
 

@@ -1,8 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { canonicalJson } from '../../../schemas/model/json.ts';
-import { recordJson } from '../../../schemas/model/record.ts';
 import { openLedger, tokens } from '../../support/ledger.ts';
 import { tempFolder } from '../../support/space.ts';
 
@@ -58,12 +56,4 @@ it('gives ids that a short prefix tells apart, also in a large ledger', async ()
     expect(new Set(ids).size).toBe(1000);
     expect(new Set(ids.map((id) => id.slice(0, 8))).size).toBeGreaterThan(900);
   }
-});
-
-it('writes a record by its known keys just as any other JSON', async () => {
-  const { api, task } = await openLedger();
-  const { id } = await task({ due: '2026-12-25' });
-  await api.operate({ id, op: 'claim' });
-  const record = { ...(await api.getRecord({ id })), title: '"账\\本"\n\u2028\ud800' };
-  expect(recordJson(record)).toBe(canonicalJson(record));
 });
