@@ -3,7 +3,6 @@ import { mkdirSync } from 'node:fs';
 import { Problem } from '../../schemas/model/problem.ts';
 import { backupDirOf, type Home, type Place } from '../../watcher/place/place.ts';
 import { linkIfAbsent } from '../../watcher/system/durable.ts';
-import { oncePerTurn } from '../../watcher/system/slices.ts';
 import { backUpIfDue } from '../admin/backups.ts';
 import { Secret } from '../ledger/commands/secret.ts';
 import { Ledger } from '../ledger/ledger.ts';
@@ -47,29 +46,27 @@ export class LocalLedger {
   private opening: Promise<Ledger> | undefined;
   private absence: { problem: Problem; until: number } | undefined;
 
-  private readonly inode = oncePerTurn(() => String(inodeOf(this.home.ledgerPath)));
-
   constructor(private readonly home: Home) {}
 
   /** In this PostgreSQL database, or with none in the SQLite file. */
   async at(database: string | undefined): Promise<Ledger> {
-    if (this.current && this.isOpen(this.current.source, database)) return this.current.ledger;
+    if (this.current?.source === this.sourceOf(database)) return this.current.ledger;
     this.opening ??= this.open(database).finally(() => {
       this.opening = undefined;
     });
     return this.opening;
   }
 
-  private isOpen(source: string, database: string | undefined): boolean {
-    if (database !== undefined) return source === database;
-    return source === this.inode() || source === String(inodeOf(this.home.ledgerPath));
+  /** What tells one ledger from the next. */
+  private sourceOf(database: string | undefined): string {
+    return database ?? String(inodeOf(this.home.ledgerPath));
   }
 
   private async open(database: string | undefined): Promise<Ledger> {
     const { ledgerPath, place } = this.home;
     await this.close();
     if (database === undefined && inodeOf(ledgerPath) === undefined) await this.create();
-    const source = database ?? String(inodeOf(ledgerPath));
+    const source = this.sourceOf(database);
     const ledger = database === undefined ? await openSqlite(this.home) : await openPostgres(database);
     try {
       requireOwn(

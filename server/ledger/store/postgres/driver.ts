@@ -2,7 +2,7 @@ import type { PoolClient, QueryResult } from 'pg';
 import { errorCode, Problem } from '../../../../schemas/model/problem.ts';
 import type { RecordType } from '../../../../schemas/rules/record-type.ts';
 import { viewColumns } from '../../../../schemas/rules/view.ts';
-import { type Driver, identifier, literal, type Params, valuesOf } from '../sql/driver.ts';
+import { type Driver, identifier, literal, type Params } from '../sql/driver.ts';
 
 /** The SQLSTATE classes of a database that is away, full, read-only, locked up or shutting down. */
 const awayStates = /^(08|53|57|58|25006|25P03|55P03|3D|28)/;
@@ -59,11 +59,9 @@ export class PostgresDriver implements Driver {
   private query(sql: string, params: Params | undefined): Promise<QueryResult> {
     const statement = params && prepared(sql);
     // No text of PostgreSQL's can hold a NUL, so one in a look-up finds nothing.
-    const values =
-      statement &&
-      valuesOf(statement.names, params).map((value) =>
-        typeof value === 'string' ? value.replaceAll('\0', '\ufffd') : value,
-      );
+    const values = statement?.names
+      .map((name) => (params as Record<string, unknown>)[name])
+      .map((value) => (typeof value === 'string' ? value.replaceAll('\0', '\ufffd') : value));
     return this.client
       .query({ text: sql, ...statement, values })
       .catch((error: unknown) => Promise.reject(asAway(error)));

@@ -19,11 +19,6 @@ export interface Driver {
   putSealed(name: string, text: string | undefined): Soon<void>;
 }
 
-/** The values of a statement's parameters, in the order of their names. */
-export function valuesOf(names: readonly string[], params: Params | undefined): unknown[] {
-  return names.map((name) => (params as Record<string, unknown>)[name]);
-}
-
 export const identifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 export const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 

@@ -94,17 +94,8 @@ export class SqlSnapshot implements Snapshot {
     const rows = await this.db.all<RecordRow>(
       `SELECT ${recordColumns} FROM records ${conditions} ORDER BY ${order} ${page} OFFSET CAST(@offset AS BIGINT)`,
       {
-        // Spelt out, since an object of one shape is bound far quicker.
-        idPrefix,
-        rankPrefix,
-        expiresBy,
-        after,
-        type: filter.type,
-        status: filter.status,
-        owner: filter.owner,
-        blocking: filter.blocking,
-        field: filter.unique?.field,
-        value: filter.unique?.value,
+        ...filter,
+        ...filter.unique,
         archived: Number(filter.archived),
         idEnd: `${idPrefix}\u{10ffff}`,
         rankEnd: String.fromCharCode((rankPrefix ?? ' ').charCodeAt(0) + 1),

@@ -46,20 +46,7 @@ export class SqlTransaction extends SqlSnapshot implements Transaction {
     const { db } = this;
     const { id, type } = record;
     const row = {
-      // Spelt out, since a spread with this many additions makes a slow object.
-      id,
-      type,
-      rev: record.rev,
-      path: record.path,
-      title: record.title,
-      status: record.status,
-      owner: record.owner,
-      key: record.key,
-      origin: record.origin,
-      attempts: record.attempts,
-      moved_by: record.moved_by,
-      created_at: record.created_at,
-      updated_at: record.updated_at,
+      ...record,
       fields: canonicalJson(record.fields),
       archived: Number(record.archived),
       live_status: record.archived ? null : record.status,

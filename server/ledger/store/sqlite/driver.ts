@@ -1,11 +1,10 @@
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Statement } from 'better-sqlite3';
 import type { RecordType } from '../../../../schemas/rules/record-type.ts';
 import { viewColumns } from '../../../../schemas/rules/view.ts';
 import type { Database } from '../../../../watcher/system/database.ts';
 import { readTextIfExists, writeDurably } from '../../../../watcher/system/durable.ts';
-import { type Driver, identifier, literal, type Params, valuesOf } from '../sql/driver.ts';
+import { type Driver, identifier, literal, type Params } from '../sql/driver.ts';
 
 function viewOf(type: RecordType): string {
   const columns = viewColumns(type).map(({ name, isField }) =>
@@ -14,49 +13,18 @@ function viewOf(type: RecordType): string {
   return `CREATE VIEW ${identifier(type.name)} AS SELECT ${columns.join(', ')} FROM records WHERE type = ${literal(type.name)}`;
 }
 
-interface Prepared {
-  statement: Statement;
-  /** Of its parameters. */
-  names: string[];
-  columns: string[];
-}
-
 export class SqliteDriver implements Driver {
   readonly unindexed = '+';
-  private readonly statements = new Map<string, Prepared>();
   private readonly sealedInMemory = new Map<string, string | undefined>();
 
   constructor(private readonly db: Database) {}
 
-  /** By position and as lists: better-sqlite3 handles names several times more slowly than JavaScript does. */
-  private prepared(sql: string): Prepared {
-    let prepared = this.statements.get(sql);
-    if (!prepared) {
-      const statement = this.db.connection.prepare(sql.replace(/@\w+/g, '?'));
-      const columns = statement.reader
-        ? statement
-            .raw()
-            .columns()
-            .map(({ name }) => name)
-        : [];
-      prepared = { statement, names: sql.match(/(?<=@)\w+/g) ?? [], columns };
-      this.statements.set(sql, prepared);
-    }
-    return prepared;
+  all<Row>(sql: string, params: Params = {}): Row[] {
+    return this.db.all<Row>(sql, params);
   }
 
-  all<Row>(sql: string, params?: Params): Row[] {
-    const { statement, names, columns } = this.prepared(sql);
-    return (statement.all(...valuesOf(names, params)) as unknown[][]).map((cells) => {
-      const row: Record<string, unknown> = {};
-      for (const [at, column] of columns.entries()) row[column] = cells[at];
-      return row as Row;
-    });
-  }
-
-  run(sql: string, params?: Params): number {
-    const { statement, names } = this.prepared(sql);
-    return statement.run(...valuesOf(names, params)).changes;
+  run(sql: string, params: Params = {}): number {
+    return this.db.run(sql, params).changes;
   }
 
   get isInTransaction(): boolean {
