@@ -27,10 +27,10 @@ export interface AppParts extends Partial<Omit<Services, 'ledger'>>, Gate {
 
 type Handlers = Record<string, (input: unknown, context: CallContext) => Promise<unknown>>;
 
-function problemResponse(error: unknown, c: Context): Response {
+function problemResponse(error: unknown): Response {
   const problem = toProblem(error);
   if (problem.cause && process.env.GRADLINE_DEBUG) console.error(problem.cause);
-  return json(c, problem, problem.status, 'application/problem+json');
+  return json(problem, problem.status, 'application/problem+json');
 }
 
 /** The HTTP API: for each call in the tables, authenticate, authorise, validate, call. */
@@ -45,7 +45,7 @@ export function createApp(parts: AppParts): Hono {
     const context: CallContext = { caller, idempotencyKey: call.method === 'POST' ? idempotencyKeyOf(c) : undefined };
     if (call === ledgerCalls.listEvents) return serveEvents(c, parts, input as InputOf<'listEvents'>, context);
     const handlers = (await service()) as Handlers;
-    return json(c, await handlers[name]?.(input, context), call.creates ? 201 : 200);
+    return json(await handlers[name]?.(input, context), call.creates ? 201 : 200);
   }
 
   const mounted: CallTable = { ...publicCalls };
@@ -56,24 +56,24 @@ export function createApp(parts: AppParts): Hono {
   };
 
   // A probe comes by address, and learns nothing.
-  app.get(publicCalls.ready.path, async (c) => {
+  app.get(publicCalls.ready.path, async () => {
     if (parts.closing?.aborted) throw new Problem('unavailable', 'The server is shutting down.', 'Use another.');
     await parts
       .probe?.()
       .catch(() =>
         Promise.reject(new Problem('unavailable', 'The database does not answer.', "See the server's log.")),
       );
-    return json(c, { status: 'ready' }, 200);
+    return json({ status: 'ready' });
   });
   app.use(sameSiteOnly(parts.allowedHosts));
   parts.extend?.(app);
-  app.get(publicCalls.health.path, async (c) => {
+  app.get(publicCalls.health.path, async () => {
     const workspace = typeof parts.workspaceId === 'string' ? parts.workspaceId : await parts.workspaceId();
-    return json(c, { status: 'ok', version, workspace, instance: parts.instance }, 200);
+    return json({ status: 'ok', version, workspace, instance: parts.instance });
   });
-  app.get(publicCalls.openapi.path, async (c) => {
+  app.get(publicCalls.openapi.path, async () => {
     const { describeApi } = await import('../../schemas/api/openapi.ts');
-    return json(c, describeApi(mounted, version), 200);
+    return json(describeApi(mounted, version));
   });
   for (const [name, table] of Object.entries(callTables)) {
     const service = parts[name as keyof Services];
@@ -86,7 +86,6 @@ export function createApp(parts: AppParts): Hono {
         `There is no ${c.req.method} ${quoted(c.req.path)}.`,
         'GET /v1/openapi.json lists the calls.',
       ),
-      c,
     ),
   );
   app.onError(problemResponse);

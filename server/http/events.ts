@@ -18,7 +18,7 @@ export async function serveEvents(
   { caller }: CallContext,
 ): Promise<Response> {
   const isStream = c.req.header('Accept')?.includes('text/event-stream');
-  if (!isStream && !input.wait_ms) return json(c, await (await parts.ledger()).listEvents(input, { caller }), 200);
+  if (!isStream && !input.wait_ms) return json(await (await parts.ledger()).listEvents(input, { caller }));
   const gone = new AbortController();
   const signals = [parts.closing, c.req.raw.signal];
   const end = (): void => {
@@ -35,7 +35,7 @@ export async function serveEvents(
     if (caller.token !== undefined) await authenticate(c, parts);
     return page;
   };
-  if (!isStream) return json(c, await read(input).finally(end), 200);
+  if (!isStream) return json(await read(input).finally(end));
 
   const resumed = c.req.header('Last-Event-ID') ?? '';
   let after = /^\d{1,15}$/.test(resumed) ? Number(resumed) : (input.after ?? 0);

@@ -1,8 +1,5 @@
-import type { Context } from 'hono';
-import { inProcess, type PlainAnswer } from './in-process.ts';
-
-export function json(c: Context, body: unknown, status: number, type = 'application/json'): Response {
-  if (c.env === inProcess) return { status, body: JSON.stringify(body) } satisfies PlainAnswer as unknown as Response;
+/** An answer in JSON, which no cache keeps and no browser takes for anything else. */
+export function json(body: unknown, status = 200, type = 'application/json'): Response {
   const headers = { 'Content-Type': type, 'Cache-Control': 'no-store', 'X-Content-Type-Options': 'nosniff' };
   return new Response(JSON.stringify(body), {
     status,

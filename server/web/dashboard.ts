@@ -49,7 +49,7 @@ export function mountDashboard(app: Hono, signIn?: SignIn): void {
   }
   app.post('/sign-in', (c) => {
     if (signIn && sameToken(c.req.header('Authorization') ?? '', `Bearer ${signIn.secret}`))
-      return json(c, { token: signIn.token, actor: signIn.actor }, 200);
+      return json({ token: signIn.token, actor: signIn.actor });
     throw new Problem(
       'unauthorized',
       'That link is from an earlier run.',
