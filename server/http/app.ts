@@ -1,14 +1,14 @@
-import { type Context, Hono } from 'hono';
+import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import type { Call, CallTable } from '../../schemas/api/call.ts';
 import { type CallContext, callTables, type InputOf, publicCalls, type Services } from '../../schemas/api/calls.ts';
 import { ledgerCalls } from '../../schemas/api/ledger-calls.ts';
-import { requireRole } from '../../schemas/model/caller.ts';
+import { type Caller, requireRole } from '../../schemas/model/caller.ts';
 import { Problem, toProblem } from '../../schemas/model/problem.ts';
 import { quoted } from '../../schemas/model/text.ts';
 import { version } from '../../watcher/system/package-files.ts';
 import { serveEvents } from './events.ts';
 import { authenticate, type Gate, idempotencyKeyOf, sameSiteOnly } from './guards.ts';
-import { readInput } from './input.ts';
+import { limitBody, readInput } from './input.ts';
 import { json } from './json.ts';
 
 export interface AppParts extends Partial<Omit<Services, 'ledger'>>, Gate {
@@ -37,10 +37,17 @@ function problemResponse(error: unknown): Response {
 export function createApp(parts: AppParts): Hono {
   const app = new Hono();
 
+  function admit(call: Call): MiddlewareHandler {
+    return async (c, next) => {
+      const caller = await authenticate(c, parts);
+      c.set('caller', caller);
+      requireRole(caller.role, call.role ?? 'reader');
+      await next();
+    };
+  }
+
   async function serve(c: Context, name: string, call: Call, service: () => Promise<unknown>): Promise<Response> {
-    const caller = await authenticate(c, parts);
-    c.set('caller', caller);
-    requireRole(caller.role, call.role ?? 'reader');
+    const caller = c.get('caller') as Caller;
     const input = await readInput(c, call);
     const context: CallContext = { caller, idempotencyKey: call.method === 'POST' ? idempotencyKeyOf(c) : undefined };
     if (call === ledgerCalls.listEvents) return serveEvents(c, parts, input as InputOf<'listEvents'>, context);
@@ -52,7 +59,7 @@ export function createApp(parts: AppParts): Hono {
   const mount = (table: CallTable, service: () => Promise<unknown>): void => {
     Object.assign(mounted, table);
     for (const [name, call] of Object.entries(table))
-      app.on(call.method, call.path, (c) => serve(c, name, call, service));
+      app.on(call.method, call.path, admit(call), limitBody(call), (c) => serve(c, name, call, service));
   };
 
   // A probe comes by address, and learns nothing.

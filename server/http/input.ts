@@ -1,4 +1,5 @@
-import type { Context } from 'hono';
+import type { Context, MiddlewareHandler } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
 import type { Call } from '../../schemas/api/call.ts';
 import { hasInfinity, nestsDeeperThan } from '../../schemas/model/json.ts';
 import { formatBytes, limits } from '../../schemas/model/limits.ts';
@@ -7,26 +8,20 @@ import { oneLine } from '../../schemas/model/text.ts';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
-async function readBytes(c: Context, maxBytes: number): Promise<ArrayBuffer | Buffer> {
-  const tooLarge = (): Problem =>
-    new Problem('too_large', `The request body is over the limit of ${formatBytes(maxBytes)}.`, 'Send less at a time.');
-  const declared = c.req.header('Content-Length');
-  if (declared !== undefined) {
-    if (Number(declared) > maxBytes) throw tooLarge();
-    return c.req.arrayBuffer();
-  }
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of c.req.raw.body?.values({ preventCancel: true }) ?? []) {
-    size += chunk.length;
-    if (size > maxBytes) throw tooLarge();
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+/** Refuses a body over the call's limit, without reading the rest of it. */
+export function limitBody({ maxBodyBytes: maxSize = limits.requestBytes }: Call): MiddlewareHandler {
+  const onError = (): never => {
+    throw new Problem(
+      'too_large',
+      `The request body is over the limit of ${formatBytes(maxSize)}.`,
+      'Send less at a time.',
+    );
+  };
+  return bodyLimit({ maxSize, onError });
 }
 
-async function readBody(c: Context, call: Call): Promise<object> {
-  const bytes = await readBytes(c, call.maxBodyBytes ?? limits.requestBytes);
+async function readBody(c: Context): Promise<object> {
+  const bytes = await c.req.arrayBuffer();
   if (bytes.byteLength === 0) return {};
   if (!/^application\/json\s*(;|$)/i.test(c.req.header('Content-Type') ?? '')) {
     throw new Problem('unsupported_media_type', 'The body must be JSON.', 'Send `Content-Type: application/json`.');
@@ -54,7 +49,7 @@ async function readBody(c: Context, call: Call): Promise<object> {
 
 /** A call's validated input, from its path and its query or body. */
 export async function readInput(c: Context, call: Call): Promise<unknown> {
-  const given = call.method === 'POST' ? await readBody(c, call) : c.req.query();
+  const given = call.method === 'POST' ? await readBody(c) : c.req.query();
   const parsed = call.input.safeParse({ ...given, ...c.req.param() });
   if (parsed.success) return parsed.data;
   const issues = parsed.error.issues

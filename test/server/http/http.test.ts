@@ -1,3 +1,4 @@
+import { getEventListeners } from 'node:events';
 import { request } from 'node:http';
 import { expect, it, onTestFinished } from 'vitest';
 import { createClient } from '../../../schemas/api/client.ts';
@@ -91,6 +92,29 @@ it.each([
   ],
 ])('refuses %s in a body', async (_, body, headers, status) => {
   expect((await (await serve()).send('POST', '/v1/records', body, headers)).status).toBe(status);
+});
+
+it('refuses a large body in process as over a socket, and asks for the token first', async () => {
+  const { send, api } = await serve();
+  const large = { ...pending, title: 'x'.repeat(1 << 20) };
+  const { body } = await send('POST', '/v1/records', large, { Connection: 'keep-alive' });
+  expect(body).toMatchObject({
+    code: 'too_large',
+    detail: expect.stringContaining('1 MB'),
+    hint: 'Send less at a time.',
+  });
+  expect((await api.graduate(large).catch((problem) => problem)).toJSON()).toEqual(body);
+  expect((await send('POST', '/v1/records', large, { Authorization: '', Connection: 'keep-alive' })).status).toBe(401);
+});
+
+it('ends a wait in process when its signal is aborted, and leaves no listener on it', async () => {
+  const { api } = await ledgerUnderTest({});
+  const stop = new AbortController();
+  const { head } = await api.listEvents({}, { signal: stop.signal });
+  expect(getEventListeners(stop.signal, 'abort')).toEqual([]);
+  const waiting = api.listEvents({ after: head.seq, wait_ms: 30_000 }, { signal: stop.signal });
+  stop.abort();
+  expect((await waiting).items).toEqual([]);
 });
 
 it('describes every call, with no token and no dangling reference', async () => {
