@@ -4,15 +4,6 @@ import { chmodSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { build, transform } from 'esbuild';
 
-const deferredZod = {
-  name: 'deferred-zod',
-  setup(plugin) {
-    const path = resolve('server/cli/deferred-zod.ts');
-    const isOurs = (file) => file !== path && !relative('.', file).includes('node_modules');
-    plugin.onResolve({ filter: /^zod$/ }, ({ importer }) => (isOurs(importer) ? { path } : undefined));
-  },
-};
-
 /** gradline only writes objects with isomorphic-git, and Node can compress them: the rest would only slow each commit. */
 const leanGit = {
   name: 'lean-git',
@@ -66,7 +57,7 @@ async function bundleCommands() {
     ...forNode,
     entryPoints: ['server/cli/main.ts'],
     entryNames: 'program-[hash]',
-    plugins: [deferredZod, leanGit, wholeMain],
+    plugins: [leanGit, wholeMain],
     splitting: true,
     format: 'esm',
     write: false,
