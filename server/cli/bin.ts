@@ -50,10 +50,6 @@ function saveCaches(): void {
   }
 }
 
-// zod compiles each schema when it is first used, which pays only in a process that lives long.
-if (!process.argv.some((word) => word === 'start' || word === 'serve'))
-  Object.assign(globalThis, { __zod_globalConfig: { jitless: true } });
-
 // A reader that has seen enough, such as `head`, is no reason to stop in the middle of the work.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error: NodeJS.ErrnoException) => {
@@ -64,6 +60,4 @@ for (const stream of [process.stdout, process.stderr]) {
 void (load(mainPart) as typeof import('./main.ts')).main(process.argv.slice(2)).then((status) => {
   process.exitCode ||= status;
   if (status === 0) saveCaches();
-  // Nothing is left to do by then, and taking the heap apart would only cost time.
-  process.once('beforeExit', () => process.exit());
 });
