@@ -1,23 +1,8 @@
 // Makes dist/: the program, the library and the dashboard. build.mjs calls it, from the package's folder.
 
 import { chmodSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { build, transform } from 'esbuild';
-
-/** gradline only writes objects with isomorphic-git, and Node can compress them: the rest would only slow each commit. */
-const leanGit = {
-  name: 'lean-git',
-  setup(plugin) {
-    plugin.onResolve({ filter: /^[a-z]/ }, async ({ path, importer, resolveDir, kind }) => {
-      if (basename(dirname(importer)) !== 'isomorphic-git') return undefined;
-      if (path === 'pako') return { path, namespace: 'zlib' };
-      return { ...(await plugin.resolve(path, { resolveDir, kind })), sideEffects: false };
-    });
-    plugin.onLoad({ filter: /^/, namespace: 'zlib' }, () => ({
-      contents: "import { deflateSync as deflate } from 'node:zlib'; export default { deflate };",
-    }));
-  },
-};
 
 /**
  * esbuild makes a file for each set of commands that share some code, which cuts what they all need into dozens.
@@ -46,8 +31,6 @@ async function bundleCommands() {
     minifyWhitespace: true,
     // Its CommonJS build loads its parts in a way that no bundler can follow.
     alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-    // Where isomorphic-git finds these, it loads Node's whole HTTP client and Web Crypto to write a commit.
-    define: { CompressionStream: 'undefined', 'crypto.subtle': 'undefined' },
     external: ['better-sqlite3', 'satteri', 'pg-native'],
     logLevel: 'warning',
   };
@@ -57,7 +40,7 @@ async function bundleCommands() {
     ...forNode,
     entryPoints: ['server/cli/main.ts'],
     entryNames: 'program-[hash]',
-    plugins: [leanGit, wholeMain],
+    plugins: [wholeMain],
     splitting: true,
     format: 'esm',
     write: false,
