@@ -1,10 +1,7 @@
-import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { promisify } from 'node:util';
-import { constants, deflate } from 'node:zlib';
-import { type CommitObject, type PromiseFsClient, writeCommit, writeObject } from 'isomorphic-git';
+import { type CommitObject, type PromiseFsClient, writeBlob, writeCommit, writeObject } from 'isomorphic-git';
 import { pushTo } from '../../schemas/model/collections.ts';
 import { syncFolder, tempPathIn } from '../system/durable.ts';
 import { folderOf } from '../tree/paths.ts';
@@ -69,14 +66,7 @@ export class ObjectWriter {
   }
 
   blob(bytes: Buffer): Promise<string> {
-    return this.write('blob', bytes);
-  }
-
-  /** Compressed here, off the main thread and at Git's own level. isomorphic-git would take several times as long. */
-  private async write(type: 'blob' | 'tree', bytes: Buffer): Promise<string> {
-    const wrapped = Buffer.concat([Buffer.from(`${type} ${bytes.length}\0`), bytes]);
-    const object = await promisify(deflate)(wrapped, { level: constants.Z_BEST_SPEED });
-    return writeObject({ ...this.target, format: 'deflated', oid: hash('sha1', wrapped), object });
+    return writeBlob({ ...this.target, blob: bytes });
   }
 
   private remember(oid: string, bytes: string): void {
@@ -131,7 +121,9 @@ export class ObjectWriter {
       .sort()
       .map((name) => tree.get(name))
       .join('');
-    const oid = await this.write('tree', Buffer.from(bytes, 'latin1'));
+    // As bytes, since `writeTree` would sort the names again, in its own order.
+    const object = Buffer.from(`tree ${bytes.length}\0${bytes}`, 'latin1');
+    const oid = await writeObject({ ...this.target, format: 'wrapped', object });
     this.remember(oid, bytes);
     return oid;
   }
