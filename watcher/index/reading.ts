@@ -4,7 +4,6 @@ import type { Settings } from '../../schemas/model/config.ts';
 import type { Database } from '../system/database.ts';
 import { packageFile } from '../system/package-files.ts';
 import type { DiskTree } from '../tree/disk.ts';
-import { tuneForBulk } from './bulk-tuning.ts';
 import { type Digest, digestNote, type Unread } from './digest.ts';
 import { bufferedCharacters, WordBuffer, type Wording } from './full-text.ts';
 
@@ -54,9 +53,7 @@ async function* readInTwoThreads(
   digestHere: (note: Unread) => [Digest, Required<Wording>],
   setup: ReaderSetup,
 ): AsyncGenerator<Digest[]> {
-  const untune = tuneForBulk();
-  const resourceLimits = { maxYoungGenerationSizeMb: 6 };
-  const worker = new Worker(packageFile('dist/reader-thread.mjs'), { workerData: setup, resourceLimits, execArgv: [] });
+  const worker = new Worker(packageFile('dist/reader-thread.mjs'), { workerData: setup, execArgv: [] });
   const arrived: Digest[][] = [];
   let failure: unknown;
   let ahead = 0;
@@ -97,7 +94,6 @@ async function* readInTwoThreads(
       } else await once(worker, 'message');
     }
   } finally {
-    untune();
     await worker.terminate();
   }
 }
