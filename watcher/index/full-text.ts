@@ -27,11 +27,7 @@ export function storeWordings(db: Database, wordings: readonly Wording[]): void 
     // These come last, together and in order, since anything else would make FTS5 write a segment for each.
     for (const { id, texts } of wordings.toSorted((a, b) => a.id - b.id)) {
       if (texts)
-        db.run(
-          'INSERT INTO words (rowid, title, outline, body) VALUES (?, ?, ?, ?)',
-          id,
-          ...texts.map((text) => toIndexed(text)),
-        );
+        db.run('INSERT INTO words (rowid, title, outline, body) VALUES (?, ?, ?, ?)', id, ...texts.map(toIndexed));
     }
   });
 }
