@@ -68,10 +68,7 @@ async function bundleCommands() {
   chmodSync('dist/gradline.js', 0o755);
   await build({
     ...forNode,
-    entryPoints: {
-      'reader-thread': 'watcher/index/reader-thread.ts',
-      'query-child': 'server/ledger/query/child.ts',
-    },
+    entryPoints: { 'query-child': 'server/ledger/query/child.ts' },
     format: 'esm',
     outExtension: { '.js': '.mjs' },
     banner: {

@@ -1,66 +1,35 @@
 import type { Settings } from '../../schemas/model/config.ts';
 import type { Fault } from '../../schemas/model/notice.ts';
 import { foldCase, foldWord } from '../../schemas/model/text.ts';
-import { readNote } from '../markdown/note.ts';
+import { type Note, readNote } from '../markdown/note.ts';
 import { textIn } from '../system/encoding.ts';
 import { stemOf } from '../tree/paths.ts';
 import { hashOf } from '../tree/tree.ts';
-import type { Wording } from './full-text.ts';
-import type { Details } from './graph.ts';
+import type { Texts } from './full-text.ts';
+import type { Details, Doc } from './graph.ts';
 
-/** A note that the index has to read. */
-export interface Unread {
-  id: number;
-  path: string;
-  /** Whether its `source` keys name pages. */
-  cites: boolean;
-  /** False if the observer found that it must not be read, or cannot be. */
-  isReadable: boolean;
-}
-
-type Optional = string | undefined;
-
-/** What the index keeps of a note. It is flat, since that crosses between threads quickly. */
+/** What the index keeps of a note. */
 export interface Digest {
-  id: number;
-  row: [
-    hash: string,
-    title: string,
-    summary: string,
-    kind: Optional,
-    status: Optional,
-    stamp: Optional,
-    source: Optional,
-  ];
-  /** `Details` as JSON. */
-  details: string;
-  /** Each spelling of a target once, with the first line that has it. */
-  targets: string[];
-  lines: number[];
+  row: { hash: string; title: string } & Pick<Note, 'summary' | 'kind' | 'status' | 'stamp' | 'sourceHash'>;
+  details: Details;
+  /** Each spelling of a link's target, with the first line that has it. */
+  firstLines: Map<string, number>;
   /** Case-folded. */
   tags: string[];
   aliases: string[];
+  texts: Texts;
   fault: Fault | undefined;
 }
 
-function attemptRead(read: (path: string) => Buffer | undefined, path: string): Buffer | undefined {
-  try {
-    return read(path);
-  } catch {
-    return undefined;
-  }
-}
-
 export function digestNote(
-  { id, path, cites, isReadable }: Unread,
-  read: (path: string) => Buffer | undefined,
+  { path, layer }: Pick<Doc, 'path' | 'layer'>,
+  bytes: Buffer | undefined,
   keys: Settings['keys'],
-): [Digest, Required<Wording>] {
-  const bytes = isReadable ? attemptRead(read, path) : undefined;
-
+): Digest {
   // A note that cannot be read has its notice from the guard, and is still listed and found by its name.
   const text = textIn(bytes) ?? '';
-  const note = readNote(text, keys, cites);
+  // A raw note's `source` says where it came from, and names no page.
+  const note = readNote(text, keys, layer !== 'raw');
   const hash = bytes ? hashOf(bytes) : '';
   const stem = stemOf(path);
   const { title = stem, summary, kind, status, stamp, sourceHash, headings, blocks, slips, fault } = note;
@@ -69,17 +38,13 @@ export function digestNote(
   const links: Details['links'] = note.links.map(({ target, anchor, style, line }) => [target, anchor, style, line]);
   const names = [...new Set([title, stem, ...note.aliases])];
   const outline = [...note.tags, ...headings.map((heading) => heading.text)];
-  return [
-    {
-      id,
-      row: [hash, title, summary, kind, status && foldWord(status), stamp, sourceHash],
-      details: JSON.stringify({ headings, blocks, slips, links } satisfies Details),
-      targets: [...firstLines.keys()],
-      lines: [...firstLines.values()],
-      tags: note.tags.map(foldCase),
-      aliases: note.aliases.map(foldCase),
-      fault,
-    },
-    { id, hash, texts: [names.join('\n'), outline.join('\n'), stamp ? text.replace(/^ledger_\w+:.*/gm, '') : text] },
-  ];
+  return {
+    row: { hash, title, summary, kind, status: status && foldWord(status), stamp, sourceHash },
+    details: { headings, blocks, slips, links },
+    firstLines,
+    tags: note.tags.map(foldCase),
+    aliases: note.aliases.map(foldCase),
+    texts: [names.join('\n'), outline.join('\n'), stamp ? text.replace(/^ledger_\w+:.*/gm, '') : text],
+    fault,
+  };
 }

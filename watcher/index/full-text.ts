@@ -1,22 +1,20 @@
-// The words have a database of their own, so that another thread can fill it while this one reads links.
 import type { Database } from '../system/database.ts';
 import { toIndexed } from './words.ts';
-
-/** How many segments of a size FTS5 lets stand before it merges them during a write. A watcher does so sooner, when idle. */
-const mergeAt = { soon: 16, late: 48 };
 
 export const fullTextVersion = 1;
 export const fullTextSchema = `
   -- The text itself stays in the files. rowid is the id in the index.
   CREATE VIRTUAL TABLE words USING fts5(title, outline, body, content = '', contentless_delete = 1, tokenize = ascii);
-  INSERT INTO words (words, rank) VALUES ('hashsize', 4000000), ('automerge', ${mergeAt.soon}), ('crisismerge', 64);
+  INSERT INTO words (words, rank) VALUES ('hashsize', 4000000), ('automerge', 16), ('crisismerge', 64);
   CREATE TABLE worded (id INTEGER PRIMARY KEY, hash TEXT)`;
 
+export type Texts = [title: string, outline: string, body: string];
+
 /** A note's words; with no `texts`, a note that is gone. */
-export interface Wording {
+interface Wording {
   id: number;
   hash: string;
-  texts?: [title: string, outline: string, body: string];
+  texts?: Texts;
 }
 
 export function storeWordings(db: Database, wordings: readonly Wording[]): void {
@@ -30,11 +28,6 @@ export function storeWordings(db: Database, wordings: readonly Wording[]): void 
         db.run('INSERT INTO words (rowid, title, outline, body) VALUES (?, ?, ?, ?)', id, ...texts.map(toIndexed));
     }
   });
-}
-
-/** A long pass puts merging off, since that would rewrite its words several times over. `compactWords` makes up for it. */
-export function setMerging(db: Database, when: keyof typeof mergeAt): void {
-  db.connection.exec(`INSERT INTO words (words, rank) VALUES ('automerge', ${mergeAt[when]})`);
 }
 
 const maxSegments = 8;
@@ -53,8 +46,8 @@ export function compactWords(db: Database): boolean {
   return changes() - before > 1;
 }
 
-/** Enough that FTS5 writes segments of a useful size, and little enough to hold in memory. */
-export const bufferedCharacters = 1_500_000;
+/** Storing cannot give way to other work, so this is a few milliseconds' worth. Less would make more segments to merge. */
+const bufferedCharacters = 50_000;
 
 /** Gathers notes' words, and stores them a segment's worth at a time. */
 export class WordBuffer {

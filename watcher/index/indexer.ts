@@ -7,10 +7,9 @@ import { slicer } from '../system/slices.ts';
 import type { DiskTree } from '../tree/disk.ts';
 import { isMarkdown, linkNameOf, stemOf } from '../tree/paths.ts';
 import type { Scope } from '../tree/scope.ts';
-import type { Digest } from './digest.ts';
-import { storeWordings } from './full-text.ts';
+import { type Digest, digestNote } from './digest.ts';
+import { storeWordings, WordBuffer } from './full-text.ts';
 import { type Doc, isFilled, linkIndexes, Resolver } from './graph.ts';
-import { readNotes } from './reading.ts';
 
 const notesPerTransaction = 1000;
 
@@ -42,6 +41,14 @@ export interface IndexerParts {
   scope: Scope;
   touched: Touched;
   report: Report;
+}
+
+function attemptRead(tree: DiskTree, path: string): Buffer | undefined {
+  try {
+    return tree.read(path);
+  } catch {
+    return undefined;
+  }
 }
 
 /** One update of the index. A save costs what that file costs, and a new name what the links to that name cost. */
@@ -113,33 +120,23 @@ export class Indexer {
     const { fullText, report, tree, scope } = this.parts;
     const advance = progress(report, 'indexing', docs.length);
     if (this.isFirstFill) this.resolver.loadAll();
-    const byId = new Map(docs.map((doc) => [doc.id, doc]));
-    const unread = docs.map(({ id, path, layer }) => ({
-      id,
-      path,
-      cites: layer !== 'raw',
-      isReadable: hashes.get(path) !== '',
-    }));
-    const digests = readNotes(unread, tree, scope.settings.keys, fullText);
+    const words = new WordBuffer(fullText);
     let count = 0;
-    const storeSome = async (): Promise<boolean> => {
-      const aliases = new Set<string>();
-      let step: IteratorResult<Digest[]> | undefined;
-      for (const limit = count + notesPerTransaction; count < limit && !step?.done; advance(count)) {
-        step = await digests.next();
-        for (const digest of step.done ? [] : step.value) {
-          for (const name of this.store(byId.get(digest.id) as Known, digest)) aliases.add(name);
-          count++;
+    for (const chunk of chunksOf(docs, notesPerTransaction)) {
+      await db.spanning(async () => {
+        const aliases = new Set<string>();
+        for (const doc of chunk) {
+          // No hash means that the observer found that it must not be read, or cannot be.
+          const bytes = hashes.get(doc.path) === '' ? undefined : attemptRead(tree, doc.path);
+          const digest = digestNote(doc, bytes, scope.settings.keys);
+          for (const name of this.store(doc, digest)) aliases.add(name);
+          words.add({ id: doc.id, hash: digest.row.hash, texts: digest.texts });
+          advance(++count);
           await this.pause();
         }
-      }
-      await this.resolveAgain(aliases);
-      return !step?.done;
-    };
-    try {
-      for (let hasMore = docs.length > 0; hasMore; ) hasMore = await db.spanning(storeSome);
-    } finally {
-      await digests.return(undefined);
+        words.flush();
+        await this.resolveAgain(aliases);
+      });
     }
     if (!this.isFirstFill) return;
     await db.spanning(async () => {
@@ -207,7 +204,7 @@ export class Indexer {
     const old = <Row>(sql: string): Row[] => (hash === null ? [] : db.all<Row>(sql, id));
     touched.docs.add(id);
 
-    const links = new Map(note?.targets.map((target, at) => [target, note.lines[at] ?? 1]));
+    const links = new Map(note?.firstLines);
     for (const link of old<LinkRow>('SELECT * FROM links WHERE source = ?')) {
       const line = links.get(link.target);
       links.delete(link.target);
@@ -255,11 +252,11 @@ export class Indexer {
     const { id, path } = doc;
     const { row, details, fault } = digest;
     this.db.run(
-      'UPDATE docs SET hash = ?, title = ?, summary = ?, kind = ?, status = ?, stamp = ?, sourceHash = ? WHERE id = ?',
-      ...row,
-      id,
+      `UPDATE docs SET hash = @hash, title = @title, summary = @summary, kind = @kind, status = @status, stamp = @stamp,
+       sourceHash = @sourceHash WHERE id = @id`,
+      { ...row, id },
     );
-    this.db.run('INSERT OR REPLACE INTO details VALUES (?, ?)', id, details);
+    this.db.run('INSERT OR REPLACE INTO details VALUES (?, ?)', id, JSON.stringify(details));
     if (fault || doc.hash !== null) this.parts.state.notices.set('index', path, fault && { ...fault, path });
     return this.putFacts(doc, digest);
   }
