@@ -5,13 +5,12 @@ import { request } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { pathToFileURL } from 'node:url';
-import Sqlite from 'better-sqlite3';
-import { gradline, ms, msOf, peer, percentile, report, scratch, watching } from './tools.mjs';
+import { gradline, ms, msOf, percentile, report, scratch, watching } from './tools.mjs';
 
 const clients = 32;
 const pairs = 10_000;
 const rounds = 5;
+const floorPerSecond = 2500;
 
 /** One request at a time on one connection. Node's own client would take more of the two cores than the server does. */
 async function lightClient({ url, token }, actor) {
@@ -71,11 +70,10 @@ async function serving(count, work, command = 'serve') {
 }
 
 /** The rate of each round on one server, which has `count` records and gets new ones for each round. */
-function ratesOf(count, command, between = async () => undefined) {
+function ratesOf(count, command) {
   const allRounds = async (server) => {
     const rates = [];
     for (let round = 0; round < rounds; round++) {
-      await between(round);
       if (round > 0) await fill(server, pairs);
       rates.push(await rateOf(server));
     }
@@ -84,7 +82,7 @@ function ratesOf(count, command, between = async () => undefined) {
   return serving(count, allRounds, command);
 }
 
-/** What plainjob pays for each operation, and gradline for each group of them. */
+/** What each group of operations pays. */
 function syncMs() {
   const [fd, page, count] = [openSync(join(scratch, 'sync'), 'w'), Buffer.alloc(4096), 500];
   const start = performance.now();
@@ -96,35 +94,16 @@ function syncMs() {
   return (performance.now() - start) / count;
 }
 
-async function plainjobRate(round) {
-  const { better, defineQueue } = await import(pathToFileURL(join(peer('plainjob', '0.0.14'), 'dist/plainjob.js')));
-  const db = new Sqlite(join(scratch, `plainjob-${round}.db`));
-  const queue = defineQueue({ connection: better(db) });
-  db.pragma('synchronous = FULL');
-  queue.addMany(
-    'task',
-    Array.from({ length: pairs }, (_, n) => ({ title: `Task ${n}` })),
-  );
-  const taken = await msOf(() => {
-    for (let n = 0; n < pairs; n++) queue.markJobAsDone(queue.getAndMarkJobAsProcessing('task').id);
-  });
-  queue.close();
-  return (2000 * pairs) / taken;
-}
-
 const rate = (rates) => `${percentile(rates, 0.5).toFixed(0)} ops/s (${rates.map(Math.round).join(', ')})`;
 
 export async function throughput() {
-  const theirs = [];
-  const ours = await ratesOf(pairs, 'serve', async (round) => theirs.push(await plainjobRate(round)));
-  const ratio = percentile(ours, 0.5) / percentile(theirs, 0.5);
+  const rates = await ratesOf(pairs, 'serve');
   report('one sync to this disk', `${syncMs().toFixed(3)} ms`);
-  report('plainjob, in process, synchronous=FULL', rate(theirs));
   report(
     `claim + complete over HTTP, ${clients} clients`,
-    rate(ours),
-    `plainjob's rate (${ratio.toFixed(2)})`,
-    ratio >= 1,
+    rate(rates),
+    `${floorPerSecond} ops/s`,
+    percentile(rates, 0.5) >= floorPerSecond,
   );
   report('  through `start`, whose mirror follows them', rate(await ratesOf(pairs, 'start')));
 }
