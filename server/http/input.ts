@@ -1,5 +1,6 @@
 import type { Context, MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
+import { except } from 'hono/combine';
 import type { Call } from '../../schemas/api/call.ts';
 import { hasInfinity, nestsDeeperThan } from '../../schemas/model/json.ts';
 import { formatBytes, limits } from '../../schemas/model/limits.ts';
@@ -17,7 +18,8 @@ export function limitBody({ maxBodyBytes: maxSize = limits.requestBytes }: Call)
       'Send less at a time.',
     );
   };
-  return bodyLimit({ maxSize, onError });
+  // Node holds a body to its declared length. One that is short enough need not be made a stream, as bodyLimit would.
+  return except((c) => Number(c.req.header('Content-Length')) <= maxSize, bodyLimit({ maxSize, onError }));
 }
 
 async function readBody(c: Context): Promise<object> {
