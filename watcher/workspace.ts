@@ -1,16 +1,26 @@
-import type { CallContext, InputOf, OutputOf, WorkspaceService } from '../schemas/api/calls.ts';
+import type { CallContext, InputOf, OutputOf } from '../schemas/api/calls.ts';
 import type { LedgerClient } from '../schemas/api/client.ts';
 import type { Caller } from '../schemas/model/caller.ts';
 import type { Notice } from '../schemas/model/notice.ts';
-import { Problem } from '../schemas/model/problem.ts';
-import { RecordFileService } from './features/records/service.ts';
-import { formatOf } from './formats/formats.ts';
+import { Problem, toProblem } from '../schemas/model/problem.ts';
+import { type ChangeRequest, change, patienceMs } from './change.ts';
+import type { GitWitness } from './git/ports.ts';
+import { sentence } from './guard/plan/explain.ts';
+import { holderOf } from './guard/plan/identify.ts';
 import { type View, viewOf } from './guard/plan/view.ts';
-import { reachLedger } from './guard/round.ts';
-import type { Engine } from './loop/engine.ts';
-import { ledgerLocation } from './place/address.ts';
-import { replayed } from './state/replies.ts';
-import type { Database } from './system/database.ts';
+import type { Round } from './guard/round.ts';
+import type { NoteIndex } from './index/note-index.ts';
+import type { Loop } from './loop/loop.ts';
+import type { DiskParts } from './loop/open.ts';
+import type { Place } from './place/place.ts';
+import type { ConfigSource } from './state/live-config.ts';
+import type { Pulse } from './state/pulse.ts';
+import { type Outcome, slotOf } from './state/replies.ts';
+import type { TreeState } from './state/state.ts';
+import { Wait } from './system/clock.ts';
+import type { Report } from './system/report.ts';
+import type { DiskTree } from './tree/disk.ts';
+import type { Scope } from './tree/scope.ts';
 
 /** The watcher of this process, while there is one. */
 export interface Watching {
@@ -18,122 +28,155 @@ export interface Watching {
   failure(): Notice | undefined;
 }
 
-/** The Workspace service: the calls that read or write this work tree's files. */
-export class Workspace implements WorkspaceService {
+/** One work tree as its features have it: all that they can read, and `change`. The loop and the writer stay inside. */
+export class Workspace {
   watching: Watching | undefined;
-  readonly records = new RecordFileService(this);
+  readonly place: Place;
+  readonly tree: DiskTree;
+  readonly state: TreeState;
+  readonly config: ConfigSource;
+  readonly witness: GitWitness;
+  /** In the name of whoever saves files here. */
+  readonly ledger: LedgerClient;
+  readonly ledgerAs: (caller: Caller) => LedgerClient;
+  readonly report: Report;
+  readonly pulse: Pulse;
 
-  constructor(
-    readonly engine: Engine,
-    readonly ledgerAs: (caller: Caller) => LedgerClient,
-  ) {}
+  constructor(private readonly loop: Loop<DiskParts>) {
+    const { parts } = loop;
+    this.place = parts.place;
+    this.tree = parts.tree;
+    this.state = parts.state;
+    this.config = parts.config;
+    this.witness = parts.witness;
+    this.ledger = parts.ledger;
+    this.ledgerAs = parts.ledgerAs;
+    this.report = parts.report;
+    this.pulse = parts.pulse;
+  }
+
+  get scope(): Scope {
+    return this.config.scope();
+  }
 
   /** Branches in linked worktrees should carry only prose, unless `start` runs there. */
   get leavesFilesAlone(): boolean {
-    return this.engine.place.repository.linkedAs !== undefined && !this.watching;
+    return this.place.repository.linkedAs !== undefined && !this.watching;
+  }
+
+  /** What calls are waiting for right now. */
+  get waiting(): string[] {
+    return [...new Set([...this.loop.parts.waits].map(({ cause }) => cause))];
+  }
+
+  notices(): Notice[] {
+    return [this.watching?.failure() ?? [], this.state.notices.all()].flat();
+  }
+
+  async currentView(): Promise<View> {
+    await this.state.mirror.pull(this.ledger);
+    return viewOf(this.scope, this.state.mirror, this.state);
+  }
+
+  /** Runs a read, and once more from empty caches if it finds one of them damaged. */
+  healing<T>(work: () => Promise<T>): Promise<T> {
+    return this.loop.healing(work);
+  }
+
+  /** The index as it stands. In the plan of a change that reaches the workspace, it is current. */
+  index(): Promise<NoteIndex> {
+    return this.loop.parts.indexing.index();
   }
 
   /** Reads the index. Where no watcher keeps it current, it first catches up with the disk; no file is written. */
-  readIndex<T>(work: (db: Database) => T | Promise<T>, { isExact = false } = {}): Promise<T> {
-    const { engine, watching } = this;
-    const run = async (): Promise<T> => work((await engine.knowledge()).db);
-    const caughtUp = (): Promise<T> => engine.exclusively(() => engine.catchUp().then(run));
-    return watching && !isExact
+  readIndex<T>(work: (index: NoteIndex) => T | Promise<T>, { isExact = false } = {}): Promise<T> {
+    const run = async (): Promise<T> => work(await this.index());
+    const caughtUp = (): Promise<T> => this.loop.locked(() => this.loop.catchUp().then(run));
+    return this.watching && !isExact
       ? run().catch((error: unknown) => (error instanceof Problem ? Promise.reject(error) : caughtUp()))
       : caughtUp();
   }
 
-  /** Changes files, and makes one commit of just that. */
-  change<T>(
-    input: unknown,
-    context: CallContext,
-    work: () => Promise<{ result: T; paths: string[]; subject?: string }>,
-  ): Promise<T> {
-    const { engine, leavesFilesAlone } = this;
-    const run = async (): Promise<T> => {
-      await engine.requireGitIdle();
-      await (leavesFilesAlone ? engine.catchUp() : engine.settle(['']));
-      const { result, paths, subject } = await work();
-      if (!leavesFilesAlone) await engine.settle(paths, subject);
-      return result;
-    };
-    return engine.exclusively(() => replayed(engine.state, context, input, run));
+  change<Result>(request: ChangeRequest<Result>): Promise<Outcome<Result>> {
+    return change(this.loop, request, this.leavesFilesAlone);
   }
 
-  private notices(): Notice[] {
-    return [this.watching?.failure() ?? [], this.engine.state.notices.all()].flat();
+  /** Whether a change was made under this call's key. For a call that has much to do before it can plan one. */
+  async hasAnswered(context: CallContext, input: unknown): Promise<boolean> {
+    const { journal, clock } = this.loop.parts;
+    const slot = slotOf(context, input);
+    return (
+      slot !== undefined && this.loop.exclusively(async () => journal.replies.earlier(slot, clock.now()) !== undefined)
+    );
   }
 
-  async currentView(): Promise<View> {
-    const { state, ledger } = this.engine;
-    await state.mirror.pull(ledger);
-    return viewOf(this.engine.scope, state.mirror, state);
+  /** Keeps a version of a file outside the work tree, and says where. */
+  keepAside(path: string, bytes: Buffer): string {
+    return this.loop.parts.writer.keepAside(path, bytes);
   }
 
-  async status(): Promise<OutputOf<'status'>> {
-    const { place, state, config } = this.engine;
-    const notices = await this.engine.healing(async () => {
-      await reachLedger(state, () => this.currentView());
-      config.review();
-      return this.notices();
-    });
-    return {
-      root: place.root,
-      state_dir: place.stateDir,
-      ledger: ledgerLocation(place),
-      running: this.watching !== undefined,
-      url: this.watching?.url ?? null,
-      git: config.current().gitMode,
-      notices,
-    };
-  }
-
+  /** A pass does no harm twice, so its key needs no journal. */
   sync(input: InputOf<'sync'>, context: CallContext): Promise<OutputOf<'sync'>> {
-    const { engine } = this;
-    const explicit = { isExplicit: true, acceptsDeletions: input.accept_deletions };
-    return engine.exclusively(() =>
-      replayed(engine.state, context, input, async () => {
-        const { counts } = await engine.pass({ paths: [''], ...explicit });
-        const committed = await engine.commit({ toBranch: input.commit, ...explicit });
-        return { ...counts, committed, notices: this.notices() };
-      }),
-    );
+    const { loop } = this;
+    const { journal, clock } = loop.parts;
+    const { commit: toBranch, accept_deletions: acceptsDeletions } = input;
+    const slot = slotOf(context, input);
+    return loop.exclusively(async () => {
+      const earlier = journal.replies.earlier<OutputOf<'sync'>>(slot, clock.now());
+      if (earlier) return earlier.result;
+      const { counts } = await loop.pass({ is: 'sync', acceptsDeletions });
+      const committed = await loop.commit({ is: 'sync', toBranch, acceptsDeletions });
+      const result = { ...counts, committed, notices: this.notices() };
+      journal.replies.keep(slot, { result, records: [], skipped: [] }, clock.now());
+      return result;
+    });
   }
 
-  check({ staged }: InputOf<'check'>): Promise<OutputOf<'check'>> {
-    return this.engine.healing(() => this.inspect(staged));
+  /** Forgets the index, and reads every file again. */
+  reindex(): Promise<void> {
+    const { loop } = this;
+    return loop.exclusively(async () => {
+      await loop.parts.indexing.reset();
+      this.state.files.distrustAll();
+      if (this.leavesFilesAlone) return loop.catchUp();
+      await loop.pass({ is: 'sync' });
+      await loop.commit({ is: 'sync' });
+    });
   }
 
-  private async inspect(staged: boolean | undefined): Promise<OutputOf<'check'>> {
-    const { place, state, ledger, config } = this.engine;
-    const [{ inspect, unlessAway }, { IndexTree }] = await Promise.all([
-      import('./guard/check.ts'),
-      import('./git/index-tree.ts'),
-    ]);
-    await state.mirror.pull(ledger).catch(state.mirror.rules ? unlessAway : undefined);
-    const { scope } = this.engine;
-    const wants = (path: string, isStaged: boolean): boolean =>
-      formatOf(path) !== undefined && (isStaged || state.mirror.recordsAt(path).length > 0);
-    const index = staged ? await IndexTree.load(place.repository, place.root, wants) : undefined;
-    const found = await inspect({ tree: index ?? this.engine.tree, staged: index?.staged, scope, state, ledger });
-    return { items: [config.fault() ?? [], found].flat(), next: null };
+  /** Guards these files and this record's ahead of their turn: until they are dealt with, or patience runs out. */
+  async guardNow(paths: readonly string[], commanded?: string): Promise<Round> {
+    const { loop } = this;
+    const wait = new Wait(loop.parts, patienceMs(this.config.current().settleMs));
+    for (;;) {
+      const round = await loop.exclusively(() => loop.pass({ is: 'narrow', paths, commanded }));
+      const cause = round.gitBusy?.cause ?? (round.view.isOnline ? 'the file is being edited' : 'the ledger is away');
+      if (round.dueAt === undefined || !(await wait.until(round.dueAt, cause))) return round;
+    }
   }
 
-  preview({ path, content }: InputOf<'preview'>): Promise<OutputOf<'preview'>> {
-    return this.engine.healing(async () => ({
-      objection: await (await import('./guard/preview.ts')).objectionTo(this.engine, path, Buffer.from(content)),
-    }));
-  }
-
-  async history(input: InputOf<'history'>): Promise<OutputOf<'history'>> {
-    return (await import('./features/history/versions.ts')).history(this.engine, input);
-  }
-
-  async revert(input: InputOf<'revert'>, context: CallContext): Promise<OutputOf<'revert'>> {
-    const { revert } = await import('./features/history/versions.ts');
-    const { engine } = this;
-    return engine.exclusively(() =>
-      replayed(engine.state, context, input, () => revert(engine, input, this.leavesFilesAlone)),
-    );
+  /** Answers once a record's file shows it, or says why it does not yet. */
+  async project({ id, commit }: InputOf<'project'>): Promise<OutputOf<'project'>> {
+    if (this.leavesFilesAlone) return {};
+    const { loop } = this;
+    const { files, notices, mirror } = this.state;
+    try {
+      const round = await this.guardNow([], id);
+      if ((commit || !this.watching) && loop.commits.branch)
+        await loop.exclusively(() => loop.commit({ is: 'projection' }));
+      const record = mirror.record(id);
+      if (!record?.path) return {};
+      const path = holderOf(record, round.view);
+      if (!path) return record.archived ? {} : { file_pending: `${record.path} is not in this work tree.` };
+      const notice = notices.get('file', path);
+      const isStuck = notice && ['unreadable', 'unwritable', 'too_large'].includes(notice.code);
+      if (isStuck) return { file_pending: `${path}: ${notice.message}` };
+      if (!files.present(path)?.isPending) return {};
+      const next = this.watching ? 'The watcher will update it.' : '`gradline sync` will update it.';
+      return { file_pending: `${path} has to wait: ${round.gitBusy?.cause ?? 'it is being edited'}. ${next}` };
+    } catch (error) {
+      // The ledger has the operation, so its caller must hear that, whatever became of the file.
+      return { file_pending: `The file could not be updated. ${sentence(toProblem(error))}` };
+    }
   }
 }

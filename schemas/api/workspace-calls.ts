@@ -28,6 +28,7 @@ export const workspaceCalls = {
       running: z.boolean(),
       url: z.string().nullable(),
       git: z.string(),
+      waiting: z.array(z.string()).default([]).describe('What calls that write are waiting for right now'),
       notices: z.array(noticeSchema),
     }),
   },

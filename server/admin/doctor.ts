@@ -11,7 +11,7 @@ import { ledgerLocation, readAddress } from '../../watcher/place/address.ts';
 import { readConfig } from '../../watcher/place/config.ts';
 import { openTree } from '../../watcher/place/open-tree.ts';
 import type { Place } from '../../watcher/place/place.ts';
-import { readTextIfExists } from '../../watcher/system/durable.ts';
+import { readTextIfExists } from '../../watcher/system/read.ts';
 import { folderOf } from '../../watcher/tree/paths.ts';
 import { listBackups } from './backups.ts';
 

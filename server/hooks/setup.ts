@@ -6,7 +6,8 @@ import { Problem } from '../../schemas/model/problem.ts';
 import { shellWord } from '../../schemas/model/text.ts';
 import { withBlock } from '../../watcher/git/setup.ts';
 import type { Place } from '../../watcher/place/place.ts';
-import { readTextIfExists, writeDurably } from '../../watcher/system/durable.ts';
+import { writeDurably } from '../../watcher/system/durable.ts';
+import { readTextIfExists } from '../../watcher/system/read.ts';
 
 export interface AgentSetup {
   place: Place;

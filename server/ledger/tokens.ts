@@ -1,7 +1,8 @@
 import { hash, randomBytes, randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { createDurably, readTextIfExists } from '../../watcher/system/durable.ts';
+import { createDurably } from '../../watcher/system/durable.ts';
+import { readTextIfExists } from '../../watcher/system/read.ts';
 
 export interface LocalTokens {
   maintainer: string;

@@ -4,6 +4,8 @@ import { toProblem } from '../../schemas/model/problem.ts';
 import { gitUser } from '../../watcher/git/identity.ts';
 import { readGitConfig } from '../../watcher/git/program.ts';
 import { signatureOf } from '../../watcher/git/repository.ts';
+import type { Loop } from '../../watcher/loop/loop.ts';
+import type { DiskParts } from '../../watcher/loop/open.ts';
 import { type Address, addressPath, readAddress } from '../../watcher/place/address.ts';
 import { homeOf, type Place } from '../../watcher/place/place.ts';
 import type { Report } from '../../watcher/system/report.ts';
@@ -15,13 +17,18 @@ import type { LedgerDoor } from '../ledger/ledger.ts';
 import { localTokens, newInstance } from '../ledger/tokens.ts';
 import { LocalLedger } from './local.ts';
 
+interface OpenTree {
+  loop: Loop<DiskParts>;
+  workspace: Workspace;
+}
+
 /** Both services of one work tree behind one Hono app. Each is opened when a call first needs it. */
 export class Assembly {
   readonly instance: string;
   readonly app: Hono;
   readonly transport: Transport;
   readonly ledger: LocalLedger;
-  private opened: Promise<Workspace> | undefined;
+  private opened: Promise<OpenTree> | undefined;
   private readonly clientAs: (caller: Credentials) => Client;
   private known: { signature: string; address: Address; remote?: LedgerDoor } | undefined;
   private readonly addressSignature = oncePerTurn(() => signatureOf(addressPath(this.place.stateDir)));
@@ -34,6 +41,10 @@ export class Assembly {
     const tokens = localTokens(place.stateDir);
     this.instance = newInstance(place.stateDir);
     this.ledger = new LocalLedger(homeOf(place));
+    const feature =
+      <Service>(load: () => Promise<new (workspace: Workspace) => Service>) =>
+      async (): Promise<Service> =>
+        new (await load())((await this.open()).workspace);
     this.app = createApp({
       workspaceId: place.id,
       instance: this.instance,
@@ -41,19 +52,14 @@ export class Assembly {
       ledger: () => this.ledgerDoor(),
       ceiling: () => this.address().remote,
       extend,
-      workspace: () => this.workspace(),
-      recordFiles: async () => (await this.workspace()).records,
-      jobs: async () => new (await import('../../watcher/features/jobs/service.ts')).JobService(await this.workspace()),
-      proposals: async () =>
-        new (await import('../../watcher/features/proposals/service.ts')).ProposalService(await this.workspace()),
-      memory: async () =>
-        new (await import('../../watcher/features/memory/service.ts')).MemoryService(await this.workspace()),
-      adoption: async () =>
-        new (await import('../../watcher/features/adopt/service.ts')).AdoptionService(await this.workspace()),
-      pages: async () =>
-        new (await import('../../watcher/features/notes/pages.ts')).PageService(await this.workspace()),
-      knowledge: async () =>
-        new (await import('../../watcher/features/notes/service.ts')).KnowledgeService(await this.workspace()),
+      workspace: feature(async () => (await import('../../watcher/features/status/service.ts')).StatusService),
+      recordFiles: feature(async () => (await import('../../watcher/features/records/service.ts')).RecordFileService),
+      jobs: feature(async () => (await import('../../watcher/features/jobs/service.ts')).JobService),
+      proposals: feature(async () => (await import('../../watcher/features/proposals/service.ts')).ProposalService),
+      memory: feature(async () => (await import('../../watcher/features/memory/service.ts')).MemoryService),
+      adoption: feature(async () => (await import('../../watcher/features/adopt/service.ts')).AdoptionService),
+      pages: feature(async () => (await import('../../watcher/features/notes/pages.ts')).PageService),
+      knowledge: feature(async () => (await import('../../watcher/features/notes/service.ts')).NoteService),
     });
     this.transport = appTransport(this.app);
     this.clientAs = (caller) =>
@@ -79,7 +85,7 @@ export class Assembly {
     return known.remote;
   }
 
-  workspace(): Promise<Workspace> {
+  open(): Promise<OpenTree> {
     this.opened ??= this.openWorkspace().catch((error: unknown) => {
       this.opened = undefined;
       throw error;
@@ -87,9 +93,10 @@ export class Assembly {
     return this.opened;
   }
 
-  private async openWorkspace(): Promise<Workspace> {
-    const [{ Engine }, { Workspace }] = await Promise.all([
-      import('../../watcher/loop/engine.ts'),
+  private async openWorkspace(): Promise<OpenTree> {
+    const [{ Loop }, { openParts }, { Workspace }] = await Promise.all([
+      import('../../watcher/loop/loop.ts'),
+      import('../../watcher/loop/open.ts'),
       import('../../watcher/workspace.ts'),
     ]);
     // What is asked for in a file is asked with a worker's rights, under the Git user's name.
@@ -97,13 +104,14 @@ export class Assembly {
       actor: gitUser(readGitConfig(this.place.root)).name,
       via: 'file',
     });
-    return new Workspace(await Engine.open(this.place, fromFiles, this.report), this.clientAs);
+    const loop = new Loop(await openParts(this.place, { ledger: fromFiles, ledgerAs: this.clientAs }, this.report));
+    return { loop, workspace: new Workspace(loop) };
   }
 
   /** Makes an automatic backup if the last is older than `maxAgeMs`. A failure is a notice, never the command's. */
   async backUp(maxAgeMs?: number): Promise<void> {
     const failure = await this.ledger.backUp(maxAgeMs).then(() => undefined, toProblem);
-    const notices = (await this.opened?.catch(() => undefined))?.engine.state.notices;
+    const notices = (await this.opened?.catch(() => undefined))?.workspace.state.notices;
     const message = `No automatic backup could be made in ${this.place.backupDir}. ${failure?.message} ${failure?.hint}`;
     try {
       notices?.setGeneral('backup', failure && { code: 'backup_failed', message });
@@ -114,7 +122,7 @@ export class Assembly {
 
   async close({ backupAgeMs }: { backupAgeMs?: number } = {}): Promise<void> {
     await this.backUp(backupAgeMs);
-    await (await this.opened?.catch(() => undefined))?.engine.close();
+    await (await this.opened?.catch(() => undefined))?.loop.close();
     await this.ledger.close();
   }
 }

@@ -1,5 +1,7 @@
 import { type Client, type Credentials, createClient, type Transport } from '../../schemas/api/client.ts';
+import { asProblem } from '../../schemas/model/problem.ts';
 import type { Home, Place } from '../../watcher/place/place.ts';
+import { noticeableWaitMs } from '../../watcher/system/clock.ts';
 import type { Report } from '../../watcher/system/report.ts';
 import { httpTransport } from '../http/transport.ts';
 import { localTokens } from '../ledger/tokens.ts';
@@ -21,6 +23,17 @@ export function localClient(
   return createClient(transport, { ...credentials, token });
 }
 
+/** A call that waits in the watcher's process cannot say why, so the watcher is asked once a write takes long. */
+function tellingWaits(transport: Transport, asker: () => Client, report: Report): Transport {
+  const tell = async (): Promise<void> => {
+    for (const message of (await asker().status({})).waiting) report({ event: 'waiting', message });
+  };
+  return (request) => {
+    const timer = request.method === 'POST' ? setTimeout(() => tell().catch(asProblem), noticeableWaitMs) : undefined;
+    return transport(request).finally(() => clearTimeout(timer));
+  };
+}
+
 /** The one place that chooses: the `start` that runs in this work tree, or else the same app built in memory. In a server's state folder, that is the ledger's alone. */
 export async function open(
   home: Home,
@@ -37,11 +50,11 @@ export async function open(
     return { as: (credentials) => localClient(transport, home, credentials), close: () => service.ledger.close() };
   }
   const running = inProcess ? undefined : await findRunning(place);
-  if (running)
-    return {
-      as: (credentials) => localClient(httpTransport(running.url), place, credentials),
-      close: async () => undefined,
-    };
+  if (running) {
+    const transport = httpTransport(running.url);
+    const telling = tellingWaits(transport, () => localClient(transport, place, {}), report);
+    return { as: (credentials) => localClient(telling, place, credentials), close: async () => undefined };
+  }
   const { Assembly } = await import('./assembly.ts');
   const assembly = new Assembly(place, report);
   return { as: (credentials) => localClient(assembly.transport, place, credentials), close: () => assembly.close() };

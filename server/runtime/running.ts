@@ -4,7 +4,8 @@ import * as z from 'zod';
 import { createClient } from '../../schemas/api/client.ts';
 import { errorCode } from '../../schemas/model/problem.ts';
 import type { Place } from '../../watcher/place/place.ts';
-import { readTextIfExists, writeDurably } from '../../watcher/system/durable.ts';
+import { writeDurably } from '../../watcher/system/durable.ts';
+import { readTextIfExists } from '../../watcher/system/read.ts';
 import { httpTransport } from '../http/transport.ts';
 
 const runningSchema = z.object({ url: z.string(), pid: z.int().positive(), instance: z.string(), root: z.string() });

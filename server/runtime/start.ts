@@ -4,7 +4,7 @@ import { Problem } from '../../schemas/model/problem.ts';
 import { gitUser } from '../../watcher/git/identity.ts';
 import { readGitConfig } from '../../watcher/git/program.ts';
 import { writeEditorSchema } from '../../watcher/init/editor-schema.ts';
-import { Watcher } from '../../watcher/loop/watch.ts';
+import { Watcher } from '../../watcher/loop/watcher.ts';
 import type { Place } from '../../watcher/place/place.ts';
 import { ProcessLock } from '../../watcher/system/lock.ts';
 import type { Report } from '../../watcher/system/report.ts';
@@ -63,12 +63,12 @@ export async function start(place: Place, port: number | undefined, report: Repo
       port === undefined ? listen(assembly.app, 0) : Promise.reject(error),
     );
     const { url } = listener;
-    const workspace = await assembly.workspace().catch(async (error: unknown) => {
+    const { loop, workspace } = await assembly.open().catch(async (error: unknown) => {
       await listener.close();
       throw error;
     });
-    const watcher = new Watcher(workspace.engine);
-    workspace.watching = { url, failure: () => watcher.failure };
+    const watcher = new Watcher(loop);
+    workspace.watching = { url, failure: () => watcher.schedule.failure };
     // Undone in the other order: no call may come in after the watcher's last commit.
     undo.push(
       () => watcher.stop(),

@@ -160,7 +160,7 @@ it('cannot approve, even when started as a maintainer', async () => {
 
 it('waits for work, and renews its leases while a watcher comes and goes', async () => {
   const space = await Space.create({ config: (text) => text.replace('lease: 30m', 'lease: 4s') });
-  await space.maintainer.applyRules({ rules: (await space.assembly.workspace()).engine.config.current().rules });
+  await space.maintainer.applyRules({ rules: (await space.parts()).config.current().rules });
   const { call } = await connect(space);
   const waiting = call('claim_task', { wait_seconds: 50 });
   const { id } = await space.task();

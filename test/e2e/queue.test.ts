@@ -128,7 +128,7 @@ it('lets 16 workers drain 2,000 tasks while some are killed: each once, in order
     mode: 'off',
     config: (text) => text.replace('max_attempts: 3', 'max_attempts: 100'),
   });
-  await space.maintainer.applyRules({ rules: (await space.assembly.workspace()).engine.config.current().rules });
+  await space.maintainer.applyRules({ rules: (await space.parts()).config.current().rules });
   const ids = [];
   for (let layer = 0; layer < 20; layer++) {
     const some = () =>

@@ -1,13 +1,21 @@
 import assert from 'node:assert/strict';
-import { asRefusal, Problem } from '../../schemas/model/problem.ts';
-import { Guard } from '../../watcher/guard/guard.ts';
+import { asProblem, asRefusal, Problem } from '../../schemas/model/problem.ts';
+import { change } from '../../watcher/change.ts';
+import { Loop } from '../../watcher/loop/loop.ts';
+import { Schedule } from '../../watcher/loop/schedule.ts';
+import { Journal } from '../../watcher/state/journal.ts';
+import { Pulse } from '../../watcher/state/pulse.ts';
 import { TreeState } from '../../watcher/state/state.ts';
+import { Scope } from '../../watcher/tree/scope.ts';
 import { openLedger, template } from '../support/ledger.ts';
 import { seeded } from '../support/random.ts';
-import { Crash, Disk, directClient, Fuse, Git } from './world.ts';
+import { Crash, Disk, directClient, Fuse, Git, noIndex } from './world.ts';
 
 const steps = 40;
 const settleMs = 300;
+const settings = { ...template.settings, git: { mode: 'commit', quiet: '500ms', max_wait: '3s' } };
+const scope = new Scope(settings, template.rules);
+const bot = { actor: 'bot', role: 'worker', via: 'http' };
 const ownLine = /^(status|owner|priority|due|do|ledger_\w+):.*\n/gm;
 
 const field = (text, key) => new RegExp(`^${key}: (.*)$`, 'm').exec(text)?.[1];
@@ -19,13 +27,13 @@ const shows = (text, { status, owner, fields }) =>
   (field(text, 'priority') ?? 'normal') === fields.priority &&
   (field(text, 'due') ?? null) === fields.due;
 
-/** One seeded run of people, Git and operations against the guard. Throws if an invariant breaks. */
+/** One seeded run of people, Git and operations against the watcher's loop. Throws if an invariant breaks. */
 export class Simulation {
   readonly log = [];
   private readonly clock = { ms: Date.UTC(2026, 0, 1) };
   private readonly fuse = new Fuse();
   private readonly disk = new Disk(this.clock);
-  private readonly git = new Git(this.disk);
+  private readonly git = new Git(this.disk, this.clock);
   private readonly buffers = [];
   private readonly acknowledged = [];
   /** Forged values that gradline took out of a file, and the dates that `do:` lines asked for. */
@@ -35,13 +43,18 @@ export class Simulation {
   private readonly answered = new Set();
   /** Titles that may fairly become a second record: an unstamped file that has moved cannot be told from a new one. */
   private readonly ambiguous = new Set();
+  /** The records that `change` said it had made, by title. */
+  private readonly made = new Map();
   private readonly random;
   private serial = 0;
   private isOffline = false;
   private ledger;
   private api;
   private state;
-  private guard;
+  private journal;
+  private parts;
+  private loop;
+  private schedule;
 
   constructor(seed) {
     this.random = seeded(seed);
@@ -107,6 +120,24 @@ export class Simulation {
       ),
     toggleBusy: () => Object.assign(this.git, { isBusy: !this.git.isBusy && this.random() < 0.5 }),
     toggleLedger: () => Object.assign(this, { isOffline: !this.isOffline && this.random() < 0.5 }),
+    /** As `new` does. Its caller asks again with the same key until there is an answer. */
+    makeRecord: async () => {
+      const [title, path] = [`T${++this.serial}`, `tasks/${this.serial}.md`];
+      const plan = async () => ({
+        result: null,
+        commands: [{ kind: 'graduate', type: 'task', path, title, fields: { status: 'pending' } }],
+        writes: [{ path, before: undefined, after: Buffer.from(`---\ntitle: ${title}\nstatus: pending\n---\n`) }],
+      });
+      const request = { context: { caller: bot, idempotencyKey: title }, input: title, reach: 'files', plan };
+      const ask = async () => {
+        const answer = await change(this.loop, request, false).catch(asProblem);
+        if (answer instanceof Problem) return assert.equal(answer.code, 'unavailable');
+        this.made.set(title, answer.records[0].id);
+      };
+      await this.risky(ask);
+      if (!this.made.has(title)) await ask();
+      return path;
+    },
     dropEvents: () => this.disk.touched.clear(),
     operate: async () => {
       const record = this.pick((await this.api.listRecords({})).items);
@@ -127,26 +158,54 @@ export class Simulation {
 
   private async setUp() {
     ({ ledger: this.ledger } = await openLedger({ rules: template.rules, random: this.random, clock: this.clock }));
-    this.api = directClient(this.ledger, { actor: 'bot', role: 'worker', via: 'http' });
+    this.api = directClient(this.ledger, bot);
     this.state = await TreeState.open(':memory:', () => undefined);
-    const { db } = this.state;
-    Object.assign(db, this.fuse.wire(db, ['run']));
-    const reachable = directClient(this.ledger, { actor: 'kim', role: 'worker', via: 'file' });
-    const flaky =
-      (name) =>
-      async (...args) => {
-        if (this.isOffline) throw new Problem('unavailable', 'Away.', 'Wait.');
-        return reachable[name](...args);
-      };
-    const calls = Object.keys(reachable);
-    this.guard = new Guard({
-      tree: this.fuse.wire(this.disk, ['list', 'stat', 'read', 'replace']),
-      witness: this.fuse.wire(this.git, ['busy', 'indexSignature', 'tracked', 'delivered', 'stored']),
-      ledger: this.fuse.wire(Object.fromEntries(calls.map((name) => [name, flaky(name)])), calls),
+    this.journal = Journal.open(':memory:');
+    const { fuse, disk, git, clock } = this;
+    for (const { db } of [this.state, this.journal]) Object.assign(db, fuse.wire(db, ['run']));
+    const flakyAs = (caller) => {
+      const calls = Object.entries(directClient(this.ledger, caller)).map(([name, call]) => [
+        name,
+        async (...args) => {
+          if (this.isOffline) throw new Problem('unavailable', 'Away.', 'Wait.');
+          return call(...args);
+        },
+      ]);
+      return fuse.wire(
+        Object.fromEntries(calls),
+        calls.map(([name]) => name),
+      );
+    };
+    this.parts = {
+      clock: { now: () => clock.ms, sleep: async (ms) => Object.assign(clock, { ms: clock.ms + ms }) },
+      tree: fuse.wire(disk, ['list', 'stat', 'read', 'exists', 'isFolder', 'excludes', 'forgetIgnoreRules']),
+      writer: fuse.wire(disk, ['replace', 'requireWritable', 'keepAside', 'stillKeeps', 'sweep']),
+      witness: {
+        ...fuse.wire(git, ['busy', 'isStillIdle', 'indexSignature', 'signature', 'tracked', 'delivered', 'stored']),
+        branch: git.branch,
+        lastHeadMove: git.lastHeadMove,
+      },
+      scribe: { recover: async () => undefined, ...fuse.wire(this, ['commit']) },
       state: this.state,
-      now: () => this.clock.ms,
+      journal: this.journal,
+      config: {
+        current: () => ({ settings, settleMs, gitMode: 'commit' }),
+        scope: () => scope,
+        isKnown: true,
+        forget() {},
+        review() {},
+      },
+      indexing: noIndex,
+      lock: { hold: (work) => work() },
+      ledger: flakyAs({ actor: 'kim', role: 'worker', via: 'file' }),
+      ledgerAs: flakyAs,
+      isLedgerShared: () => false,
+      checkArgs: async (args) => args,
       report: () => undefined,
-    });
+      waits: new Set(),
+      pulse: new Pulse(),
+    };
+    this.startProcess();
     this.disk.afterReplace = (path, before, after) => {
       this.log.push(`  wrote ${path}: ${JSON.stringify(after)}`);
       assert(!this.git.isBusy, 'wrote while Git was busy');
@@ -161,23 +220,30 @@ export class Simulation {
     };
   }
 
-  private async pass(paths, { isThorough = false } = {}) {
-    this.disk.touched.clear();
-    const result = await this.guard.run(template.settings, template.rules, {
-      paths,
-      settleMs,
-      sparesDelivered: false,
-      isThorough,
-    });
-    if (!result.isHolding && !this.git.isBusy) await this.commit();
-    return result;
+  /** It knows only what the last one stored. */
+  private startProcess() {
+    this.loop = new Loop(this.parts);
+    this.schedule = new Schedule(this.loop);
   }
 
-  private async commit() {
-    const approved = this.git.approved(this.state.files);
-    for (const [path, text] of approved) {
+  /** What the watcher does: it hands the schedule the events that have come, and lets it work if it is due. */
+  private async wake() {
+    const { schedule, clock } = this;
+    for (const path of this.disk.touched) schedule.mark(path);
+    this.disk.touched.clear();
+    if (this.random() < 0.2) schedule.rescan();
+    if ((await this.api.listEvents({ limit: 1 })).head.seq !== this.state.mirror.position.seq) schedule.want(0);
+    clock.ms += 5;
+    if (schedule.dueAt <= clock.ms) await schedule.work();
+    if (this.fuse.left >= 0) assert.equal(schedule.failure?.message, undefined);
+  }
+
+  private async commit(ref, offer) {
+    assert(!this.git.isBusy, 'committed while Git was busy');
+    const { changes, isOvertaken } = this.git.changesIn(offer);
+    for (const [path, text] of changes) {
       const id = this.state.bindings.idAt(path);
-      if (!id) continue;
+      if (!id || text === undefined) continue;
       const { items } = await this.api.listEvents({ record: id });
       assert(
         items.some(({ rev, after }) => rev && shows(text, after)),
@@ -185,25 +251,24 @@ export class Simulation {
       );
       assert.equal(field(text, 'do'), undefined, `committed a request in ${path}`);
     }
-    if (approved.size > 0) this.git.commit(approved);
+    if (changes.size > 0) this.git.commit(changes, 'gradline');
+    const commit = changes.size > 0 ? { ref, paths: [...changes.keys()] } : undefined;
+    return { commit, staged: [], converted: [], isOvertaken };
   }
 
-  /** A pass that may be raced by a save, and may die at any step. After a death, the next process starts with a scan. */
-  private async riskyPass() {
+  /** Work that may be raced by a save, and may die at any step. */
+  private async risky(work) {
     const racer = this.random() < 0.15 ? this.pick(['write', 'forge', 'remove']) : undefined;
     this.disk.beforeReplace = () => {
       this.disk.beforeReplace = () => undefined;
       if (racer) this.log.push(`  racing ${racer} ${this.people[racer]()}`);
     };
     this.fuse.left = this.random() < 0.3 ? Math.floor(this.random() ** 2 * 250) : Number.POSITIVE_INFINITY;
-    try {
-      await this.pass(this.random() < 0.2 ? [''] : [...this.disk.touched]);
-    } catch (error) {
-      if (!(error instanceof Crash)) throw error;
+    await work().catch((error) => assert(error instanceof Crash, error));
+    if (this.fuse.left < 0) {
       this.log.push('  crashed');
-      const { connection } = this.state.db;
-      if (connection.inTransaction) connection.exec('ROLLBACK');
-      this.disk.touched.add('');
+      for (const { db } of [this.state, this.journal]) if (db.connection.inTransaction) db.connection.exec('ROLLBACK');
+      this.startProcess();
     }
     this.fuse.left = Number.POSITIVE_INFINITY;
     this.disk.beforeReplace = () => undefined;
@@ -212,29 +277,27 @@ export class Simulation {
   private async settle() {
     this.git.isBusy = false;
     this.isOffline = false;
-    for (let passes = 0; passes < 8; passes++) {
+    const { loop, schedule } = this;
+    for (let wakes = 0; wakes < 10; wakes++) {
       this.clock.ms += 10_000;
-      const { round, isHolding } = await this.pass(['']);
-      if (isHolding)
-        await this.guard.run(template.settings, template.rules, {
-          paths: [],
-          settleMs,
-          sparesDelivered: false,
-          acceptsDeletions: true,
-        });
-      else if (round.dueAt === undefined && round.written.size === 0) return;
+      const before = this.log.length;
+      schedule.rescan();
+      await this.wake();
+      if (loop.commits.isHolding) await loop.exclusively(() => loop.pass({ is: 'sync', acceptsDeletions: true }));
+      else if ((loop.passDueAt ?? loop.commits.dueAt) === undefined && this.log.length === before) return;
     }
     assert.fail('the loop does not settle');
   }
 
   private async checkEnd() {
     const before = await this.api.listEvents({ limit: 1000 });
-    const { round } = await this.pass([''], { isThorough: true });
+    const round = await this.loop.exclusively(() => this.loop.pass({ is: 'sync' }));
     assert.deepEqual(
       [[...round.written], (await this.api.listEvents({})).head],
       [[], before.head],
       'a pass over an unchanged workspace wrote',
     );
+    assert.deepEqual([this.journal.entry(), this.journal.owed()], [undefined, []], 'a change is left unfinished');
     assert.deepEqual((await this.api.verify({})).problems, []);
 
     const revisions = before.items.filter(({ rev }) => rev > 1);
@@ -286,6 +349,11 @@ export class Simulation {
         `${path} neither graduated nor says why`,
       );
     }
+    for (const [title, id] of this.made)
+      assert(
+        records.some((record) => record.id === id),
+        `${title} was made and is gone`,
+      );
     const titles = records.map(({ title }) => title).filter((title) => !this.ambiguous.has(title));
     assert.equal(new Set(titles).size, titles.length, 'one file became two records');
   }
@@ -300,16 +368,17 @@ export class Simulation {
         this.log.push(
           `${name} ${typeof path === 'string' ? path : ''} ${JSON.stringify(Object.fromEntries([...this.disk.touched].map((one) => [one, this.disk.text(one) ?? null])))}`,
         );
-        this.clock.ms += this.pick([0, 100, 1000, 1000]);
+        this.clock.ms += this.pick([0, 100, 100, 1000, 1000, 1000, 1000, 30_000]);
         if (this.random() < 0.6) {
           this.log.push('pass');
-          await this.riskyPass();
+          await this.risky(() => this.wake());
         }
       }
       await this.settle();
       await this.checkEnd();
     } finally {
       this.state.db.close();
+      this.journal.close();
       await this.ledger.close();
     }
   }

@@ -1,4 +1,4 @@
-// A disk, a Git and a process that can die, all in memory, around the real guard and the real ledger.
+// A disk, a Git and a process that can die, all in memory, around the real loop and the real ledger.
 import { ledgerCalls } from '../../schemas/api/ledger-calls.ts';
 import { hashOf } from '../../watcher/tree/tree.ts';
 
@@ -8,17 +8,20 @@ export class Crash extends Error {}
 export class Fuse {
   left = Number.POSITIVE_INFINITY;
 
+  constructor(private readonly options = { diesAfter: true }) {}
+
   step() {
     if (--this.left < 0) throw new Crash();
   }
 
-  /** The same methods, with a chance to die before and after each. */
+  /** The same methods, with a chance to die before each, and by default after it. */
   wire(target, names) {
     const wired =
       (method) =>
       (...args) => {
         this.step();
         const result = method.apply(target, args);
+        if (!this.options.diesAfter) return result;
         if (result instanceof Promise) return result.finally(() => this.step());
         this.step();
         return result;
@@ -34,6 +37,7 @@ export class Disk {
   /** Called with each write that gradline is about to make. */
   beforeReplace = (_path) => undefined;
   afterReplace = (_path, _before, _after) => undefined;
+  readonly kept = [];
   private writes = 0;
 
   constructor(private readonly clock) {}
@@ -81,6 +85,25 @@ export class Disk {
     this.afterReplace(path, expected?.toString(), next.toString());
     return true;
   }
+
+  exists(path) {
+    return this.files.has(path);
+  }
+
+  isFolder(path) {
+    return !this.exists(path) && this.list(path).length > 0;
+  }
+
+  /** A kept version is a file outside the workspace, which people leave alone. */
+  keepAside(path, bytes) {
+    return `${this.kept.push([path, bytes.toString()])}`;
+  }
+
+  excludes = () => false;
+  stillKeeps = () => true;
+  forgetIgnoreRules() {}
+  requireWritable() {}
+  sweep() {}
 }
 
 /** One branch whose index always equals HEAD. */
@@ -90,36 +113,55 @@ export class Git {
   isBusy = false;
   private moves = 0;
 
-  constructor(private readonly disk) {}
+  private lastMove = { at: 0, by: 'gradline' };
 
-  commit(changes) {
+  constructor(
+    private readonly disk,
+    private readonly clock,
+  ) {}
+
+  private moved(by) {
+    this.moves++;
+    this.lastMove = { at: this.clock.ms, by };
+  }
+
+  commit(changes, by = 'commit') {
     this.head = new Map([...this.head, ...changes].filter(([, text]) => text !== undefined));
     this.commits.push(this.head);
-    this.moves++;
+    this.moved(by);
   }
 
   checkOut(commit) {
     for (const path of this.head.keys()) if (!commit.has(path)) this.disk.remove(path);
     for (const [path, text] of commit) if (this.disk.text(path) !== text) this.disk.save(path, text);
     this.head = commit;
-    this.moves++;
+    this.moved('other');
   }
 
-  /** What the guard has approved and Git does not have yet. */
-  approved(files) {
-    const rows = files
-      .all()
-      .filter(
-        ({ path, isHeld, hash }) => !isHeld && this.disk.files.has(path) && hashOf(this.disk.read(path)) === hash,
-      );
-    return new Map(
-      rows.map(({ path }) => [path, this.disk.text(path)]).filter(([path, text]) => this.head.get(path) !== text),
+  /** What an offer would change. As in a real commit, a file that was saved since the guard approved it is left out. */
+  changesIn({ files, paths, deletions }) {
+    const isIntact = ({ path, hash }) => this.disk.files.has(path) && hashOf(this.disk.read(path)) === hash;
+    const saved = files.filter(isIntact).map(({ path }) => [path, this.disk.text(path)]);
+    const unoffered = [...this.head.keys()].filter(
+      (path) => (paths?.includes(path) ?? true) && !files.some((file) => file.path === path),
     );
+    return {
+      changes: new Map([
+        ...saved.filter(([path, text]) => this.head.get(path) !== text),
+        ...deletions(unoffered).map((path) => [path, undefined]),
+      ]),
+      isOvertaken: saved.length < files.length,
+    };
   }
 
   async busy() {
-    return this.isBusy ? 'a merge is under way' : undefined;
+    return this.isBusy ? { kind: 'operation', cause: 'a merge is under way' } : undefined;
   }
+
+  isStillIdle = () => !this.isBusy;
+  branch = () => 'refs/heads/main';
+  lastHeadMove = () => this.lastMove;
+  signature = () => this.indexSignature();
 
   indexSignature() {
     return String(this.moves);
@@ -144,3 +186,12 @@ export function directClient(ledger, caller) {
     ledger[name](ledgerCalls[name].input.parse(input), { caller, ...options });
   return Object.fromEntries(Object.keys(ledgerCalls).map((name) => [name, call(name)]));
 }
+
+/** The notes' index plays no part in the guard's invariants. */
+export const noIndex = {
+  mark() {},
+  isBehind: () => false,
+  update: async () => undefined,
+  writeCatalog: async () => [],
+  compact: async () => false,
+};

@@ -1,4 +1,4 @@
-// A preload that kills its process just before its nth step that lasts: a rename, link or removal, a ledger commit, or
+// A preload that kills its process just before its nth step that lasts: a rename, link or removal, a commit of the ledger or the journal, or
 // a change of Git's index or refs. It writes the count to the file CRASH_COUNT when the process gets through.
 import childProcess from 'node:child_process';
 import fs from 'node:fs';
@@ -19,7 +19,7 @@ before(childProcess, 'spawn', (_, args) => args?.includes?.('update-ref') || arg
 const Sqlite = createRequire(import.meta.url)('better-sqlite3');
 let isWriting = false;
 before(Object.getPrototypeOf(new Sqlite(':memory:').prepare('SELECT 1')), 'run', function () {
-  if (!this.database.name.endsWith('ledger.db')) return false;
+  if (!/(ledger|journal)\.db$/.test(this.database.name)) return false;
   if (this.source.startsWith('BEGIN')) isWriting = this.source === 'BEGIN IMMEDIATE';
   return isWriting && this.source === 'COMMIT';
 });

@@ -16,6 +16,8 @@ import { onTestFinished } from 'vitest';
 import { Assembly } from '../../server/runtime/assembly.ts';
 import { localClient } from '../../server/runtime/open.ts';
 import { initWorkspace } from '../../watcher/init/init.ts';
+import { Loop } from '../../watcher/loop/loop.ts';
+import { openParts } from '../../watcher/loop/open.ts';
 import { placeAt } from '../../watcher/place/place.ts';
 import { Daemon, gradline, until } from './processes.ts';
 
@@ -79,14 +81,25 @@ export class Space {
     return this.api.sync(input);
   }
 
+  async parts() {
+    return (await this.assembly.open()).loop.parts;
+  }
+
+  /** A loop of its own, which reaches the ledger through this client. */
+  async loopOn(ledger) {
+    return new Loop(await openParts(this.place, { ledger, ledgerAs: () => ledger }, () => undefined));
+  }
+
   /** What a watcher does by itself, as opposed to `sync`, once the files have settled. */
   async automatic() {
-    const { engine } = await this.assembly.workspace();
+    const { loop } = await this.assembly.open();
     await until(async () => {
-      const round = await engine.exclusively(() => engine.pass({ paths: [''] }));
-      return round.dueAt === undefined || round.gitBusy;
+      const round = await loop.exclusively(() => loop.pass({ is: 'routine', paths: [''] }));
+      // A note needs no guard, but one that was saved a moment ago is left for a later commit.
+      const isQuiet = loop.parts.state.files.all().every(({ changedAt }) => Date.now() - changedAt > 100);
+      return isQuiet && (round.dueAt === undefined || round.gitBusy);
     });
-    return engine.exclusively(() => engine.commit({}));
+    return loop.exclusively(() => loop.commit({ is: 'due' }));
   }
 
   cli(...args) {

@@ -1,20 +1,13 @@
 import { toMs } from '../../schemas/model/duration.ts';
 import { toProblem } from '../../schemas/model/problem.ts';
-import { lastHeadMove, runningCommands } from '../git/activity.ts';
-import type { Approved, Committer, Offer } from '../git/committer.ts';
-import { type GitConfig, readGitConfig } from '../git/program.ts';
-import { Publisher } from '../git/publish.ts';
-import { currentBranch } from '../git/repository.ts';
-import { snapshotRef } from '../git/snapshot-ref.ts';
-import type { RepositoryWitness } from '../git/witness.ts';
+import { type Hold, wayOutOf } from '../git/activity.ts';
+import type { Offer } from '../git/committer.ts';
+import type { GitScribe } from '../git/ports.ts';
 import { sentence } from '../guard/plan/explain.ts';
-import type { Place } from '../place/place.ts';
-import type { LiveConfig } from '../state/live-config.ts';
-import type { TreeState } from '../state/state.ts';
-import type { Report } from '../system/report.ts';
-import type { Scope } from '../tree/scope.ts';
-import { hashOf, type Tree } from '../tree/tree.ts';
-import { offerOf } from './offer.ts';
+import type { GuardParts } from '../guard/round.ts';
+import type { ConfigSource } from '../state/live-config.ts';
+import { hashOf } from '../tree/tree.ts';
+import { offerOf, type Wish } from './offer.ts';
 
 /** After the user moves HEAD, an `--amend` may follow, and must not land on a commit of ours. */
 const amendWindowMs = 30_000;
@@ -23,36 +16,29 @@ const busyRetryMs = 250;
 const maxRestMs = 500;
 const failureRetryMs = 3000;
 
-export interface CommitRequest {
-  /** Asked for by name: nothing is deferred. */
-  isExplicit?: boolean;
-  /** To the branch, whatever the mode. */
-  toBranch?: boolean;
-  acceptsDeletions?: boolean;
-  /** Only what gradline itself wrote. */
-  isNarrow?: boolean;
-  subject?: string;
-  /** Paths to take along as they are on disk, also from outside the layers. */
-  also?: readonly string[];
-}
+/** Why a commit is tried. The first two are automatic, and give way to a possible amend. */
+export type Occasion =
+  | { is: 'due' }
+  /** An operation has been written into its file: only what gradline itself wrote. */
+  | { is: 'projection' }
+  /** Only what changes are owed. */
+  | { is: 'change' }
+  | { is: 'sync'; toBranch?: boolean; acceptsDeletions?: boolean };
 
-export interface CommitsParts {
-  place: Place;
-  tree: Tree;
-  state: TreeState;
-  witness: RepositoryWitness;
-  report: Report;
+export interface CommitParts extends GuardParts {
+  scribe: GitScribe;
+  config: Pick<ConfigSource, 'current' | 'scope'>;
 }
 
 /** Decides when to commit, and to which ref. */
 export class Commits {
-  readonly publisher: Publisher;
-  private committer: Committer | undefined;
   private readonly waiting = new Set<string>();
   /** What gradline wrote. Git will not switch or merge over a dirty file, so these go promptly. */
   private readonly projected = new Set<string>();
   private isAllWaiting = false;
   private isUrgent = false;
+  /** Most of the workspace is gone, so nothing may be committed or generated. */
+  isHolding = false;
   private firstAt: number | undefined;
   private lastAt = 0;
   private notBefore = 0;
@@ -60,8 +46,10 @@ export class Commits {
   private restUntil = 0;
   private heldSince: number | undefined;
 
-  constructor(private readonly parts: CommitsParts) {
-    this.publisher = new Publisher(parts.place.repository, parts.place.treeDir);
+  constructor(private readonly parts: CommitParts) {}
+
+  private get now(): number {
+    return this.parts.clock.now();
   }
 
   add(paths: Iterable<string>, { isProjected = false, isUrgent = false } = {}): void {
@@ -70,145 +58,137 @@ export class Commits {
       if (isProjected) this.projected.add(path);
       if (isUrgent) this.notBefore = 0;
       this.isUrgent ||= isUrgent;
-      this.lastAt = Date.now();
+      this.lastAt = this.now;
       this.firstAt ??= this.lastAt;
     }
-  }
-
-  isWaiting(paths: readonly string[]): boolean {
-    return paths.some((path) => this.waiting.has(path));
   }
 
   /** Compare everything next time: the branch or the settings have changed, or this is the first pass. */
   addAll(): void {
     this.isAllWaiting = true;
-    this.firstAt ??= Date.now();
+    this.firstAt ??= this.now;
     this.notBefore = 0;
   }
 
-  /** Whether projections reach the branch, so that refreshing a file does not leave it dirty. */
-  commitsToBranch({ gitMode }: LiveConfig): boolean {
-    return gitMode === 'commit' && currentBranch(this.parts.place.repository) !== undefined;
+  /** The branch that commits reach, so that refreshing a file does not leave it dirty. */
+  get branch(): string | undefined {
+    return this.parts.config.current().gitMode === 'commit' ? this.parts.witness.branch() : undefined;
   }
 
-  dueAt(config: LiveConfig): number | undefined {
-    if (this.firstAt === undefined) return undefined;
-    const { quiet, max_wait } = config.settings.git;
+  get dueAt(): number | undefined {
+    if (this.firstAt === undefined || this.isHolding) return undefined;
+    const { quiet, max_wait } = this.parts.config.current().settings.git;
     const natural =
-      this.isUrgent && this.commitsToBranch(config)
-        ? 0
-        : Math.min(this.lastAt + toMs(quiet), this.firstAt + toMs(max_wait));
+      this.isUrgent && this.branch ? 0 : Math.min(this.lastAt + toMs(quiet), this.firstAt + toMs(max_wait));
     return Math.max(natural, this.notBefore, this.restUntil);
   }
 
-  /** Notes that Git is in the way, or no longer is. A hold that lasts gets a notice. */
-  noteHold(cause: string | undefined, isExplicit = false): void {
+  /** Notes that Git is in the way, or no longer is. A hold gets a notice once it lasts, or if somebody has asked. */
+  noteHold(hold: Hold | undefined, isAsked: boolean): void {
     const { notices } = this.parts.state;
-    this.heldSince = cause === undefined ? undefined : (this.heldSince ?? Date.now());
-    if (this.heldSince === undefined) {
+    this.heldSince = hold && (this.heldSince ?? this.now);
+    if (!hold) {
       if (notices.get('git')?.code === 'git_busy') notices.setGeneral('git', undefined);
-    } else if (isExplicit || Date.now() - this.heldSince >= longHoldMs) {
-      const remedy = cause?.includes('index.lock')
-        ? 'If no Git command is running, `gradline doctor` says what to remove.'
-        : 'Finish or abort it.';
-      notices.setGeneral('git', {
-        code: 'git_busy',
-        message: `Commits and updates of files wait for Git: ${cause}. ${remedy}`,
-      });
+    } else if (isAsked || this.now - (this.heldSince ?? 0) >= longHoldMs) {
+      const message = `Commits and updates of files wait for Git: ${hold.cause}. ${wayOutOf(hold)}`;
+      notices.setGeneral('git', { code: 'git_busy', message });
     }
   }
 
   /** Commits what may be committed now, and returns how many files that was. Call it under the work tree's lock. */
-  async run(config: LiveConfig, scope: Scope, request: CommitRequest): Promise<number> {
-    const { place, state } = this.parts;
-    const branch = config.gitMode === 'commit' || request.toBranch ? currentBranch(place.repository) : undefined;
-    if (config.gitMode === 'off' && !request.toBranch) {
+  async run(occasion: Occasion): Promise<number> {
+    const { state, journal, config, scribe, witness } = this.parts;
+    const toBranch = occasion.is === 'sync' && occasion.toBranch;
+    if (this.isHolding) return 0;
+    if (config.current().gitMode === 'off' && !toBranch) {
       state.notices.setGeneral('git', undefined);
       state.clearDeeds();
+      for (const [number] of journal.owed()) journal.notePaid(number);
       this.finishWith(undefined);
       return 0;
     }
     try {
-      const startedAt = Date.now();
-      await this.publisher.recover();
-      const paths = await this.choosePaths(branch !== undefined, request);
-      if (paths === 'none') return 0;
-      const count = await this.commit(branch ?? snapshotRef(place), paths, config, scope, { ...request, startedAt });
-      this.restUntil = Date.now() + Math.min(2 * (Date.now() - startedAt), maxRestMs);
+      const startedAt = this.now;
+      await scribe.recover();
+      const count = await this.commitOn(occasion, toBranch ? witness.branch() : this.branch);
+      if (count > 0) this.restUntil = this.now + Math.min(2 * (this.now - startedAt), maxRestMs);
       return count;
     } catch (error) {
       const problem = toProblem(error);
       if (problem.code === 'internal') throw error;
-      state.notices.setGeneral('git', {
-        code: 'git_failed',
-        message: `Nothing is being committed; the files are safe on disk. ${sentence(problem)}`,
-      });
-      this.notBefore = Date.now() + failureRetryMs;
+      const message = `Nothing is being committed; the files are safe on disk. ${sentence(problem)}`;
+      state.notices.setGeneral('git', { code: 'git_failed', message });
+      this.notBefore = this.now + failureRetryMs;
       return 0;
     }
   }
 
-  /** The paths to consider now; undefined for all. */
-  private async choosePaths(
-    isBranch: boolean,
-    { isExplicit, isNarrow }: CommitRequest,
-  ): Promise<string[] | undefined | 'none'> {
-    const { place, witness } = this.parts;
-    const hold = await witness.busy({ toBranch: isBranch });
-    this.noteHold(hold, isExplicit);
-    if (hold) {
-      this.notBefore = Date.now() + busyRetryMs;
-      return 'none';
-    }
-    const move = lastHeadMove(place.repository);
-    const age = Date.now() - move.at;
-    const mayBeAmended = isBranch && !isExplicit && move.by !== 'gradline' && Math.abs(age) < amendWindowMs;
-    if (!mayBeAmended && !isNarrow) return this.isAllWaiting ? undefined : [...this.waiting];
-    if (mayBeAmended) this.notBefore = move.at + amendWindowMs;
-    // After a checkout or a merge a dirty file is likelier to hurt than an amend is to follow.
-    return this.isUrgent && !(mayBeAmended && move.by === 'commit') ? [...this.projected] : 'none';
+  /** The user's last move of HEAD, while an amend may follow it. */
+  private get amendable(): { at: number; by: string } | undefined {
+    const move = this.parts.witness.lastHeadMove();
+    return move.by !== 'gradline' && Math.abs(this.now - move.at) < amendWindowMs ? move : undefined;
   }
 
-  private async loadCommitter(): Promise<Committer> {
-    const { Committer } = await import('../git/committer.ts');
-    this.committer ??= new Committer({ ...this.parts.place, tree: this.parts.tree, publisher: this.publisher });
-    return this.committer;
+  private async commitOn(occasion: Occasion, branch: string | undefined): Promise<number> {
+    const { witness, journal, config, state } = this.parts;
+    const isAsked = occasion.is === 'sync' || occasion.is === 'change';
+    const hold = await witness.busy({ toBranch: branch !== undefined });
+    this.noteHold(hold, isAsked);
+    if (hold) {
+      this.notBefore = this.now + busyRetryMs;
+      return 0;
+    }
+    const settleMs = isAsked ? 0 : config.current().settleMs;
+    const commitProjected = async (): Promise<number> =>
+      (this.isUrgent && (await this.commit(branch, { paths: [...this.projected], settleMs }))) || 0;
+    const move = branch && !isAsked ? this.amendable : undefined;
+    if (move) {
+      this.notBefore = move.at + amendWindowMs;
+      // After a checkout or a merge a dirty file is likelier to hurt than an amend is to follow.
+      return move.by === 'commit' ? 0 : commitProjected();
+    }
+    let count = 0;
+    for (const [number, { reach, paths, commit }] of journal.owed()) {
+      const catalog = (): Iterable<string> => state.files.hashesIn(config.current().settings.layers.catalog).keys();
+      const own = new Set(reach === 'workspace' ? [...paths, ...this.projected, ...catalog()] : paths);
+      const committed = await this.commit(branch, { ...commit, paths: [...own], settleMs });
+      if (committed === undefined) return count;
+      journal.notePaid(number);
+      count += committed;
+    }
+    if (occasion.is === 'change') return count;
+    if (occasion.is === 'projection') return count + (await commitProjected());
+    const paths = this.isAllWaiting ? undefined : [...this.waiting];
+    const acceptsDeletions = occasion.is === 'sync' && occasion.acceptsDeletions;
+    return count + ((await this.commit(branch, { paths, settleMs, acceptsDeletions })) ?? 0);
   }
 
   /**
    * Keeps versions of files that are about to be overwritten: on the branch, or on the snapshot ref while the branch
    * must wait. Returns those that Git does not have afterwards.
    */
-  async keep(files: ReadonlyMap<string, Buffer>, config: LiveConfig, isExplicit: boolean): Promise<string[]> {
-    const { place, witness } = this.parts;
+  async keep(files: ReadonlyMap<string, Buffer>, isAsked: boolean): Promise<string[]> {
+    const { witness, scribe, config } = this.parts;
     let left = [...files.keys()];
     try {
       const delivered = await witness.delivered(left);
       left = left.filter((path) => !delivered.has(path));
-      const move = lastHeadMove(place.repository);
-      const isBranchFree =
-        (isExplicit || move.by === 'gradline' || Date.now() - move.at > amendWindowMs) &&
-        !runningCommands(place.repository).includes('commit');
-      const branch = config.gitMode === 'commit' && isBranchFree ? currentBranch(place.repository) : undefined;
-      for (const ref of config.gitMode === 'off' ? [] : [branch ?? [], snapshotRef(place)].flat()) {
+      if (config.current().gitMode === 'off') return left;
+      const isBranchFree = (isAsked || !this.amendable) && !(await witness.busy({ toBranch: true }));
+      for (const branch of new Set([isBranchFree ? this.branch : undefined, undefined])) {
         if (left.length === 0) break;
-        const approved = left.map(
-          (path): Approved => ({
+        const offer: Offer = {
+          paths: left,
+          files: left.map((path) => ({
             path,
             hash: hashOf(files.get(path) ?? Buffer.alloc(0)),
             blob: null,
             isExecutable: false,
-          }),
-        );
-        const describe: Offer['describe'] = (path) => ({
-          notes: [`Keep an edit to ${path}, which is generated`],
-          isGenerated: false,
-        });
-        const { staged, isOvertaken } = await (await this.loadCommitter()).commit(
-          ref,
-          { paths: left, files: approved, deletions: () => [], describe },
-          readGitConfig(place.root),
-        );
+          })),
+          deletions: () => [],
+          describe: (path) => ({ notes: [`Keep an edit to ${path}, which is generated`], isGenerated: false }),
+        };
+        const { staged, isOvertaken } = await scribe.commit(branch, offer);
         if (!isOvertaken) left = staged;
       }
     } catch (error) {
@@ -223,22 +203,17 @@ export class Commits {
       this.projected.delete(path);
     }
     this.isAllWaiting &&= paths !== undefined;
-    this.isUrgent = false;
+    this.isUrgent &&= this.projected.size > 0;
     if (this.waiting.size === 0 && !this.isAllWaiting) this.firstAt = undefined;
   }
 
-  private async commit(
-    ref: string,
-    paths: string[] | undefined,
-    config: LiveConfig,
-    scope: Scope,
-    request: CommitRequest & { startedAt: number },
-  ): Promise<number> {
-    const { place, state, witness, report } = this.parts;
-
-    const offer = offerOf(this.parts, paths, scope, request.isExplicit ? 0 : config.settleMs, request);
-    const gitConfig: GitConfig = readGitConfig(place.root);
-    const { commit, staged, converted, isOvertaken } = await (await this.loadCommitter()).commit(ref, offer, gitConfig);
+  /** Returns how many files it committed, or undefined if Git or an editor got there first. */
+  private async commit(branch: string | undefined, wish: Wish): Promise<number | undefined> {
+    const { state, scribe, config, report } = this.parts;
+    const { paths } = wish;
+    const startedAt = this.now;
+    const offer = offerOf(this.parts, config.scope(), wish);
+    const { commit, staged, converted, isOvertaken } = await scribe.commit(branch, offer);
 
     state.db.transaction(() => {
       for (const { path, hash, blob } of converted)
@@ -250,21 +225,20 @@ export class Commits {
       for (const path of staged) state.notices.set('staged', path, { path, line: 1, code: 'not_committed', message });
       state.notices.setGeneral('git', undefined);
     });
-    if (commit) {
-      if (ref.startsWith('refs/heads/')) witness.vouchForIndex();
+    if (commit)
       report({
         event: 'committed',
         commit: commit.oid,
-        ref,
-        ms: Date.now() - request.startedAt,
+        ref: commit.ref,
+        ms: this.now - startedAt,
         message: commit.subject,
       });
+    if (isOvertaken) {
+      this.notBefore = this.now + busyRetryMs;
+      return undefined;
     }
-    if (isOvertaken) this.notBefore = Date.now() + busyRetryMs;
-    else {
-      this.finishWith(paths);
-      this.add(offer.early);
-    }
+    this.finishWith(paths);
+    this.add(offer.early);
     return commit?.paths.length ?? 0;
   }
 }

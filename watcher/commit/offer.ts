@@ -1,27 +1,37 @@
 import type { Approved, Offer } from '../git/committer.ts';
+import type { Headline } from '../git/message.ts';
 import { isMassDeletion, massDeletionMessage } from '../guard/mass-deletion.ts';
-import type { TreeState } from '../state/state.ts';
+import type { GuardParts } from '../guard/round.ts';
 import type { Scope } from '../tree/scope.ts';
-import { hashOf, type Tree } from '../tree/tree.ts';
-import type { CommitRequest } from './commits.ts';
+import { hashOf } from '../tree/tree.ts';
+
+/** One commit to be made. */
+export interface Wish {
+  /** The paths to consider; undefined for all. */
+  paths: readonly string[] | undefined;
+  /** How long a file must have been left alone. */
+  settleMs: number;
+  headline?: Headline;
+  /** Paths to take along as they are on disk, also from outside the layers. */
+  also?: readonly string[];
+  acceptsDeletions?: boolean;
+}
 
 /** What the guard has released for a commit. `early` are the paths left out since they may be in the middle of a save. */
 export function offerOf(
-  { tree, state }: { tree: Tree; state: TreeState },
-  paths: string[] | undefined,
+  { tree, state, clock }: Pick<GuardParts, 'tree' | 'state' | 'clock'>,
   scope: Scope,
-  settleMs: number,
-  request: CommitRequest,
+  { paths, settleMs, headline, also, acceptsDeletions }: Wish,
 ): Offer & { early: string[] } {
   const early: string[] = [];
   const { files, bindings, mirror } = state;
-  const now = Date.now();
+  const now = clock.now();
   const rows = paths ? paths.flatMap((path) => files.row(path) ?? []) : files.all();
   const isEarly = (path: string, since: number, waitMs: number): boolean =>
     Math.abs(now - since) < waitMs && early.push(path) > 0;
   const isOurs = (path: string): boolean =>
     scope.layerOf(path) !== undefined || (bindings.idAt(path) !== undefined && !scope.isIgnored(path));
-  const approved = rows
+  const released = rows
     .filter(
       (row) =>
         row.goneAt === null &&
@@ -30,8 +40,14 @@ export function offerOf(
         !isEarly(row.path, row.changedAt, Math.min(settleMs, 100)),
     )
     .map(({ path, hash, blob, isExecutable }): Approved => ({ path, hash, blob, isExecutable: isExecutable === 1 }));
+  // The catalog lists the others, so it waits for those that are early.
+  const approved = released.filter(
+    ({ path }) => !(early.length > 0 && scope.layerOf(path) === 'catalog' && early.push(path)),
+  );
 
-  const foreign = new Set(request.also?.filter((path) => !isOurs(path)));
+  const foreign = new Set(
+    also?.filter((path) => !isOurs(path) && !scope.isIgnored(path) && !tree.excludes(path, false)),
+  );
   for (const path of foreign) {
     const stat = tree.stat(path);
     const bytes = stat && tree.read(path);
@@ -51,12 +67,12 @@ export function offerOf(
     early,
     paths,
     files: approved,
-    subject: request.subject,
+    headline,
     deletions(candidates: string[]): string[] {
       const deleted = candidates.filter(isDeleted);
       // What vanished while nothing was watching has left no trace in the file table, so it is counted here.
-      const unwitnessed = deleted.filter((path) => !files.row(path) && !foreign.has(path)).length;
-      if (paths || request.acceptsDeletions || !isMassDeletion(unwitnessed, approved.length)) return deleted;
+      const unwitnessed = deleted.filter((path) => !files.row(path)).length;
+      if (paths || acceptsDeletions || !isMassDeletion(unwitnessed, approved.length)) return deleted;
       state.notices.setGeneral('deletion', {
         code: 'mass_deletion',
         message: massDeletionMessage(unwitnessed, approved.length),

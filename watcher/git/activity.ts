@@ -25,12 +25,25 @@ const markers: [string, string][] = [
   ['REVERT_HEAD', 'a revert is under way'],
   ['sequencer', 'a cherry-pick or revert is under way'],
   ['BISECT_LOG', 'a bisect is under way'],
-  ['index.lock', 'index.lock exists'],
 ];
 
+/** Why Git is in the way. A `lock` may be over in a moment, or left behind; anything else is the user's to finish. */
+export interface Hold {
+  kind: 'lock' | 'operation';
+  cause: string;
+}
+
 /** An operation that Git has begun and not finished. */
-export function unfinishedOperation({ gitDir }: Repository): string | undefined {
-  return markers.find(([name]) => existsSync(join(gitDir, name)))?.[1];
+export function unfinishedOperation({ gitDir }: Repository): Hold | undefined {
+  const cause = markers.find(([name]) => existsSync(join(gitDir, name)))?.[1];
+  if (cause) return { kind: 'operation', cause };
+  return existsSync(join(gitDir, 'index.lock')) ? { kind: 'lock', cause: 'index.lock exists' } : undefined;
+}
+
+export function wayOutOf({ kind }: Hold): string {
+  return kind === 'lock'
+    ? 'If no Git command is running, `gradline doctor` says what to remove.'
+    : 'Finish or abort it.';
 }
 
 const optionsWithValue = ['-C', '-c', '--git-dir', '--work-tree', '--namespace'];
@@ -77,7 +90,12 @@ function lastLine(path: string): string {
 }
 
 /** When HEAD last moved, and whether by gradline, by the user's commit, or by a checkout, merge, reset or the like. */
-export function lastHeadMove(repository: Repository): { at: number; by: 'gradline' | 'commit' | 'other' } {
+export interface HeadMove {
+  at: number;
+  by: 'gradline' | 'commit' | 'other';
+}
+
+export function lastHeadMove(repository: Repository): HeadMove {
   const reflog = join(repository.gitDir, 'logs', 'HEAD');
   const message = lastLine(reflog).split('\t')[1];
   if (message === undefined)

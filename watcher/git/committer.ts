@@ -4,7 +4,7 @@ import type { Tree } from '../tree/tree.ts';
 import { storeBlobs } from './blobs.ts';
 import { indexEntries, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
 import { gitUser } from './identity.ts';
-import { type Change, commitMessage } from './message.ts';
+import { type Change, commitMessage, type Headline } from './message.ts';
 import { ObjectWriter } from './objects.ts';
 import { type GitConfig, isEnabled } from './program.ts';
 import type { Publisher } from './publish.ts';
@@ -24,15 +24,14 @@ export interface Offer {
   /** The paths to consider; undefined for all. */
   paths: readonly string[] | undefined;
   files: readonly Approved[];
-  /** In place of one made from the changes. */
-  subject?: string;
+  headline?: Headline;
   /** Picks, from the committed paths that are not among `files`, those whose deletion should be committed. */
   deletions(paths: string[]): string[];
   describe(path: string): Pick<Change, 'notes' | 'isGenerated'>;
 }
 
 export interface CommitResult {
-  commit?: { oid: string; subject: string; paths: string[] };
+  commit?: { oid: string; ref: string; subject: string; paths: string[] };
   /** Files of which the user has staged another version. */
   staged: string[];
   /** What Git made of the files that it converts. */
@@ -128,7 +127,7 @@ export class Committer {
         after: entry?.oid,
         ...offer.describe(path),
       })),
-      offer.subject,
+      offer.headline,
     );
     const time = { timestamp: Math.floor(Date.now() / 1000), timezoneOffset: new Date().getTimezoneOffset() };
     const author = { ...gitUser(config), ...time };
@@ -143,7 +142,7 @@ export class Committer {
       ? await publisher.publish({ ...target, changes: fromTop, indexSignature })
       : await publisher.moveRef(target);
     return isLanded
-      ? { ...result, commit: { oid, subject, paths: [...changes.keys()] } }
+      ? { ...result, commit: { oid, ref, subject, paths: [...changes.keys()] } }
       : { ...result, isOvertaken: true };
   }
 }

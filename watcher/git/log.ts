@@ -1,5 +1,6 @@
 import type { Version } from '../../schemas/api/workspace-calls.ts';
 import { tipOf } from './entries.ts';
+import { kindTrailer } from './message.ts';
 import { runGit } from './program.ts';
 import type { Checkout } from './repository.ts';
 import { snapshotRef } from './snapshot-ref.ts';
@@ -46,10 +47,6 @@ export async function fileLog(
   );
 }
 
-export function moveSubject(from: string, to: string): string {
-  return `Move ${from} to ${to}`;
-}
-
 /**
  * For each file below the root, how many commits ago its content last changed. A rename is no change, and neither is
  * the rewriting of links that comes with `gradline mv`.
@@ -63,7 +60,7 @@ export async function changeOrder({ root }: Checkout, tip: string): Promise<Map<
     '--name-status',
     '-M',
     '--relative',
-    '--format=%x01%cn %s',
+    `--format=%x01%(trailers:key=${kindTrailer},valueonly,separator=%x2C)%x02%cn %s`,
     tip,
     '--',
     '.',
@@ -74,7 +71,10 @@ export async function changeOrder({ root }: Checkout, tip: string): Promise<Map<
   const commits = `\0${await runGit(root, args)}`.split('\0\u0001').slice(1);
   for (const [age, commit] of commits.entries()) {
     const [header = '', ...cells] = commit.split('\0');
-    const isMove = header.startsWith('gradline Move ');
+    const [kind, byline = ''] = header.split('\u0002');
+    // Release 0.1.0 wrote no trailer. An operation named `move` gives the same subject, but takes no file away.
+    const isMove =
+      kind === 'move' || (byline.startsWith('gradline Move ') && cells.some((cell) => /^\s*(R\d+|D)$/.test(cell)));
     for (let at = 0; at + 1 < cells.length; at += 2) {
       const status = cells[at]?.trim() ?? '';
       const former = status.startsWith('R') ? cells[++at] : undefined;

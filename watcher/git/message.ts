@@ -10,6 +10,15 @@ export interface Change {
   isGenerated: boolean;
 }
 
+/** What a commit is, where its changes alone would not say. */
+export interface Headline {
+  subject: string;
+  /** Written as a trailer, for programs. A `move` changes files only to keep their links right. */
+  kind?: 'move';
+}
+
+export const kindTrailer = 'Gradline-Change';
+
 const maxSubject = 72;
 const maxBodyLines = 50;
 
@@ -35,13 +44,18 @@ function describe(changes: readonly Change[]): string[] {
 }
 
 /** A commit message that says what changed. The catalog follows from the rest, so it is named only when alone. */
-export function commitMessage(changes: readonly Change[], headline?: string): { subject: string; message: string } {
+export function commitMessage(changes: readonly Change[], headline?: Headline): { subject: string; message: string } {
   const written = changes.filter(({ isGenerated }) => !isGenerated);
   const lines = describe(written);
   const [first = 'Regenerate the catalog'] = lines;
   const more = lines.length > 1 ? `, and ${countOf(lines.length - 1, 'more change')}` : '';
-  const subject = headline ? oneLine(headline, maxSubject) : oneLine(first, maxSubject - more.length) + more;
+  const subject = headline ? oneLine(headline.subject, maxSubject) : oneLine(first, maxSubject - more.length) + more;
   const listed = lines.slice(0, maxBodyLines).map((line) => `- ${line}\n`);
   if (lines.length > maxBodyLines) listed.push(`- and ${lines.length - maxBodyLines} more\n`);
-  return { subject, message: subject === first ? `${subject}\n` : `${subject}\n\n${listed.join('')}` };
+  const parts = [
+    `${subject}\n`,
+    subject !== first && listed.join(''),
+    headline?.kind && `${kindTrailer}: ${headline.kind}\n`,
+  ];
+  return { subject, message: parts.filter(Boolean).join('\n') };
 }

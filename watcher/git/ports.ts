@@ -1,17 +1,34 @@
-/** What the guard needs to know from Git. */
+import type { HeadMove, Hold } from './activity.ts';
+import type { CommitResult, Offer } from './committer.ts';
+
+/** What the guard and the loop ask of Git. */
 export interface GitWitness {
-  /** Why files must not be written now, if Git is in the middle of something. */
-  busy(): Promise<string | undefined>;
+  /** Why files must not be written now. With `toBranch`, a commit of the user's that is under way is in the way too. */
+  busy(options?: { toBranch?: boolean }): Promise<Hold | undefined>;
   /** Asked in the instant before a write. A file that changes just as `git pull` has stashed leaves its rebase stuck. */
-  isStillIdle?: () => boolean;
+  isStillIdle: () => boolean;
   /** Changes whenever Git's index does. */
   indexSignature(): string;
+  /** Changes whenever HEAD or the index does. */
+  signature(): string;
+  /** The full name of the branch that is checked out; undefined on a detached HEAD. */
+  branch(): string | undefined;
+  lastHeadMove(): HeadMove;
   /** Those that both HEAD and the index hold, and that Git expects on disk. */
   tracked(paths: readonly string[]): Promise<Set<string>>;
   /** Those that are on disk just as the index has them, so that Git may have put them there. */
   delivered(paths: readonly string[]): Promise<Set<string>>;
   /** What the index and HEAD hold at this path. */
   stored(path: string): Promise<Buffer[]>;
+}
+
+/** What writes to the repository. */
+export interface GitScribe {
+  /** Finishes or undoes a commit that a crash interrupted. */
+  recover(): Promise<void>;
+  /** To this branch, or with none to the snapshot ref. */
+  commit(branch: string | undefined, offer: Offer): Promise<CommitResult>;
+  close(): Promise<void>;
 }
 
 /** What is remembered about the repository between processes. */

@@ -2,14 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { copyFileSync, existsSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import {
-  linkIfAbsent,
-  readTextIfExists,
-  syncFolder,
-  tempNamePattern,
-  withTempFile,
-  writeDurably,
-} from '../system/durable.ts';
+import { linkIfAbsent, syncFolder, tempNamePattern, withTempFile, writeDurably } from '../system/durable.ts';
+import { readTextIfExists } from '../system/read.ts';
 import { reflogMark, rewritingCommand, runningCommands } from './activity.ts';
 import { headEntries, indexEntries, pathspecs, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
 import { runGit } from './program.ts';

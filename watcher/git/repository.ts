@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { readTextIfExists } from '../system/durable.ts';
+import { readTextIfExists } from '../system/read.ts';
 import { toWorkspacePath } from '../tree/paths.ts';
 
 export interface Repository {

@@ -3,7 +3,8 @@ import { join, resolve } from 'node:path';
 import { configFileName } from '../../schemas/model/config.ts';
 import { shellWord } from '../../schemas/model/text.ts';
 import type { Rules } from '../../schemas/model/type.ts';
-import { readTextIfExists, writeDurably } from '../system/durable.ts';
+import { writeDurably } from '../system/durable.ts';
+import { readTextIfExists } from '../system/read.ts';
 import { runGit } from './program.ts';
 import type { Checkout } from './repository.ts';
 

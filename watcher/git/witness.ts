@@ -1,14 +1,21 @@
 import { join } from 'node:path';
-import { rewritingCommand, runningCommands, unfinishedOperation } from './activity.ts';
+import {
+  type HeadMove,
+  type Hold,
+  lastHeadMove,
+  rewritingCommand,
+  runningCommands,
+  unfinishedOperation,
+} from './activity.ts';
 import { headEntries, indexEntries, pathspecs } from './entries.ts';
 import type { GitFacts, GitWitness } from './ports.ts';
 import { runGit, splitNul } from './program.ts';
-import { type Repository, signatureOf } from './repository.ts';
+import { currentBranch, type Repository, signatureOf } from './repository.ts';
 
 /** No Git command gets from its start to the files in less, so bulk writes need not look more often. */
 const lookLastsMs = 5;
 
-/** Answers the guard's questions about the real repository. */
+/** Answers questions about the real repository. */
 export class RepositoryWitness implements GitWitness {
   private unmerged = { signature: '', isFound: false };
   private idleUntil = 0;
@@ -23,6 +30,20 @@ export class RepositoryWitness implements GitWitness {
     return signatureOf(join(this.repository.gitDir, 'index'));
   }
 
+  signature(): string {
+    const { gitDir, commonDir } = this.repository;
+    const files = ['HEAD', 'index', 'logs/HEAD'].map((name) => join(gitDir, name));
+    return [...files, join(commonDir, this.branch() ?? 'HEAD')].map(signatureOf).join();
+  }
+
+  branch(): string | undefined {
+    return currentBranch(this.repository);
+  }
+
+  lastHeadMove(): HeadMove {
+    return lastHeadMove(this.repository);
+  }
+
   /** Spares the next look, also another process's, at an index that gradline has just written itself. */
   vouchForIndex(): void {
     this.facts.setFact('own index', this.indexSignature());
@@ -35,8 +56,7 @@ export class RepositoryWitness implements GitWitness {
     return true;
   };
 
-  /** With `toBranch`, a commit of the user's that is under way is in the way too. */
-  async busy({ toBranch = false } = {}): Promise<string | undefined> {
+  async busy({ toBranch = false } = {}): Promise<Hold | undefined> {
     const signature = this.indexSignature();
     if (signature === this.facts.fact('own index')) this.unmerged = { signature, isFound: false };
     else if (signature !== this.unmerged.signature) {
@@ -49,7 +69,8 @@ export class RepositoryWitness implements GitWitness {
     const committing =
       toBranch && running.includes('commit') ? 'a `git commit` is waiting in an editor or a hook' : undefined;
     const unmerged = this.unmerged.isFound ? 'the index has unmerged files' : undefined;
-    return unfinishedOperation(this.repository) ?? unmerged ?? (command && `git ${command} is running`) ?? committing;
+    const cause = unmerged ?? (command && `git ${command} is running`) ?? committing;
+    return unfinishedOperation(this.repository) ?? (cause ? { kind: 'operation', cause } : undefined);
   }
 
   async tracked(paths: readonly string[]): Promise<Set<string>> {

@@ -1,21 +1,9 @@
 import type { Fault, Notice } from '../../schemas/model/notice.ts';
 import { toProblem } from '../../schemas/model/problem.ts';
-import type { GitWitness } from '../git/ports.ts';
 import { flag } from '../state/files.ts';
-import type { TreeState } from '../state/state.ts';
-import type { WritableTree } from '../tree/tree.ts';
-import type { Observer } from './observe.ts';
 import { sentence } from './plan/explain.ts';
 import type { Seen, Verdict } from './plan/verdict.ts';
-
-export interface Applier {
-  tree: WritableTree;
-  state: TreeState;
-  observer: Observer;
-  parts: { witness: GitWitness };
-  /** Sends what is in the outbox, if the ledger is there. */
-  flush(): Promise<void>;
-}
+import type { Round } from './round.ts';
 
 /**
  * `overtaken`: somebody saved the file first, or just after it was `written`. `failed`: it cannot be written now.
@@ -32,7 +20,7 @@ function bytesLeft(applied: Applied): Buffer | undefined {
 
 /** Writes bytes in place of what was seen, and takes them in. A failure becomes the file's notice. */
 export function writeFile(
-  { tree, state, observer, parts }: Applier,
+  { state, observer, parts }: Round,
   path: string,
   expected: Buffer | undefined,
   next: () => Buffer,
@@ -40,7 +28,7 @@ export function writeFile(
   let bytes: Buffer;
   try {
     bytes = next();
-    if (!tree.replace(path, expected, bytes, parts.witness.isStillIdle)) return { is: 'overtaken' };
+    if (!parts.writer.replace(path, expected, bytes, parts.witness.isStillIdle)) return { is: 'overtaken' };
   } catch (error) {
     const problem = toProblem(error);
     if (problem.code === 'internal') throw error;
@@ -61,19 +49,18 @@ export function writeFile(
  * Carries out a verdict: audit, then the file, then the state. A crash between any two leaves the file pending, and
  * planning it again repeats nothing.
  */
-export async function applyVerdict(applier: Applier, seen: Seen, verdict: Verdict): Promise<Applied> {
-  const { files, bindings, notices, mirror, outbox, db } = applier.state;
+export async function applyVerdict(round: Round, seen: Seen, verdict: Verdict): Promise<Applied> {
+  const { files, bindings, notices, mirror, db } = round.state;
   const { path, document } = seen;
   const { patch, binding, tell = [] } = verdict;
-  for (const message of tell) outbox.add(message);
-  if (tell.length > 0) await applier.flush();
+  await round.tell(tell);
 
   const applied: Applied =
     patch?.size && document
-      ? writeFile(applier, path, seen.bytes, () => document.patched(patch))
+      ? writeFile(round, path, seen.bytes, () => document.patched(patch))
       : { is: 'done', file: seen, isWritten: false };
   if (applied.is === 'done' && applied.isWritten)
-    for (const deed of verdict.deeds ?? []) applier.state.addDeed(path, deed);
+    for (const deed of verdict.deeds ?? []) round.state.addDeed(path, deed);
   if (verdict.isInterim) return applied;
   db.transaction(() => {
     const shown = verdict.isLeftStale || verdict.isHeld ? undefined : bytesLeft(applied);

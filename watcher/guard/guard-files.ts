@@ -3,22 +3,18 @@ import { chunksOf, pushTo } from '../../schemas/model/collections.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
 import { readableDocument } from '../formats/formats.ts';
 import { progress } from '../system/report.ts';
-import { slicer } from '../system/slices.ts';
 import { byText } from '../tree/paths.ts';
 import { applyVerdict } from './apply.ts';
+import { batchSize, drive, noteAnswer, type Question, type World } from './driver.ts';
 import { sentence } from './plan/explain.ts';
-import { planFile } from './plan/plan.ts';
-import type { Case, Plan, Verdict } from './plan/verdict.ts';
+import type { Case, Verdict } from './plan/verdict.ts';
+import type { View } from './plan/view.ts';
 import type { Round } from './round.ts';
 
-/** Files planned together. Their ledger commands go out at once, and so share a commit. */
-const batchSize = 128;
 const unwritableRetryMs = 3000;
 
-type Question<Step extends Plan['step']> = [Case, Extract<Plan, { step: Step }>];
-
-/** Plans and applies files until each is finished or has to wait. */
-class FileGuard {
+/** The planner's world in a pass: questions are really asked, and verdicts applied. */
+class FileGuard implements World {
   /** Drafts that name other drafts, with the paths of those. */
   private readonly waiting = new Map<string, { file: Case; drafts: string[] }>();
   private readonly waitersOf = new Map<string, string[]>();
@@ -31,7 +27,7 @@ class FileGuard {
     const advance = progress(this.round.parts.report, 'guarding', paths.length);
     let done = 0;
     for (const chunk of chunksOf(paths, batchSize)) {
-      await this.drain(this.open(chunk));
+      await drive(this.open(chunk), this);
       done += chunk.length;
       advance(done);
     }
@@ -40,7 +36,11 @@ class FileGuard {
       ({ drafts }) => !drafts.some((draft) => this.mayStillGraduate(draft)),
     );
     for (const { file } of stuck) file.isInCycle = this.leadsBackTo(file.path);
-    for (const chunk of chunksOf(stuck, batchSize)) await this.drain(chunk.map(({ file }) => file));
+    for (const chunk of chunksOf(stuck, batchSize))
+      await drive(
+        chunk.map(({ file }) => file),
+        this,
+      );
   }
 
   /** Reads the files that have settled, and the others that could be the same record's. */
@@ -74,32 +74,20 @@ class FileGuard {
     return reached.has(path);
   }
 
-  private async drain(files: Case[]): Promise<void> {
-    const pause = slicer();
-    for (let queue = files; queue.length > 0; ) {
-      const isIdle = await this.round.isGitIdle();
-      const next: Case[] = [];
-      const forGit: Question<'ask_git'>[] = [];
-      const forLedger: Question<'ask_ledger'>[] = [];
-      for (const file of queue) {
-        const plan: Plan = isIdle ? planFile(file, this.round.view) : { step: 'wait' };
-        if (plan.step === 'ask_git') forGit.push([file, plan]);
-        else if (plan.step === 'ask_ledger') forLedger.push([file, plan]);
-        else if (plan.step === 'finish') next.push(...(await this.finish(file, plan)));
-        else this.postpone(file);
-        await pause();
-      }
-      queue = [...next, ...(await this.askGit(forGit)), ...(await this.askLedger(forLedger))];
-    }
+  get view(): View {
+    return this.round.view;
   }
 
-  private postpone({ path }: Case): void {
+  mayPlan(): Promise<boolean> {
+    return this.round.isGitIdle();
+  }
+
+  postpone({ path }: Case): void {
     this.round.state.files.update(path, { isPending: 1 });
     this.round.comeBackSoon();
   }
 
-  /** Returns the files that need planning again. */
-  private async finish(file: Case, verdict: Verdict): Promise<Case[]> {
+  async finish(file: Case, verdict: Verdict): Promise<Case[]> {
     const { round } = this;
     const { path } = file;
     if (verdict.waitsFor?.length && !this.isLastCall) {
@@ -140,7 +128,7 @@ class FileGuard {
     });
   }
 
-  private async askGit(questions: Question<'ask_git'>[]): Promise<Case[]> {
+  async askGit(questions: Question<'ask_git'>[]): Promise<Case[]> {
     const { witness } = this.round.parts;
     const asked = (about: string): Case[] => questions.filter(([, plan]) => plan.about === about).map(([file]) => file);
     try {
@@ -165,7 +153,7 @@ class FileGuard {
     }
   }
 
-  private async askLedger(questions: Question<'ask_ledger'>[]): Promise<Case[]> {
+  async askLedger(questions: Question<'ask_ledger'>[]): Promise<Case[]> {
     const { round } = this;
     const { bindings, notices, mirror } = round.state;
     if (questions.length === 0) return [];
@@ -175,11 +163,12 @@ class FileGuard {
         idempotencyKey: string | undefined,
       ): ReturnType<typeof ledger.runCommands> => {
         const args = command.kind === 'operate' && {
-          args: (await round.parts.checkArgs?.(command.args)) ?? command.args,
+          args: await round.parts.checkArgs(command.args),
         };
         return ledger.runCommands({ commands: [{ ...command, ...args }] }, { idempotencyKey });
       };
-      const ask = async ([file, { command, key }]: Question<'ask_ledger'>): Promise<void> => {
+      const ask = async (question: Question<'ask_ledger'>): Promise<void> => {
+        const [file, { command, key }] = question;
         const isGraduation = command.kind === 'graduate';
         // A draft that was refused before is tried without a trace, or every pass would add to the audit.
         const isRetry = isGraduation && notices.get('file', file.path) !== undefined;
@@ -192,7 +181,7 @@ class FileGuard {
           if (!mirror.record(answer.items[0]?.id ?? '')) this.graduated.add(file.path);
           round.counts.graduated = this.graduated.size;
         }
-        file.answers = { ...file.answers, [command.kind]: answer instanceof Problem ? answer : 'accepted' };
+        noteAnswer(question, answer);
       };
       const failure = (await Promise.allSettled(questions.map(ask))).find((result) => result.status === 'rejected');
       if (failure) throw failure.reason;

@@ -54,12 +54,10 @@ async function restore(round: Round, { record, path }: Absent): Promise<boolean>
   const document = readableDocument(path, content);
   if (!content || !document || (document.reading.stamp.id ?? record.id) !== record.id) return false;
   const message = explain.restoredFile(record);
-  const key = `delete ${encodeURIComponent(record.id).slice(-100)} ${state.files.row(path)?.goneAt ?? parts.now()}`;
-  state.outbox.add({
-    command: { kind: 'refuse', id: record.id, op: ledgerOps.delete, typed: { path }, reason: message },
-    key,
-  });
-  await round.flush();
+  const key = `delete ${encodeURIComponent(record.id).slice(-100)} ${state.files.row(path)?.goneAt ?? parts.clock.now()}`;
+  await round.tell([
+    { command: { kind: 'refuse', id: record.id, op: ledgerOps.delete, typed: { path }, reason: message }, key },
+  ]);
   if (writeFile(round, path, undefined, () => content).is !== 'done') {
     round.comeBackSoon();
     return true;
@@ -114,7 +112,7 @@ export async function guardMissing(
     )
       return;
     for (const one of absent) {
-      const isDeleted = tracked.has(one.path) && !round.tree.stat(one.path);
+      const isDeleted = tracked.has(one.path) && !round.parts.tree.stat(one.path);
       if (isDeleted && !(await round.isGitIdle())) return;
       if (!isDeleted || !(await restore(round, one))) settle(round, one.record, one.path);
     }

@@ -1,10 +1,10 @@
 import picomatch from 'picomatch';
 import type { NoticeBoard } from '../state/notices.ts';
-import type { DiskTree } from '../tree/disk.ts';
 import type { Scope } from '../tree/scope.ts';
+import type { WorkTree } from '../tree/tree.ts';
 
 /** Keeps a notice on each folder of a type that Git ignores: its files are never read, and nothing else would say so. */
-export function noteIgnoredTypes(tree: DiskTree, { rules }: Scope, notices: NoticeBoard): void {
+export function noteIgnoredTypes(tree: WorkTree, { rules }: Scope, notices: NoticeBoard): void {
   const ignored = new Map<string, string>();
   for (const [name, { files }] of Object.entries(rules.types)) {
     for (const { base, negated } of files.map((glob) => picomatch.scan(glob)))

@@ -48,7 +48,7 @@ export async function holdsForDeletions(round: Round, isAccepted: boolean): Prom
   state.setFact('index', signature);
   notices.setGeneral('deletion', undefined);
   const lastLoss = gone.reduce((last, { goneAt }) => Math.max(last, goneAt ?? 0), 0);
-  if (isAccepted || parts.now() - lastLoss > rememberMs + round.options.settleMs)
+  if (isAccepted || parts.clock.now() - lastLoss > rememberMs + round.options.settleMs)
     state.db.transaction(() => gone.map(({ path }) => files.remove(path)));
   return false;
 }

@@ -4,6 +4,7 @@ import { readContent } from '../formats/content.ts';
 import { formatOf, openDocument } from '../formats/formats.ts';
 import { type FileRow, flag } from '../state/files.ts';
 import type { TreeState } from '../state/state.ts';
+import type { Clock } from '../system/clock.ts';
 import { isPlainUtf8 } from '../system/encoding.ts';
 import { slicer } from '../system/slices.ts';
 import type { Scope } from '../tree/scope.ts';
@@ -22,7 +23,7 @@ export class Observer {
     private readonly tree: Tree,
     private readonly state: Pick<TreeState, 'db' | 'files' | 'bindings' | 'notices'>,
     private readonly scope: Scope,
-    private readonly now: () => number,
+    private readonly clock: Pick<Clock, 'now'>,
   ) {}
 
   /** Reads one file afresh, whatever is ignored. */
@@ -37,6 +38,16 @@ export class Observer {
     if (!seen?.bytes?.equals(bytes)) return undefined;
     this.state.files.update(path, { changedAt: 0 });
     return { ...seen, changedAt: 0 };
+  }
+
+  /** Takes in a file that gradline has just put at this path. */
+  moved(path: string): void {
+    if (this.concerns(path) && this.look(path)) this.state.files.update(path, { changedAt: 0 });
+  }
+
+  /** Takes in a removal that a change asked for. It is no part of a mass deletion. */
+  removed(path: string): void {
+    if (!this.look(path)) this.forget(path);
   }
 
   /**
@@ -100,7 +111,7 @@ export class Observer {
     const row = files.present(path);
     if (!row) return undefined;
     db.transaction(() => {
-      files.update(path, { goneAt: this.now() });
+      files.update(path, { goneAt: this.clock.now() });
       this.unsettle(path, row.stamp);
       notices.set('file', path, undefined);
     });
@@ -124,7 +135,7 @@ export class Observer {
 
     const old = files.present(path);
     const hash = bytes ? hashOf(bytes) : '';
-    const now = this.now();
+    const now = this.clock.now();
     const isSame = old?.hash === hash;
     const isUntouched = isSame && old.signature === stat.signature;
     const needsGuard =

@@ -1,15 +1,13 @@
 import { typeNamed } from '../../schemas/builtin/registry.ts';
 import { ownKeys } from '../../schemas/model/record.ts';
 import { commandFor } from '../../schemas/rules/decide.ts';
-import type { Engine } from '../loop/engine.ts';
-import { TreeState } from '../state/state.ts';
 import { generatedMark } from '../tree/generated.ts';
 import { overlay } from '../tree/overlay.ts';
 import type { Tree } from '../tree/tree.ts';
-import { dryRun, judge, type Trial, unlessAway } from './check.ts';
-import { Observer } from './observe.ts';
+import { dryRun, type Grounds, onScratch, type Trial, trialBy } from './dry-run.ts';
 import type { Verdict } from './plan/verdict.ts';
 import { type View, viewOf } from './plan/view.ts';
+import { unlessAway } from './round.ts';
 
 /** What the guard would make of one file. */
 export interface Outlook {
@@ -19,16 +17,14 @@ export interface Outlook {
 }
 
 /** Plans some files of a tree, looking at no others than could be the same records'. Nothing is applied. */
-export async function planAhead(
-  { state, scope }: Engine,
+export function planAhead(
+  { state, scope }: Grounds,
   tree: Tree,
   paths: readonly string[],
   trial: Trial,
 ): Promise<Map<string, Outlook>> {
-  const scratch = await TreeState.scratch();
-  try {
+  return onScratch(tree, scope, async (scratch, observer) => {
     const { files, bindings, notices } = scratch;
-    const observer = new Observer(tree, scratch, scope, Date.now);
     const asked = new Set(paths);
     const seen = paths.flatMap((path) => {
       const resident = state.bindings.of(state.bindings.idAt(path) ?? '');
@@ -52,24 +48,23 @@ export async function planAhead(
       ],
     };
     const view = { ...viewOf(scope, state.mirror, { files: known, bindings, notices }), coming: asked };
+    const verdicts = await dryRun(seen, view, trial);
     const outlooks = new Map<string, Outlook>();
     for (const file of seen) {
       const { stamp, request } = file.document?.reading ?? {};
       outlooks.set(file.path, {
-        verdict: await judge(file, view, trial),
+        verdict: verdicts.get(file.path),
         stamp: stamp?.id ? `${stamp.id} ${stamp.rev}` : '',
         hasRequest: request !== undefined,
       });
     }
     return outlooks;
-  } finally {
-    scratch.db.close();
-  }
+  });
 }
 
 /** What is wrong with a file already is no objection to a change, so prose edits pass. */
 export function objectionBetween(
-  { scope }: Engine,
+  { scope }: Grounds,
   path: string,
   before: Outlook | undefined,
   after: Outlook | undefined,
@@ -95,10 +90,10 @@ export function objectionBetween(
 }
 
 /** Why a file should not be given this content. */
-export async function objectionTo(engine: Engine, path: string, bytes: Buffer): Promise<string | null> {
-  const { tree, state, ledger } = engine;
-  const { catalog } = engine.scope.settings.layers;
-  if (engine.scope.layerOf(path) === 'catalog') {
+export async function objectionTo(grounds: Grounds, path: string, bytes: Buffer): Promise<string | null> {
+  const { tree, state, ledger } = grounds;
+  const { catalog } = grounds.scope.settings.layers;
+  if (grounds.scope.layerOf(path) === 'catalog') {
     const isGenerated = tree.stat(path) ? tree.read(path)?.includes(generatedMark) : path === `${catalog}/index.md`;
     return isGenerated
       ? `${path} is generated, and an edit would be overwritten. Edit the notes that it lists, and it follows.`
@@ -106,8 +101,8 @@ export async function objectionTo(engine: Engine, path: string, bytes: Buffer): 
   }
   await state.mirror.pull(ledger).catch(unlessAway);
   const outlookIn = async (files: Tree): Promise<Outlook | undefined> =>
-    (await planAhead(engine, files, [path], dryRun(ledger))).get(path);
+    (await planAhead(grounds, files, [path], trialBy(ledger))).get(path);
   const after = await outlookIn(overlay(tree, new Map([[path, bytes]])));
   // A draft that it names may be the agent's next write.
-  return after?.verdict?.waitsFor?.length ? null : objectionBetween(engine, path, await outlookIn(tree), after);
+  return after?.verdict?.waitsFor?.length ? null : objectionBetween(grounds, path, await outlookIn(tree), after);
 }

@@ -1,11 +1,14 @@
 import type { LedgerClient } from '../../schemas/api/client.ts';
-import { toProblem } from '../../schemas/model/problem.ts';
+import { Problem, toProblem } from '../../schemas/model/problem.ts';
+import type { Hold } from '../git/activity.ts';
 import type { GitWitness } from '../git/ports.ts';
+import type { Journal } from '../state/journal.ts';
+import { type Message, send } from '../state/outbox.ts';
 import type { TreeState } from '../state/state.ts';
+import type { Clock } from '../system/clock.ts';
 import type { Report } from '../system/report.ts';
 import type { Scope } from '../tree/scope.ts';
-import type { WritableTree } from '../tree/tree.ts';
-import type { Applier } from './apply.ts';
+import type { WorkTree, Writer } from '../tree/tree.ts';
 import { Observer } from './observe.ts';
 import { sentence } from './plan/explain.ts';
 import type { View } from './plan/view.ts';
@@ -14,13 +17,16 @@ const retryMs = 1000;
 
 /** The world that the guard works in. A simulation can stand in for every part of it. */
 export interface GuardParts {
-  tree: WritableTree;
+  clock: Clock;
+  tree: WorkTree;
+  writer: Writer;
   state: TreeState;
+  journal: Journal;
   witness: GitWitness;
+  /** Asks with a worker's rights, under the Git user's name. */
   ledger: LedgerClient;
   /** Checks what a request's arguments say about this work tree, before the ledger sees them. */
-  checkArgs?: (args: Record<string, unknown>) => Promise<Record<string, unknown>>;
-  now: () => number;
+  checkArgs: (args: Record<string, unknown>) => Promise<Record<string, unknown>>;
   report: Report;
 }
 
@@ -29,22 +35,23 @@ export interface RoundOptions extends Pick<View, 'sparesDelivered' | 'commanded'
 }
 
 /** The state of one round of the guard: what it knows, what it has done, and when it must come back. */
-export class Round implements Applier {
+export class Round {
   readonly counts = { graduated: 0, rejected: 0, refreshed: 0 };
   /** The files that gradline wrote. */
   readonly written = new Set<string>();
   /** The files that the guard finished with, which may now be committed. */
   readonly released = new Set<string>();
-  readonly tree: WritableTree;
   readonly state: TreeState;
   readonly observer: Observer;
   readonly view: View;
+  /** Every file has been looked at. */
+  isFull = false;
   /** Some record has got a file here, or another one. */
   hasRebound = false;
   /** When the work that had to wait is due. */
   dueAt: number | undefined;
   /** Why files could not be written, if Git was in the way. */
-  gitBusy: string | undefined;
+  gitBusy: Hold | undefined;
 
   constructor(
     readonly parts: GuardParts,
@@ -52,10 +59,9 @@ export class Round implements Applier {
     readonly options: RoundOptions,
     isOnline: boolean,
   ) {
-    const { tree, state, now } = parts;
-    this.tree = tree;
+    const { tree, state, clock } = parts;
     this.state = state;
-    this.observer = new Observer(tree, state, scope, now);
+    this.observer = new Observer(tree, state, scope, clock);
     const { mirror, files, bindings, notices } = state;
     this.view = { scope, mirror, files, bindings, notices, isOnline, ...options };
   }
@@ -65,13 +71,13 @@ export class Round implements Applier {
   }
 
   comeBackSoon(afterMs = retryMs): void {
-    this.comeBackAt(this.parts.now() + afterMs);
+    this.comeBackAt(this.parts.clock.now() + afterMs);
   }
 
   /** Whether something that happened then has settled. If not, the round comes back when it has. */
   hasSettled(since: number): boolean {
     const { settleMs } = this.options;
-    const now = this.parts.now();
+    const now = this.parts.clock.now();
     // A time in the future means that the clock was set back.
     if (settleMs === 0 || now >= since + settleMs || since > now + settleMs) return true;
     this.comeBackAt(since + settleMs);
@@ -92,8 +98,12 @@ export class Round implements Applier {
     return result?.value;
   }
 
-  async flush(): Promise<void> {
-    await this.withLedger((ledger) => this.state.outbox.flush(ledger));
+  /** Tells the ledger now, or else through the outbox, which a round empties before anything else. */
+  async tell(messages: readonly Message[]): Promise<void> {
+    for (const message of messages) {
+      await this.withLedger((ledger) => send(ledger, message));
+      if (!this.view.isOnline) this.parts.journal.outbox.add(message);
+    }
   }
 }
 
@@ -111,4 +121,10 @@ export async function reachLedger<T>(state: TreeState, work: () => Promise<T>): 
     state.notices.setGeneral('ledger', { code, message: sentence(problem) + waiting });
     return undefined;
   }
+}
+
+/** For `catch`: goes on without a ledger that is away. */
+export function unlessAway(error: unknown): undefined {
+  if (error instanceof Problem && error.code === 'unavailable') return undefined;
+  throw error;
 }

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { configJsonSchema } from '../../schemas/model/config-json-schema.ts';
 import type { Repository } from '../git/repository.ts';
-import { readTextIfExists, writeDurably } from '../system/durable.ts';
+import { writeDurably } from '../system/durable.ts';
+import { readTextIfExists } from '../system/read.ts';
 
 /** Keeps the schema that gradline.yaml names in its first line. In Git's folder it is always this version's, and never litter. */
 export function writeEditorSchema({ commonDir }: Repository): string {

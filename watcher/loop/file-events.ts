@@ -2,7 +2,7 @@ import { lstatSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { type FSWatcher, watch } from 'chokidar';
 import { toWorkspacePath } from '../tree/paths.ts';
-import type { Engine } from './engine.ts';
+import type { DiskParts } from './open.ts';
 
 function isFolder(absolute: string): boolean {
   try {
@@ -14,10 +14,11 @@ function isFolder(absolute: string): boolean {
 
 /** chokidar keeps the folders watched. Its raw events name the files, sooner and more cheaply than it would. */
 export async function watchFolders(
-  { place, tree, scope, state }: Engine,
+  { place, tree, config, state }: DiskParts,
   mark: (absolute: string) => void,
   onError: (error: unknown) => void,
 ): Promise<FSWatcher> {
+  const scope = config.scope();
   const guarded = state.bindings
     .all()
     .map(({ path }) => path)

@@ -4,7 +4,8 @@ import * as z from 'zod';
 import { roleSchema } from '../../schemas/model/caller.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { withoutPassword } from '../../schemas/model/text.ts';
-import { readTextIfExists, writeDurably } from '../system/durable.ts';
+import { writeDurably } from '../system/durable.ts';
+import { readTextIfExists } from '../system/read.ts';
 import type { Place } from './place.ts';
 
 const remoteSchema = z.object({

@@ -9,6 +9,7 @@ import { listOf } from '../../schemas/model/text.ts';
 import { diffRules } from '../../schemas/rules/rules-diff.ts';
 import { signatureOf } from '../git/repository.ts';
 import { type Config, parseConfigBytes, readConfigBytes } from '../place/config.ts';
+import { Scope } from '../tree/scope.ts';
 import { hashOf } from '../tree/tree.ts';
 import type { TreeState } from './state.ts';
 
@@ -29,6 +30,7 @@ export interface LiveConfig extends Config {
 /** gradline.yaml as it is now. While it is broken, the settings that last worked stay. */
 export class ConfigSource {
   private last: { signature: string; result: Config | Problem } | undefined;
+  private scoped: { key: string; scope: Scope } | undefined;
 
   constructor(
     private readonly root: string,
@@ -73,6 +75,15 @@ export class ConfigSource {
       gitMode: git.mode,
       settleMs: settle ? toMs(settle) : isVault ? obsidianSettleMs : defaultSettleMs,
     };
+  }
+
+  /** Under the rules in force; under the file's own only until a ledger has been seen. */
+  scope(): Scope {
+    const { settings, rules: declared } = this.current();
+    const rules = this.state.mirror.rules ?? declared;
+    const key = JSON.stringify([settings, rules]);
+    if (this.scoped?.key !== key) this.scoped = { key, scope: new Scope(settings, rules) };
+    return this.scoped.scope;
   }
 
   get isKnown(): boolean {

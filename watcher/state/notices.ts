@@ -13,6 +13,7 @@ export type NoticeSource =
   | 'ledger'
   | 'rewind'
   | 'deletion'
+  | 'change'
   | 'git'
   | 'staged'
   | 'ignored'
@@ -81,6 +82,16 @@ export class NoticeBoard {
     }
     if (isNews) this.report({ event: 'notice', path, line, code, message });
     return isNews;
+  }
+
+  /** Says where a version of a file was kept. It stands until that is deleted. */
+  setRescued(
+    path: string,
+    keptAt: string,
+    cause = 'Two programs saved this file at the same moment. The other version',
+  ): void {
+    const message = `${cause} is in ${keptAt}; delete that when you have what you need.`;
+    this.set('rescue', keptAt, { path, line: 1, code: 'rescued_text', message });
   }
 
   /** The one notice that a source has about the workspace as a whole. */

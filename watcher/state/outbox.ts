@@ -3,7 +3,7 @@ import type { Command } from '../../schemas/api/command.ts';
 import { asRefusal } from '../../schemas/model/problem.ts';
 import type { Database } from '../system/database.ts';
 
-export const outboxSchema = 'CREATE TABLE outbox (key TEXT UNIQUE, command TEXT)';
+export const outboxSchema = 'CREATE TABLE IF NOT EXISTS outbox (key TEXT UNIQUE, command TEXT)';
 
 /** A command whose answer does not matter, with the idempotency key that makes a repeat harmless. */
 export interface Message {
@@ -19,19 +19,18 @@ export class Outbox {
     this.db.run('INSERT OR IGNORE INTO outbox VALUES (?, ?)', key, JSON.stringify(command));
   }
 
-  /** Says whether there was anything to send. */
-  async flush(ledger: LedgerClient): Promise<boolean> {
-    const rows = this.db.all<{ rowid: number; key: string | null; command: string }>(
+  /** One at a time and in order, since a file's second rename must not overtake its first. */
+  async flush(ledger: LedgerClient): Promise<void> {
+    for (const [rowid, key, command] of this.db.rows<[number, string | null, string]>(
       'SELECT rowid, * FROM outbox ORDER BY rowid',
-    );
-    // One at a time, since a file's second rename must not overtake its first.
-    for (const { rowid, key, command } of rows) {
-      // A refusal here means that it was told already, or that its record is gone; either way there is no more to do.
-      await ledger
-        .runCommands({ commands: [JSON.parse(command)] }, { idempotencyKey: key ?? undefined })
-        .catch(asRefusal);
+    )) {
+      await send(ledger, { command: JSON.parse(command), key: key ?? undefined });
       this.db.run('DELETE FROM outbox WHERE rowid = ?', rowid);
     }
-    return rows.length > 0;
   }
+}
+
+/** A refusal means that it was told already, or that its record is gone; either way there is no more to do. */
+export async function send(ledger: LedgerClient, { command, key }: Message): Promise<void> {
+  await ledger.runCommands({ commands: [command] }, { idempotencyKey: key }).catch(asRefusal);
 }

@@ -3,41 +3,59 @@ import type { CallContext } from '../../schemas/api/calls.ts';
 import { canonicalJson } from '../../schemas/model/json.ts';
 import { limits } from '../../schemas/model/limits.ts';
 import { idempotencyMismatch } from '../../schemas/model/problem.ts';
-import type { TreeState } from './state.ts';
+import type { LedgerRecord } from '../../schemas/model/record.ts';
+import type { Database } from '../system/database.ts';
 
-export const repliesSchema = 'CREATE TABLE replies (key TEXT PRIMARY KEY, request TEXT, answer TEXT, at INTEGER)';
+export const repliesSchema =
+  'CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, request TEXT, outcome TEXT, at INTEGER)';
 
-type Db = Pick<TreeState, 'db'>;
+export const keyLifeMs = limits.idempotencyDays * 86_400_000;
 
-const keyOf = ({ caller, idempotencyKey }: CallContext): string => JSON.stringify([caller.actor, idempotencyKey]);
-
-/** Hashed, since a request may hold a sealed rationale or a whole file. */
-const fingerprintOf = (input: unknown): string => hash('sha256', canonicalJson(input));
-
-/** What this very call was answered before. */
-export function earlierAnswer<T>({ db }: Db, context: CallContext, input: unknown): T | undefined {
-  if (context.idempotencyKey === undefined) return undefined;
-  db.run('DELETE FROM replies WHERE at < ?', Date.now() - limits.idempotencyDays * 86_400_000);
-  const earlier = db.get<{ request: string; answer: string }>(
-    'SELECT request, answer FROM replies WHERE key = ?',
-    keyOf(context),
-  );
-  if (earlier && earlier.request !== fingerprintOf(input)) throw idempotencyMismatch();
-  return earlier && JSON.parse(earlier.answer);
+/** What came of a change. A feature makes its answer from this alone, so a repeated key gets the same answer. */
+export interface Outcome<Result = unknown> {
+  /** What the feature knew beforehand. */
+  result: Result;
+  /** What the ledger answered to each command. */
+  records: (LedgerRecord | null)[];
+  /** The files that were left as they are, since somebody saved them at that very moment. */
+  skipped: string[];
 }
 
-/** Runs a Workspace call once for each idempotency key. Call it under the work tree's lock. */
-export async function replayed<T>(state: Db, context: CallContext, input: unknown, work: () => Promise<T>): Promise<T> {
-  if (context.idempotencyKey === undefined) return work();
-  const earlier = earlierAnswer<T>(state, context, input);
-  if (earlier !== undefined) return earlier;
-  const answer = await work();
-  state.db.run(
-    'INSERT INTO replies VALUES (?, ?, ?, ?)',
-    keyOf(context),
-    fingerprintOf(input),
-    JSON.stringify(answer),
-    Date.now(),
-  );
-  return answer;
+/** One caller's idempotency key, with what was asked under it. */
+export interface Slot {
+  key: string;
+  request: string;
+}
+
+/** The request is hashed, since it may hold a sealed rationale or a whole file. */
+export function slotOf({ caller, idempotencyKey }: CallContext, input: unknown): Slot | undefined {
+  if (idempotencyKey === undefined) return undefined;
+  return { key: JSON.stringify([caller.actor, idempotencyKey]), request: hash('sha256', canonicalJson(input)) };
+}
+
+/** The outcomes of the calls that came with an idempotency key. */
+export class Replies {
+  constructor(private readonly db: Database) {}
+
+  /** Throws if the key was used for another request. */
+  earlier<Result>(slot: Slot | undefined, now: number): Outcome<Result> | undefined {
+    const sql = 'SELECT request, outcome FROM replies WHERE key = ? AND at >= ?';
+    const earlier = slot && this.db.get<{ request: string; outcome: string }>(sql, slot.key, now - keyLifeMs);
+    if (earlier && earlier.request !== slot?.request) throw idempotencyMismatch();
+    return earlier && JSON.parse(earlier.outcome);
+  }
+
+  keep(slot: Slot | undefined, outcome: Outcome, at: number): void {
+    if (!slot) return;
+    this.db.transaction(() => {
+      this.db.run('DELETE FROM replies WHERE at < ?', at - keyLifeMs);
+      this.db.run(
+        'INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)',
+        slot.key,
+        slot.request,
+        JSON.stringify(outcome),
+        at,
+      );
+    });
+  }
 }

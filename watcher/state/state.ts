@@ -1,13 +1,12 @@
 import { Cache } from '../system/cache.ts';
+import type { Database } from '../system/database.ts';
 import type { Report } from '../system/report.ts';
 import { Bindings, bindingsSchema } from './bindings.ts';
 import { FileTable, filesSchema } from './files.ts';
 import { Mirror, mirrorSchema } from './mirror.ts';
 import { NoticeBoard, noticesSchema } from './notices.ts';
-import { Outbox, outboxSchema } from './outbox.ts';
-import { repliesSchema } from './replies.ts';
 
-const version = 1;
+const version = 2;
 const ownSchema = `
   CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
   -- What gradline has done to a file since it was last committed, for the commit's message.
@@ -23,16 +22,14 @@ type FactName =
   | 'loose'
   | 'rules known'
   | 'rewound'
-  | 'remembered'
   | `seen ${string}`;
 
-/** All that one work tree remembers between passes. None of it is lost for good if it is deleted. */
+/** All that one work tree remembers between passes. It can all be worked out again; what cannot is in the journal. */
 export class TreeState {
   readonly mirror: Mirror;
   readonly files: FileTable;
   readonly bindings: Bindings;
   readonly notices: NoticeBoard;
-  readonly outbox: Outbox;
 
   private constructor(
     readonly db: Cache,
@@ -42,20 +39,11 @@ export class TreeState {
     this.files = new FileTable(db);
     this.bindings = new Bindings(db);
     this.notices = new NoticeBoard(db, report);
-    this.outbox = new Outbox(db);
   }
 
-  static async open(path: string, report: Report): Promise<TreeState> {
-    const schema = [
-      ownSchema,
-      mirrorSchema,
-      filesSchema,
-      bindingsSchema,
-      noticesSchema,
-      outboxSchema,
-      repliesSchema,
-    ].join(';');
-    return new TreeState(await Cache.open(path, version, schema), report);
+  static async open(path: string, report: Report, upgrade?: (db: Database) => void): Promise<TreeState> {
+    const schema = [ownSchema, mirrorSchema, filesSchema, bindingsSchema, noticesSchema].join(';');
+    return new TreeState(await Cache.open(path, version, schema, upgrade), report);
   }
 
   /** Empty tables to plan on, which are gone when they are closed. */

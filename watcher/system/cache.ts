@@ -2,17 +2,24 @@ import { Database, isCorruption, removeDatabase, whenFree } from './database.ts'
 
 const earlyCheckpointPages = 64;
 
+interface Layout {
+  version: number;
+  schema: string;
+  /** Brings a database of an earlier version up to this one, where that is better than starting again. */
+  upgrade?: (db: Database) => void;
+}
+
 /** A database of what can be worked out again. One that is damaged, or of another version, gives way to an empty one. */
 export class Cache extends Database {
   private constructor(
     path: string,
-    private readonly layout: { version: number; schema: string },
+    private readonly layout: Layout,
   ) {
     super(path);
   }
 
-  static async open(path: string, version: number, schema: string): Promise<Cache> {
-    const cache = new Cache(path, { version, schema });
+  static async open(path: string, version: number, schema: string, upgrade?: Layout['upgrade']): Promise<Cache> {
+    const cache = new Cache(path, { version, schema, upgrade });
     try {
       const isSound = await cache
         .prepare()
@@ -26,13 +33,14 @@ export class Cache extends Database {
   }
 
   private async prepare(): Promise<boolean> {
-    const { version, schema } = this.layout;
+    const { version, schema, upgrade } = this.layout;
     this.connection.pragma('page_size = 16384');
     await whenFree(() => this.connection.pragma('journal_mode = WAL'), 10_000);
     this.connection.exec('PRAGMA synchronous = NORMAL; PRAGMA cache_size = -6000; PRAGMA wal_autocheckpoint = 300');
     if (this.version === 0) {
       this.transaction(() => this.version === 0 && this.connection.exec(`${schema}; PRAGMA user_version = ${version}`));
     }
+    if (upgrade && this.version < version) this.transaction(() => upgrade(this));
     return this.version === version;
   }
 

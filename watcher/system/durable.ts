@@ -13,19 +13,6 @@ import {
 import { dirname, join } from 'node:path';
 import { errorCode } from '../../schemas/model/problem.ts';
 
-export function isMissing(error: unknown): boolean {
-  return ['ENOENT', 'ENOTDIR', 'ENAMETOOLONG'].includes(errorCode(error));
-}
-
-export function readTextIfExists(path: string): string | undefined {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch (error) {
-    if (isMissing(error)) return undefined;
-    throw error;
-  }
-}
-
 export const tempNamePattern = /^\.gradline-[0-9a-f]{12}\.tmp$/;
 
 export function tempPathIn(folder: string): string {

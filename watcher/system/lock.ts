@@ -1,7 +1,9 @@
 import { mkdirSync, truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Problem } from '../../schemas/model/problem.ts';
+import { noticeableWaitMs } from './clock.ts';
 import { Database, isBusy, isCorruption, whenFree } from './database.ts';
+import type { Report } from './report.ts';
 
 /**
  * A lock between processes. It is a write transaction on an empty SQLite file, which is the one portable way to an
@@ -11,7 +13,10 @@ export class ProcessLock {
   private db: Database | undefined;
   private turn: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly path: string) {}
+  constructor(
+    private readonly path: string,
+    private readonly report?: Report,
+  ) {}
 
   private begin(): void {
     if (!this.db) {
@@ -41,7 +46,10 @@ export class ProcessLock {
   /** Runs `work` alone: after earlier callers in this process, and while no other process has the lock. */
   hold<T>(work: () => Promise<T>): Promise<T> {
     const result = this.turn.then(async () => {
-      if (!(await this.acquire(120_000))) {
+      const isFree = await this.acquire(noticeableWaitMs);
+      if (!isFree)
+        this.report?.({ event: 'queuing', message: 'another gradline process is writing to this work tree' });
+      if (!isFree && !(await this.acquire(120_000))) {
         const detail = 'Another gradline process has been writing to this work tree for two minutes.';
         throw new Problem('unavailable', detail, 'Let it finish, or stop it; then try again.');
       }

@@ -5,6 +5,8 @@ export type Happening =
   | { event: 'graduated' | 'refreshed' | 'requested' | 'restored'; path: string; record: string; message: string }
   | { event: 'committed'; commit: string; ref: string; ms: number; message: string }
   | { event: 'catalog'; path: string; message: string }
+  /** `queuing` is a wait for another gradline process, which is routine where scripts run side by side. */
+  | { event: 'waiting' | 'queuing'; message: string }
   | { event: 'progress'; label: string; done: number; total: number }
   | ({ event: 'notice' } & Notice)
   | { event: 'cleared'; path: string; code: Notice['code']; message: string };

@@ -1,13 +1,11 @@
-import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, type Stats } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, realpathSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
-import { errorCode, Problem } from '../../schemas/model/problem.ts';
+import { errorCode } from '../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
-import { isMissing, syncFolder } from '../system/durable.ts';
-import { readRegularFile } from '../system/read.ts';
+import { isMissing, readRegularFile } from '../system/read.ts';
 import { GitIgnore } from './gitignore.ts';
 import { folderOf, isHiddenName, isLitterName } from './paths.ts';
-import type { Replacer } from './replace.ts';
-import type { FileStat, WritableTree } from './tree.ts';
+import type { FileStat, WorkTree } from './tree.ts';
 
 export interface DiskLocation {
   root: string;
@@ -33,13 +31,10 @@ function toFileStat(stats: Stats): FileStat {
 const odd = (oddity: string): FileStat => ({ signature: oddity, size: 0, modifiedMs: 0, changedMs: 0, oddity });
 
 /** The workspace's files on disk. No path leads through a symbolic link or into another repository. */
-export class DiskTree implements WritableTree {
+export class DiskTree implements WorkTree {
   private loadedIgnore: GitIgnore | undefined;
 
-  constructor(
-    private readonly location: DiskLocation,
-    private readonly replacer?: Replacer,
-  ) {}
+  constructor(private readonly location: DiskLocation) {}
 
   get root(): string {
     return this.location.root;
@@ -124,7 +119,6 @@ export class DiskTree implements WritableTree {
     return readRegularFile(this.absolute(path));
   }
 
-  /** Whether anything is at this path, whatever is ignored. */
   exists(path: string): boolean {
     return this.lstat(path) !== undefined;
   }
@@ -139,34 +133,5 @@ export class DiskTree implements WritableTree {
       if (this.isFolder(folder)) return folder;
       if (folder === '' || this.exists(folder)) return undefined;
     }
-  }
-
-  private writerFor(path: string): Replacer {
-    if (this.replacer && isWorkspacePath(path) && this.realFolderAbove(path) !== undefined) return this.replacer;
-    throw new Problem(
-      'unwritable',
-      `${path} is not in a real folder of the workspace.`,
-      'Links to folders are not followed.',
-    );
-  }
-
-  replace(path: string, expected: Buffer | undefined, next: Buffer, mayProceed?: () => boolean): boolean {
-    return this.writerFor(path).replace(path, expected, next, mayProceed);
-  }
-
-  remove(path: string, expected: Buffer): boolean {
-    this.writerFor(path);
-    if (!this.read(path)?.equals(expected)) return false;
-    rmSync(this.absolute(path));
-    syncFolder(this.absolute(folderOf(path)));
-    return true;
-  }
-
-  /** Renames a file or folder. The caller has made sure that nothing is at `to`. */
-  move(from: string, to: string): void {
-    for (const path of [from, to]) this.writerFor(path);
-    mkdirSync(this.absolute(folderOf(to)), { recursive: true });
-    renameSync(this.absolute(from), this.absolute(to));
-    for (const path of [from, to]) syncFolder(this.absolute(folderOf(path)));
   }
 }

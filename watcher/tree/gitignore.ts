@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { readTextIfExists } from '../system/durable.ts';
+import { readTextIfExists } from '../system/read.ts';
 import { folderOf } from './paths.ts';
 
 /** Git's ignore rules, read without Git, so that the guard and the catalog outlive a failing `git`. */

@@ -1,8 +1,11 @@
 import {
+  accessSync,
   appendFileSync,
   chmodSync,
   chownSync,
   closeSync,
+  constants,
+  existsSync,
   fstatSync,
   lstatSync,
   mkdirSync,
@@ -14,8 +17,11 @@ import {
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Problem } from '../../schemas/model/problem.ts';
-import { isMissing, linkIfAbsent, syncFolder, withTempFile, writeDurably } from '../system/durable.ts';
-import { readFlags, readWhole } from '../system/read.ts';
+import { isWorkspacePath } from '../../schemas/model/record.ts';
+import { linkIfAbsent, syncFolder, withTempFile, writeDurably } from '../system/durable.ts';
+import { isMissing, readFlags, readWhole } from '../system/read.ts';
+import type { DiskTree } from './disk.ts';
+import { hashOf, type Writer } from './tree.ts';
 
 /** How long a replaced file is watched after its last change, and the least that a process about to exit waits. */
 const watchMs = 3000;
@@ -34,26 +40,19 @@ interface Displaced {
   activeAt: number;
 }
 
-/** Keeps a version of a file that has nowhere else to be, and says where. */
-export function keepAside(stateDir: string, path: string, bytes: Buffer): string {
-  const keptAt = join(stateDir, 'rescued', `${Date.now()}-${basename(path).slice(-60)}`);
-  writeDurably(keptAt, bytes);
-  return keptAt;
-}
-
 /**
  * Replaces users' files without losing what another program writes at the same moment.
  *
  * RACE: a program that renames its own version into place in the microseconds between our last look and our rename
  * loses that save, as does one that keeps the old file open and first writes to it after `watchMs`.
  */
-export class Replacer {
+export class Replacer implements Writer {
   private displaced: Displaced[] = [];
   private timer: NodeJS.Timeout | undefined;
   private readonly scratch: string;
 
   constructor(
-    private readonly root: string,
+    private readonly tree: DiskTree,
     private readonly stateDir: string,
     /** Told when a racing writer's version could not go back into the file, and where it was kept. */
     private readonly onRescue: (path: string, keptAt: string) => void,
@@ -67,13 +66,53 @@ export class Replacer {
     return statSync(this.scratch).dev === statSync(folder).dev ? this.scratch : folder;
   }
 
-  /** Removes what a killed process left. Call it under the work tree's lock. */
   sweep(): void {
     rmSync(this.scratch, { recursive: true, force: true });
   }
 
+  keepAside(path: string, bytes: Buffer): string {
+    // Named by its content, so that work which is repeated keeps one copy.
+    const keptAt = join(this.stateDir, 'rescued', `${hashOf(bytes).slice(0, 12)}-${basename(path).slice(-60)}`);
+    writeDurably(keptAt, bytes);
+    return keptAt;
+  }
+
+  stillKeeps(keptAt: string): boolean {
+    return existsSync(keptAt);
+  }
+
+  /** No path leads through a symbolic link. */
+  private absolute(path: string): string {
+    if (isWorkspacePath(path) && this.tree.realFolderAbove(path) !== undefined) return join(this.tree.root, path);
+    throw new Problem(
+      'unwritable',
+      `${path} is not in a real folder of the workspace.`,
+      'Links to folders are not followed.',
+    );
+  }
+
+  requireWritable(path: string): void {
+    this.absolute(path);
+    accessSync(join(this.tree.root, this.tree.realFolderAbove(path) ?? ''), constants.W_OK);
+  }
+
+  remove(path: string, expected: Buffer): boolean {
+    const target = this.absolute(path);
+    if (!this.tree.read(path)?.equals(expected)) return false;
+    rmSync(target);
+    syncFolder(dirname(target));
+    return true;
+  }
+
+  move(from: string, to: string): void {
+    const [source, target] = [this.absolute(from), this.absolute(to)];
+    mkdirSync(dirname(target), { recursive: true });
+    renameSync(source, target);
+    for (const end of [source, target]) syncFolder(dirname(end));
+  }
+
   replace(path: string, expected: Buffer | undefined, next: Buffer, mayProceed = (): boolean => true): boolean {
-    const target = join(this.root, path);
+    const target = this.absolute(path);
     const folder = dirname(target);
     if (!expected) mkdirSync(folder, { recursive: true });
     try {
@@ -92,7 +131,7 @@ export class Replacer {
   }
 
   private swap(path: string, temp: string, expected: Buffer, next: Buffer): boolean {
-    const target = join(this.root, path);
+    const target = join(this.tree.root, path);
     const fd = openSync(target, readFlags);
     let isKeptOpen = false;
     try {
@@ -156,7 +195,7 @@ export class Replacer {
   }
 
   private putBack(file: Displaced, now: Buffer): void {
-    const target = join(this.root, file.path);
+    const target = join(this.tree.root, file.path);
     const isAppended = now.subarray(0, file.seen.length).equals(file.seen);
     if (isAppended && lstatSync(target, { throwIfNoEntry: false })?.isFile()) {
       const tail = now.subarray(file.seen.length);
@@ -166,7 +205,7 @@ export class Replacer {
       // Theirs is the later save, so it stands, and the next pass guards it like any other.
       file.written = now;
     } else {
-      this.onRescue(file.path, keepAside(this.stateDir, file.path, now));
+      this.onRescue(file.path, this.keepAside(file.path, now));
     }
   }
 

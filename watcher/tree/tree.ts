@@ -22,14 +22,41 @@ export interface Tree {
   read(path: string): Buffer | undefined;
 }
 
-export interface WritableTree extends Tree {
+/** A tree that has folders and ignore rules, as a disk has. It cannot write. */
+export interface WorkTree extends Tree {
+  /** Whether anything is at this path, whatever is ignored. */
+  exists(path: string): boolean;
+  isFolder(path: string): boolean;
+  /** Whether Git ignores it, or it is hidden or in another repository. */
+  excludes(path: string, isFolder: boolean): boolean;
+  forgetIgnoreRules(): void;
+}
+
+/** Changes a work tree's files. Only the loop holds one, and uses it under the work tree's lock. */
+export interface Writer {
   /** Writes `next` if the file still holds `expected` (undefined: if there is none), and says whether it did. */
   replace(path: string, expected: Buffer | undefined, next: Buffer, mayProceed?: () => boolean): boolean;
   /** Removes a file if it still holds `expected`, and says whether it did. */
   remove(path: string, expected: Buffer): boolean;
+  /** Renames a file or folder. The caller has made sure that nothing is at `to`. */
+  move(from: string, to: string): void;
+  /** Throws what a write to this path would, as far as that can be known beforehand. */
+  requireWritable(path: string): void;
+  /** Keeps a version of a file that has nowhere else to be, and says where. */
+  keepAside(path: string, bytes: Buffer): string;
+  /** Whether what was kept there still is. */
+  stillKeeps(keptAt: string): boolean;
+  /** Removes what a killed process left. */
+  sweep(): void;
+  close(): Promise<void>;
 }
 
 /** The name that Git gives these bytes as a blob. */
 export function hashOf(bytes: Buffer): string {
   return createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
+}
+
+/** Undefined is no file. */
+export function sameBytes(a: Buffer | undefined, b: Buffer | undefined): boolean {
+  return a && b ? a.equals(b) : a === b;
 }

@@ -4,7 +4,7 @@ import { configFileName } from '../../../schemas/model/config.ts';
 import { oneLine } from '../../../schemas/model/text.ts';
 import { initWorkspace, isVacant } from '../../../watcher/init/init.ts';
 import { findPlace, findRoot, type Place } from '../../../watcher/place/place.ts';
-import { readTextIfExists } from '../../../watcher/system/durable.ts';
+import { readTextIfExists } from '../../../watcher/system/read.ts';
 import type { Happening } from '../../../watcher/system/report.ts';
 import { httpTransport } from '../../http/transport.ts';
 import { localClient } from '../../runtime/open.ts';
@@ -18,10 +18,10 @@ import { describeInit } from './init.ts';
 const sampleTask = 'tasks/first-task.md';
 
 function happeningLine(run: Invocation, happening: Happening): string {
-  if (happening.event === 'progress') return '';
+  if (!('path' in happening || 'commit' in happening)) return '';
   const time = paint('dim', localTime(new Date().toISOString()).slice(11));
   if (happening.event === 'notice') return `${time} ${paint('yellow', 'notice   ')} ${noticeLine(run, happening)}`;
-  const subject = happening.event === 'committed' ? happening.commit.slice(0, 7) : happening.path;
+  const subject = 'commit' in happening ? happening.commit.slice(0, 7) : happening.path;
   return `${time} ${paint('green', happening.event.padEnd(9))} ${safe(oneLine(`${subject}: ${happening.message}`))}`;
 }
 

@@ -2,7 +2,8 @@ import { hash } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
-import { readTextIfExists, writeDurably } from '../../../watcher/system/durable.ts';
+import { writeDurably } from '../../../watcher/system/durable.ts';
+import { readTextIfExists } from '../../../watcher/system/read.ts';
 
 type Held = Pick<LedgerRecord, 'id' | 'claim' | 'owner'>;
 

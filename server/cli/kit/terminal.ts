@@ -61,8 +61,10 @@ export function pasteable(text: string, folder: string | undefined): string {
   return text.replace(/(?<=^|`)gradline(?= )/g, () => words);
 }
 
-/** Draws a long pass's progress on one line of a terminal, and clears it at the end. */
+/** Says what a call waits for. Draws a long pass's progress on one line of a terminal, and clears it at the end. */
 export function reportProgress(happening: Happening): void {
+  if (happening.event === 'waiting' || (happening.event === 'queuing' && process.stderr.isTTY))
+    process.stderr.write(`${paint('dim', 'waiting:', process.stderr)} ${safe(happening.message)}\n`);
   if (happening.event !== 'progress' || !process.stderr.isTTY) return;
   const { label, done, total } = happening;
   const filled = Math.round((24 * done) / total);

@@ -150,7 +150,7 @@ it('asks for high, logs medium without its arguments, allows low only on request
 
 it('denies an edit to a governed value in a YAML file too', async () => {
   const space = await Space.create({ config: (text) => text.replace('tasks/**/*.md', 'tasks/**/*.yaml') });
-  await space.maintainer.applyRules({ rules: (await space.assembly.workspace()).engine.config.current().rules });
+  await space.maintainer.applyRules({ rules: (await space.parts()).config.current().rules });
   space.write('tasks/a.yaml', 'title: A\nstatus: pending\n');
   await space.api.sync({});
   const edit = (old_string, new_string) =>

@@ -5,8 +5,7 @@ import { createClient } from '../../../schemas/api/client.ts';
 import { ledgerCalls } from '../../../schemas/api/ledger-calls.ts';
 import { listen } from '../../../server/http/listen.ts';
 import { httpTransport } from '../../../server/http/transport.ts';
-import { Engine } from '../../../watcher/loop/engine.ts';
-import { Watcher } from '../../../watcher/loop/watch.ts';
+import { Watcher } from '../../../watcher/loop/watcher.ts';
 import { template, tokens } from '../../support/ledger.ts';
 import { until } from '../../support/processes.ts';
 import { Space, taskText } from '../../support/space.ts';
@@ -160,10 +159,10 @@ it('serves a watcher that reaches it only over HTTP', async () => {
   const space = await Space.create();
   await space.close();
   const remote = createClient(httpTransport(url), { token: tokens.worker, actor: 'Tester', via: 'file' });
-  const engine = await Engine.open(space.place, remote, () => undefined);
-  const watcher = new Watcher(engine);
+  const loop = await space.loopOn(remote);
+  const watcher = new Watcher(loop);
   await watcher.start();
-  onTestFinished(() => watcher.stop().then(() => engine.close()));
+  onTestFinished(() => watcher.stop().then(() => loop.close()));
 
   space.write('tasks/a.md', taskText());
   const id = await until(() => space.value('tasks/a.md', 'ledger_id'));

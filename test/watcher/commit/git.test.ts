@@ -84,6 +84,19 @@ describe("the user's own work", () => {
     ]).toEqual(['', '', '']);
   });
 
+  it('commits no catalog ahead of a note that may be in the middle of a save', async () => {
+    const space = await Space.create();
+    const { loop } = await space.assembly.open();
+    const clock = { ms: Date.now() };
+    loop.parts.clock = { now: () => clock.ms };
+    const commit = () => loop.exclusively(() => loop.commit({ is: 'due' }));
+    space.write('raw/a.md', 'A note.\n');
+    await loop.exclusively(() => loop.pass({ is: 'routine', paths: [''] }));
+    expect([space.read('catalog/index.md').includes('A note.'), await commit()]).toEqual([true, 0]);
+    clock.ms += 100;
+    expect(await commit()).toBe(2);
+  });
+
   it('makes automatic commits wait while it is in an editor, and for a possible amend', async () => {
     const space = await Space.create();
     space.write('code.txt', 'code');

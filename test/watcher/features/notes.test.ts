@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { DiskTree } from '../../../watcher/tree/disk.ts';
+import { Replacer } from '../../../watcher/tree/replace.ts';
 import { until } from '../../support/processes.ts';
 import { Space, taskText, tempFolder } from '../../support/space.ts';
 
@@ -268,7 +268,7 @@ describe('mv', () => {
   it('is finished by the next pass after a crash', async () => {
     const space = await withFiles({ 'raw/a.md': '', 'raw/b.md': '[[a]]', 'raw/c.md': '[[a]]' });
     await space.sync();
-    const crash = vi.spyOn(DiskTree.prototype, 'replace').mockImplementationOnce(() => {
+    const crash = vi.spyOn(Replacer.prototype, 'replace').mockImplementationOnce(() => {
       throw new Error('crash');
     });
     await expect(space.api.move({ from: 'raw/a.md', to: 'raw/z.md' })).rejects.toThrow('crash');

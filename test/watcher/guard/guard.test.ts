@@ -3,7 +3,6 @@ import { copyFileSync, cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Problem } from '../../../schemas/model/problem.ts';
-import { Engine } from '../../../watcher/loop/engine.ts';
 import { until } from '../../support/processes.ts';
 import { Space, taskText, tempFolder } from '../../support/space.ts';
 
@@ -19,12 +18,12 @@ describe('the stamp', () => {
   it('is remembered as written when a save follows at once, so that a key added then is taken out', async () => {
     const space = await Space.create();
     space.write(path, taskText());
-    const { tree } = (await space.assembly.workspace()).engine;
-    const replace = tree.replace.bind(tree);
-    tree.replace = (...args) => {
+    const { writer } = await space.parts();
+    const replace = writer.replace.bind(writer);
+    writer.replace = (...args) => {
       const isDone = replace(...args);
       if (args[0] !== path) return isDone;
-      tree.replace = replace;
+      writer.replace = replace;
       space.edit(path, 'status:', 'priority: high\nstatus:');
       return isDone;
     };
@@ -47,7 +46,7 @@ describe('the stamp', () => {
   it('is put back by key, wherever the file now is, and the key is governed too', async () => {
     const space = await Space.create();
     space.edit('gradline.yaml', 'owner: owner', 'owner: owner\n    key: id');
-    await space.maintainer.applyRules({ rules: (await space.assembly.workspace()).engine.config.current().rules });
+    await space.maintainer.applyRules({ rules: (await space.parts()).config.current().rules });
     const { id } = await space.task(path, 'id: BACK-7\n');
     space.remove(path);
     space.write('tasks/renamed.md', taskText('pending', 'id: BACK-7\n'));
@@ -92,10 +91,10 @@ describe('the stamp', () => {
     const newer = space.read(path).replace('pending', 'running\nowner: bot').replace('ledger_rev: 1', 'ledger_rev: 2');
     space.write(path, newer);
     const away = new Proxy({}, { get: () => () => Promise.reject(new Problem('unavailable', 'Away.', 'Wait.')) });
-    const engine = await Engine.open(space.place, away, () => undefined);
-    await engine.exclusively(() => engine.pass({ paths: [''], isExplicit: true }));
-    expect([space.read(path), engine.memory.notices.all()]).toMatchObject([newer, [{ code: 'ledger_away' }]]);
-    await engine.close();
+    const loop = await space.loopOn(away);
+    await loop.exclusively(() => loop.pass({ is: 'sync' }));
+    expect([space.read(path), loop.parts.state.notices.all()]).toMatchObject([newer, [{ code: 'ledger_away' }]]);
+    await loop.close();
     expect(await space.sync()).toMatchObject({ rejected: 0, refreshed: 0, committed: 1, notices: [] });
   });
 
@@ -221,8 +220,8 @@ describe('one file, one record', () => {
   it('holds when a crash comes before the stamp, and the file is then renamed', async () => {
     const space = await Space.create();
     space.write(path, taskText());
-    const { engine } = await space.assembly.workspace();
-    engine.tree.replace = () => {
+    const { writer } = await space.parts();
+    writer.replace = () => {
       throw new Error('crash');
     };
     await expect(space.sync()).rejects.toThrow('crash');

@@ -13,6 +13,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { openAnyTree } from '../../../watcher/place/open-tree.ts';
 import { Replacer } from '../../../watcher/tree/replace.ts';
 import { gradline, run, until } from '../../support/processes.ts';
 import { Space, taskText, tempFolder } from '../../support/space.ts';
@@ -230,7 +231,7 @@ it('goes on past a file that it may not read', async () => {
   space.write(path, taskText());
   space.write('tasks/b.md', taskText());
   // Root may read anything, so the refusal is made here.
-  const { tree } = (await space.assembly.workspace()).engine;
+  const { tree } = await space.parts();
   const read = tree.read.bind(tree);
   tree.read = (name) => {
     if (name === path) throw Object.assign(new Error('denied'), { code: 'EACCES' });
@@ -273,7 +274,7 @@ describe('a writer that races a projection', () => {
   const replaced = (flags) => {
     const space = new Space(tempFolder());
     const rescued = [];
-    const replacer = new Replacer(space.root, tempFolder(), (_, keptAt) => rescued.push(keptAt));
+    const replacer = new Replacer(openAnyTree(space.root), tempFolder(), (_, keptAt) => rescued.push(keptAt));
     space.write('a.md', 'old\n');
     const fd = openSync(space.path('a.md'), flags);
     expect(replacer.replace('a.md', Buffer.from('stale\n'), Buffer.from('new\n'))).toBe(false);

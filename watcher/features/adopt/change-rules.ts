@@ -5,13 +5,13 @@ import { Problem } from '../../../schemas/model/problem.ts';
 import { countOf } from '../../../schemas/model/text.ts';
 import type { Rules } from '../../../schemas/model/type.ts';
 import { graduatingKeys, type Migration } from '../../../schemas/rules/migration.ts';
+import type { Change } from '../../change.ts';
 import { readContent } from '../../formats/content.ts';
 import { readableDocument } from '../../formats/formats.ts';
 import { holderOf } from '../../guard/plan/identify.ts';
 import { resolveValues } from '../../guard/plan/values.ts';
 import { readConfig } from '../../place/config.ts';
 import { outdatedRules } from '../../state/live-config.ts';
-import { replayed } from '../../state/replies.ts';
 import { slicer } from '../../system/slices.ts';
 import type { Workspace } from '../../workspace.ts';
 
@@ -20,7 +20,7 @@ async function graduatingValues(
   workspace: Workspace,
   rules: Rules,
 ): Promise<{ values: Migration['values']; unread: string[] }> {
-  const { tree, state } = workspace.engine;
+  const { tree, state } = workspace;
   const view = await workspace.currentView();
   const values: NonNullable<Migration['values']> = {};
   const unread: string[] = [];
@@ -49,48 +49,55 @@ async function graduatingValues(
   return { values, unread };
 }
 
+/** The rules of gradline.yaml as a migration, and what would come of it. */
+async function rehearse(
+  workspace: Workspace,
+  input: InputOf<'changeRules'>,
+  { caller }: CallContext,
+): Promise<{ migration: Migration; report: OutputOf<'changeRules'> }> {
+  const { rules } = readConfig(workspace.place.root);
+  const { values, unread } = await graduatingValues(workspace, rules);
+  const migration = { rules, map: input.map, values };
+  const isOutdated = !input.force && workspace.config.isOutdated;
+  const obstacle = isOutdated
+    ? outdatedRules
+    : unread.length > 0
+      ? `${countOf(unread.length, 'file')} cannot give the values that would graduate.`
+      : undefined;
+  const breaks = unread.slice(0, 50);
+  if (obstacle && input.apply)
+    throw new Problem(
+      'rules_conflict',
+      obstacle,
+      isOutdated ? 'To put it in force all the same, add --force.' : 'Bring them here in order first.',
+      { entries: breaks },
+    );
+  const report = await workspace.ledgerAs(caller).diffRules(migration);
+  return { migration, report: obstacle ? { ...report, obstacle, breaks } : report };
+}
+
 /** Compares the rules of gradline.yaml with those in force, or applies them. */
-export function changeRules(
+export async function changeRules(
   workspace: Workspace,
   input: InputOf<'changeRules'>,
   context: CallContext,
 ): Promise<OutputOf<'changeRules'>> {
-  const { engine, leavesFilesAlone } = workspace;
-  const ledger = workspace.ledgerAs(context.caller);
-  if (input.apply) requireRole(context.caller.role, 'maintainer', 'Changing the rules');
-  const run = async (): Promise<OutputOf<'changeRules'>> => {
-    const { rules } = readConfig(engine.place.root);
-    const writes = input.apply && !leavesFilesAlone;
-    // What is handed back must first show the ledger's last word.
-    if (writes) await engine.pass({ paths: [''], isExplicit: true });
-    const { values, unread } = await graduatingValues(workspace, rules);
-    const migration = { rules, map: input.map, values };
-    const isOutdated = !input.force && engine.config.isOutdated;
-    const obstacle = isOutdated
-      ? outdatedRules
-      : unread.length > 0
-        ? `${countOf(unread.length, 'file')} cannot give the values that would graduate.`
-        : undefined;
-    const breaks = unread.slice(0, 50);
-    if (obstacle && !input.apply) return { ...(await ledger.diffRules(migration)), obstacle, breaks };
-    if (obstacle)
-      throw new Problem(
-        'rules_conflict',
-        obstacle,
-        isOutdated ? 'To put it in force all the same, add --force.' : 'Bring them here in order first.',
-        { entries: breaks },
-      );
-    const report = await (input.apply ? ledger.applyRules(migration) : ledger.diffRules(migration));
-    if (input.apply) engine.config.noteKnown(report.version);
-    if (!writes || report.revised === 0) return report;
-    // A file that was handed back may be in no layer now, and its last change is committed all the same.
-    const { written } = await engine.pass({ paths: [''], isExplicit: true });
-    await engine.commit({
-      isExplicit: true,
-      subject: `Put version ${report.version} of the rules in force`,
-      also: [...written],
-    });
-    return report;
+  if (!input.apply) return (await workspace.healing(() => rehearse(workspace, input, context))).report;
+  requireRole(context.caller.role, 'maintainer', 'Changing the rules');
+  const plan = async (): Promise<Change<OutputOf<'changeRules'>>> => {
+    const { migration, report } = await rehearse(workspace, input, context);
+    const version = report.version + Math.min(1, report.changes.length);
+    const filed = report.revised > 0 && !workspace.leavesFilesAlone ? workspace.state.bindings.all() : [];
+    return {
+      result: { ...report, version, applied: report.changes.length + report.revised > 0 },
+      commands: [{ kind: 'apply_rules', ...migration }],
+      shows: filed.filter(({ isCurrent }) => isCurrent).map(({ path }) => path),
+      headline: { subject: `Put version ${version} of the rules in force` },
+      // A file that was handed back may be in no layer now.
+      commitsAll: true,
+    };
   };
-  return engine.exclusively(() => replayed(engine.state, context, input, run));
+  const { result } = await workspace.change({ context, input, reach: 'workspace', plan });
+  workspace.config.noteKnown(result.version);
+  return result;
 }

@@ -89,7 +89,7 @@ class Sorter {
         ? this.holders.get(`the path ${path.normalize('NFC')}`) === ''
         : this.holders.get(`the stamp ${stamp}`) === '';
     if (isKnown) return 'already';
-    if (type?.isBuiltin && stamp) return misfit('A job is made again from its file by `gradline job start`.');
+    if (type?.builtin?.file && stamp) return misfit('A job is made again from its file by `gradline job start`.');
     if (!type || type.isBuiltin) return 'drafts';
     const trouble = fault ?? reading?.fault(type.governed.keys());
     if (trouble || !reading) return misfit(trouble?.message ?? '', trouble?.line);

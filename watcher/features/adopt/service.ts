@@ -1,20 +1,20 @@
 import { isAbsolute, posix } from 'node:path';
 import type { Adoption, adoptionCalls } from '../../../schemas/api/adoption-calls.ts';
 import type { CallContext, InputOf, OutputOf, Service } from '../../../schemas/api/calls.ts';
-import type { Command } from '../../../schemas/api/command.ts';
-import { type Caller, requireRole } from '../../../schemas/model/caller.ts';
+import { requireRole } from '../../../schemas/model/caller.ts';
 import { configFileName } from '../../../schemas/model/config.ts';
 import { sameJson } from '../../../schemas/model/json.ts';
-import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
+import { Problem } from '../../../schemas/model/problem.ts';
 import { isWorkspacePath, ownKeys } from '../../../schemas/model/record.ts';
 import { foldCase, quoted } from '../../../schemas/model/text.ts';
+import type { Change, Write } from '../../change.ts';
 import type { Written } from '../../formats/format.ts';
 import { readableDocument } from '../../formats/formats.ts';
 import { parseConfig, readConfig } from '../../place/config.ts';
-import { replayed } from '../../state/replies.ts';
 import { decode } from '../../system/encoding.ts';
-import { slicer } from '../../system/slices.ts';
+import { overlay } from '../../tree/overlay.ts';
 import { toWorkspacePath } from '../../tree/paths.ts';
+import type { Tree } from '../../tree/tree.ts';
 import type { Workspace } from '../../workspace.ts';
 import { fileNameOf, fileTextOf, readIssues } from './beads.ts';
 import { changeRules } from './change-rules.ts';
@@ -29,7 +29,7 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
 
   /** A preview works in a clone that has no ledger yet. */
   private async ground(mayLackLedger: boolean): Promise<Ground> {
-    const { state, ledger, place } = this.workspace.engine;
+    const { state, ledger, place } = this.workspace;
     const { settings, rules: declared } = readConfig(place.root);
     try {
       await state.mirror.pull(ledger);
@@ -40,21 +40,18 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
     return { settings, declared, inForce: state.mirror.rules ?? declared, records: state.mirror.records() };
   }
 
-  private specimensIn(dir: string): Promise<Specimen[]> {
-    const { tree, scope, report } = this.workspace.engine;
-    tree.forgetIgnoreRules();
+  private specimensIn(dir: string, tree: Tree): Promise<Specimen[]> {
+    const { scope, report } = this.workspace;
+    this.workspace.tree.forgetIgnoreRules();
     return readSpecimens(tree, dir, (path) => scope.isIgnored(path) || scope.layerOf(path) === 'catalog', report);
   }
 
-  private configWith({ name, definition }: NonNullable<Choice['written']>): {
-    before: Buffer | undefined;
-    after: Buffer;
-  } {
-    const before = this.workspace.engine.tree.read(configFileName);
+  private configWith({ name, definition }: NonNullable<Choice['written']>): Write {
+    const before = this.workspace.tree.read(configFileName);
     const decoded = decode(before ?? Buffer.alloc(0));
     const text = 'text' in decoded ? withType(decoded.text, name, definition) : '';
     if ('text' in decoded && sameJson(parseConfig(text).rules.types[name], definition))
-      return { before, after: decoded.encode(text) };
+      return { path: configFileName, before, after: decoded.encode(text) };
     throw new Problem(
       'invalid_config',
       `The type cannot be added to ${configFileName} safely.`,
@@ -62,46 +59,62 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
     );
   }
 
-  /** The type goes into the file first: there it does nothing, and a second run finds it. Needs the lock. */
-  private async adoptNow(
+  /** Adopts a folder as it would be with the `arriving` files. Unless it is to be applied, there is only the result. */
+  private async plan(
     dir: string,
     asked: Pick<InputOf<'adopt'>, 'type' | 'layout' | 'apply'>,
-    caller: Caller,
-  ): Promise<Adoption> {
-    const { engine } = this.workspace;
+    arriving: ReadonlyMap<string, Buffer> = new Map(),
+  ): Promise<Change<Adoption>> {
+    const tree = overlay(this.workspace.tree, arriving);
     const ground = await this.ground(!asked.apply);
-    const specimens = await this.specimensIn(dir);
+    const specimens = await this.specimensIn(dir, tree);
     const choice = chooseType(ground, specimens, dir, asked);
     const { report, command, mending } = await planAdoption(ground, choice, specimens);
-    if (!asked.apply) return report;
-    const config = choice.written && this.configWith(choice.written);
-    if (config && !engine.tree.replace(configFileName, config.before, config.after))
-      throw new Problem('stale_revision', `${configFileName} was saved just now.`, 'Adopt again.');
+    if (!asked.apply) return { result: report };
+    const writes = new Map(
+      [...arriving].map(([path, after]): [string, Write] => [path, { path, before: undefined, after }]),
+    );
     // The guard would take an unstamped file at an archived record's path for a new one.
     for (const { id, rev, path } of command.records.filter(({ archived }) => archived)) {
-      const bytes = engine.tree.read(path);
-      const stamped = readableDocument(path, bytes)?.patched(
-        new Map<string, Written>([
-          [ownKeys.id, id],
-          [ownKeys.rev, rev],
-        ]),
-      );
-      if (!stamped || !engine.tree.replace(path, bytes, stamped))
-        throw new Problem('stale_revision', `${path} was saved just now.`, 'Adopt again.');
+      const bytes = tree.read(path);
+      const stamp = new Map<string, Written>([
+        [ownKeys.id, id],
+        [ownKeys.rev, rev],
+      ]);
+      const after = readableDocument(path, bytes)?.patched(stamp);
+      if (!after) throw new Problem('stale_revision', `${path} was saved just now.`, 'Adopt again.');
+      writes.set(path, { path, before: arriving.has(path) ? undefined : bytes, after });
     }
-    const commands: Command[] = [{ kind: 'apply_rules', rules: choice.rules }, command];
-    const ledger = this.workspace.ledgerAs(caller);
-    const wasOutdated = engine.config.isOutdated;
-    await ledger.runCommands({ commands });
-    if (!wasOutdated) engine.config.noteKnown((await ledger.getRules({})).version);
-    // One that would close a cycle is refused, and stays as it is.
-    await Promise.all(mending.map((mend) => ledger.runCommands({ commands: [mend] }).catch(asRefusal)));
-    await engine.settle(['', configFileName], report.adopted > 0 ? `Adopt ${dir || 'the workspace'}` : undefined);
-    return { ...report, applied: true };
+    return {
+      result: { ...report, applied: true },
+      commands: [{ kind: 'apply_rules', rules: choice.rules }, command],
+      // One that would close a cycle is refused, and stays as it is.
+      optional: mending,
+      writes: [...(choice.written ? [this.configWith(choice.written)] : []), ...writes.values()],
+      shows: command.records.map(({ path }) => path),
+      headline: report.adopted > 0 ? { subject: `Adopt ${dir || 'the workspace'}` } : undefined,
+    };
+  }
+
+  private async apply<Result>(
+    input: unknown,
+    context: CallContext,
+    plan: () => Promise<Change<Result>>,
+  ): Promise<Result> {
+    const { workspace } = this;
+    const { config, state } = workspace;
+    requireRole(context.caller.role, 'maintainer', 'Adopting files');
+    await workspace.healing(() => workspace.currentView());
+    const wasOutdated = config.isOutdated;
+    const { result } = await workspace.change({ context, input, reach: 'workspace', plan });
+    // The file has the new type, so whatever else it says is an edit of these very rules.
+    if (!wasOutdated) config.noteKnown(state.mirror.rulesVersion);
+    config.review();
+    return result;
   }
 
   private folderNamed(typed: string, folder = ''): string {
-    const { tree, place } = this.workspace.engine;
+    const { tree, place } = this.workspace;
     const paths = (
       isAbsolute(typed) ? [toWorkspacePath(place.root, typed)] : [posix.join(folder, typed), posix.normalize(typed)]
     ).map((path) => path.replace(/^\.\/?$|\/$/, ''));
@@ -115,25 +128,20 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
   }
 
   async adopt(input: InputOf<'adopt'>, context: CallContext): Promise<Adoption> {
-    const { engine } = this.workspace;
+    const { workspace } = this;
     const dir = this.folderNamed(input.dir, input.folder);
-    if (!engine.tree.isFolder(dir))
+    if (!workspace.tree.isFolder(dir))
       throw new Problem(
         'not_found',
         `There is no folder ${quoted(input.dir)}.`,
         'Give its path from the root, or from the current folder.',
       );
-    if (!input.apply) return engine.healing(() => this.adoptNow(dir, input, context.caller));
-    requireRole(context.caller.role, 'maintainer', 'Adopting files');
-    return engine.exclusively(() =>
-      replayed(engine.state, context, input, () =>
-        engine.requireGitIdle().then(() => this.adoptNow(dir, input, context.caller)),
-      ),
-    );
+    const plan = (): Promise<Change<Adoption>> => this.plan(dir, input);
+    return input.apply ? this.apply(input, context, plan) : (await workspace.healing(plan)).result;
   }
 
   importBeads(input: InputOf<'importBeads'>, context: CallContext): Promise<OutputOf<'importBeads'>> {
-    const { engine } = this.workspace;
+    const { workspace } = this;
     const dir = this.folderNamed(input.dir);
     const { issues, skipped, bad } = readIssues(input.text);
     if (issues.length === 0)
@@ -142,29 +150,22 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
         `There is no issue in it.${bad[0] ? ` Line ${bad[0].line}: ${bad[0].message}` : ''}`,
         'Give the issues.jsonl that `bd export` writes.',
       );
-    const run = async (): Promise<OutputOf<'importBeads'>> => {
-      await engine.requireGitIdle();
+    return this.apply(input, context, async () => {
       const { records } = await this.ground(false);
-      const filed = (await this.specimensIn(dir)).flatMap(({ reading }) => wordsUnder(reading, 'id'));
+      const filed = (await this.specimensIn(dir, workspace.tree)).flatMap(({ reading }) => wordsUnder(reading, 'id'));
       const known = new Set(
         [...records.flatMap(({ type, key }) => (type === input.type && key) || []), ...filed].map(foldCase),
       );
-      const fresh = issues.filter(({ id }) => !known.has(foldCase(id)));
-      const pause = slicer();
-      for (const issue of fresh) {
-        const pathOf = (count: number): string =>
-          posix.join(dir, `${fileNameOf(issue)}${count > 1 ? `-${count}` : ''}.md`);
-        for (let count = 1; !engine.tree.replace(pathOf(count), undefined, Buffer.from(fileTextOf(issue))); count++);
-        await pause();
+      const arriving = new Map<string, Buffer>();
+      for (const issue of issues.filter(({ id }) => !known.has(foldCase(id)))) {
+        let path = posix.join(dir, `${fileNameOf(issue)}.md`);
+        for (let count = 2; arriving.has(path) || workspace.tree.exists(path); count++)
+          path = posix.join(dir, `${fileNameOf(issue)}-${count}.md`);
+        arriving.set(path, Buffer.from(fileTextOf(issue)));
       }
-      return {
-        ...(await this.adoptNow(dir, { type: input.type, layout: 'beads', apply: true }, context.caller)),
-        written: fresh.length,
-        skipped,
-        bad_lines: bad,
-      };
-    };
-    return engine.exclusively(() => replayed(engine.state, context, input, run));
+      const change = await this.plan(dir, { type: input.type, layout: 'beads', apply: true }, arriving);
+      return { ...change, result: { ...change.result, written: arriving.size, skipped, bad_lines: bad } };
+    });
   }
 
   changeRules(input: InputOf<'changeRules'>, context: CallContext): Promise<OutputOf<'changeRules'>> {

@@ -1,21 +1,21 @@
 import { posix } from 'node:path';
-import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
+import type { CallContext, InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { isWorkspacePath, ownKeys } from '../../../schemas/model/record.ts';
 import { quoted, shellWord } from '../../../schemas/model/text.ts';
+import type { Change } from '../../change.ts';
 import { readableDocument } from '../../formats/formats.ts';
 import { commitNamed, tipOf, treeEntries } from '../../git/entries.ts';
 import { fileLog } from '../../git/log.ts';
 import { snapshotRef } from '../../git/snapshot-ref.ts';
 import { readAsCheckedOut } from '../../git/witness.ts';
-import type { Engine } from '../../loop/engine.ts';
-import { keepAside } from '../../tree/replace.ts';
 import { hashOf } from '../../tree/tree.ts';
+import type { Workspace } from '../../workspace.ts';
 import { fileNamed } from '../records/naming.ts';
 
 /** The file that an argument names. It may have been deleted. */
-async function pathNamed({ tree, place, ledger }: Engine, ref: string, folder = ''): Promise<string> {
+async function pathNamed({ tree, place, ledger }: Workspace, ref: string, folder = ''): Promise<string> {
   const present = fileNamed(tree, place.root, ref, folder);
   if (present) return present;
   for (const path of [posix.join(folder, ref), posix.normalize(ref)].filter(isWorkspacePath)) {
@@ -31,16 +31,16 @@ async function pathNamed({ tree, place, ledger }: Engine, ref: string, folder = 
 }
 
 export async function history(
-  engine: Engine,
+  workspace: Workspace,
   { path, folder, cursor, limit }: InputOf<'history'>,
 ): Promise<OutputOf<'history'>> {
   const end = Number(cursor ?? 0) + limit;
-  const versions = await fileLog(engine.place, await pathNamed(engine, path, folder), { count: end + 1 });
+  const versions = await fileLog(workspace.place, await pathNamed(workspace, path, folder), { count: end + 1 });
   return { items: versions.slice(end - limit, end), next: versions.length > end ? String(end) : null };
 }
 
 /** A file as a commit has it, under its present name or an earlier one. */
-async function contentAt({ place }: Engine, path: string, commit: string): Promise<Buffer | undefined> {
+async function contentAt({ place }: Workspace, path: string, commit: string): Promise<Buffer | undefined> {
   const names = [...new Set([path, ...(await fileLog(place, path)).map((version) => version.path)])].filter(
     isWorkspacePath,
   );
@@ -49,7 +49,7 @@ async function contentAt({ place }: Engine, path: string, commit: string): Promi
   return entry && readAsCheckedOut(place.repository, place.root, path, entry.oid);
 }
 
-async function isCommitted({ place, state }: Engine, path: string, bytes: Buffer): Promise<boolean> {
+async function isCommitted({ place, state }: Workspace, path: string, bytes: Buffer): Promise<boolean> {
   const oids = [hashOf(bytes), state.files.present(path)?.blob];
   for (const ref of ['HEAD', snapshotRef(place)]) {
     const entry = (await treeEntries(place.root, await tipOf(place.root, ref), [path])).get(path);
@@ -58,42 +58,44 @@ async function isCommitted({ place, state }: Engine, path: string, bytes: Buffer
   return false;
 }
 
-/** Takes a file's text back to a commit. Its governed values stay, and so does what is replaced. Needs the lock. */
-export async function revert(
-  engine: Engine,
-  input: InputOf<'revert'>,
-  leavesOthersAlone: boolean,
-): Promise<OutputOf<'revert'>> {
-  const { place, tree, state, scope } = engine;
-  const path = await pathNamed(engine, input.path, input.folder);
+async function planRevert(workspace: Workspace, input: InputOf<'revert'>): Promise<Change<OutputOf<'revert'>>> {
+  const { place, tree, state, scope } = workspace;
+  const path = await pathNamed(workspace, input.path, input.folder);
   const hint = `gradline history ${shellWord(path)}`;
   if (tree.excludes(path, false) || !(scope.layerOf(path) || state.bindings.idAt(path))) {
     throw new Problem('forbidden', `${path} is not one of the workspace's files.`, 'Use `git restore` for it.');
   }
   const commit = await commitNamed(place.root, input.commit);
   if (!commit) throw new Problem('not_found', `There is no commit ${quoted(input.commit)}.`, hint);
-  const old = await contentAt(engine, path, commit);
+  const old = await contentAt(workspace, path, commit);
   if (!old) throw new Problem('not_found', `${commit.slice(0, 7)} does not have ${path}.`, hint);
-  await engine.requireGitIdle();
-
-  const settle = async (): Promise<void> => (leavesOthersAlone ? undefined : engine.settle([path]));
-  await settle();
   const present = tree.stat(path) && tree.read(path);
   const [before, now] = [readableDocument(path, old), readableDocument(path, present)];
-  const record = await engine.ledger.getRecord({ id: now?.reading.stamp.id ?? path }).catch(() => undefined);
+  const record = await workspace.ledger.getRecord({ id: now?.reading.stamp.id ?? path }).catch(() => undefined);
   const keys = record
-    ? [...typeNamed((await engine.ledger.getRules({})).rules, record.type).governed.keys(), ...Object.values(ownKeys)]
+    ? [
+        ...typeNamed((await workspace.ledger.getRules({})).rules, record.type).governed.keys(),
+        ...Object.values(ownKeys),
+      ]
     : [];
   const fault = record && before?.reading.fault(keys);
   if (fault) throw new Problem('unreadable', `That version cannot be used. Line ${fault.line}: ${fault.message}`, hint);
   const next = record && before && now && !now.reading.fault(keys) ? before.withKeysOf(now, keys) : old;
-  if (present?.equals(next)) return { path, commit, changed: false, kept_at: null };
+  if (present?.equals(next)) return { result: { path, commit, changed: false, kept_at: null } };
 
-  const keptAt =
-    present && !(await isCommitted(engine, path, present)) ? keepAside(place.treeDir, path, present) : null;
-  if (!tree.replace(path, present, next))
-    throw new Problem('stale_revision', `${path} was saved just now.`, 'Try again.');
-  state.addDeed(path, `Revert ${path} to ${commit.slice(0, 7)}`);
-  await settle();
-  return { path, commit, changed: true, kept_at: keptAt };
+  const keptAt = present && !(await isCommitted(workspace, path, present)) ? workspace.keepAside(path, present) : null;
+  return {
+    result: { path, commit, changed: true, kept_at: keptAt },
+    writes: [{ path, before: present, after: next, deed: `Revert ${path} to ${commit.slice(0, 7)}` }],
+  };
+}
+
+/** Takes a file's text back to a commit. Its governed values stay, and so does what is replaced. */
+export async function revert(
+  workspace: Workspace,
+  input: InputOf<'revert'>,
+  context: CallContext,
+): Promise<OutputOf<'revert'>> {
+  return (await workspace.change({ context, input, reach: 'workspace', plan: () => planRevert(workspace, input) }))
+    .result;
 }

@@ -5,15 +5,17 @@ import type { Effect, jobCalls } from '../../../schemas/api/job-calls.ts';
 import { effectType } from '../../../schemas/builtin/effect/definition.ts';
 import { parseArgs } from '../../../schemas/builtin/job/args.ts';
 import { type Job, jobPathOf, jobStateOf, jobType, lineSchema } from '../../../schemas/builtin/job/state.ts';
+import type { Caller } from '../../../schemas/model/caller.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { quoted, shellWord } from '../../../schemas/model/text.ts';
+import { type Change, firstRecord } from '../../change.ts';
 import { readContent } from '../../formats/content.ts';
 import { newStateText, StateFile } from '../../formats/state-file.ts';
 import { changeIn, withEvidence } from '../../guard/evidence.ts';
-import { replayed } from '../../state/replies.ts';
 import { type Decoded, decode } from '../../system/encoding.ts';
 import type { Workspace } from '../../workspace.ts';
+import { StatusService } from '../status/service.ts';
 import { faultsIn, importOf, obstacleIn } from './job-file.ts';
 
 function toEffect({ id, fields, status, claim }: LedgerRecord): Effect {
@@ -26,7 +28,7 @@ export class JobService implements Service<typeof jobCalls> {
 
   /** Throws if the file is there and cannot be read. */
   private fileAt(path: string): (Decoded & { bytes: Buffer }) | undefined {
-    const bytes = readContent(this.workspace.engine.tree, path);
+    const bytes = readContent(this.workspace.tree, path);
     const decoded = Buffer.isBuffer(bytes) ? decode(bytes) : bytes;
     if (decoded && 'code' in decoded)
       throw new Problem('unreadable', `${path}: ${decoded.message}`, 'Correct the file first.');
@@ -48,14 +50,15 @@ export class JobService implements Service<typeof jobCalls> {
   }
 
   /** The job, which on first use graduates from its file, or gets a new one. */
-  private async open(ledger: LedgerClient, name: string): Promise<LedgerRecord> {
-    const { engine } = this.workspace;
+  private async open(caller: Caller, name: string): Promise<LedgerRecord> {
+    const { workspace } = this;
+    const ledger = workspace.ledgerAs(caller);
     const path = jobPathOf(name);
-    const graduate = async (): Promise<LedgerRecord> => {
+    const plan = async (): Promise<Change<null>> => {
+      if (await this.find(ledger, name)) return { result: null };
       const fresh = newStateText(name);
-      if (!engine.tree.exists(path) && !(await this.find(ledger, name)))
-        engine.tree.replace(path, undefined, Buffer.from(fresh));
-      const text = this.fileAt(path)?.text ?? fresh;
+      const older = this.fileAt(path);
+      const text = older?.text ?? fresh;
       const obstacle = obstacleIn(text);
       if (obstacle)
         throw new Problem(
@@ -63,14 +66,18 @@ export class JobService implements Service<typeof jobCalls> {
           `${path}, line ${obstacle.line}: ${obstacle.message}`,
           'Correct that line. The file was not changed.',
         );
-      const file = importOf(text, { isNew: text === fresh, language: engine.scope.settings.jobs.language });
-      await ledger.runCommands({ commands: [{ kind: 'open_job', name, file }] });
-      const job = await this.require(ledger, name);
-      // Stamped at once, so that whatever the file lacks is filled in and not taken for an edit.
-      await engine.pass({ paths: [path], isNarrow: true, isExplicit: true, commanded: job.id });
-      return job;
+      const file = importOf(text, { isNew: text === fresh, language: workspace.scope.settings.jobs.language });
+      return {
+        result: null,
+        commands: [{ kind: 'open_job', name, file }],
+        // An older file is stamped at once, so that whatever it lacks is filled in and not taken for an edit.
+        writes: [{ path, before: older?.bytes, after: older?.bytes ?? Buffer.from(fresh) }],
+      };
     };
-    return (await this.find(ledger, name)) ?? engine.exclusively(graduate);
+    const known = await this.find(ledger, name);
+    // The caller's key is for the operation that follows. A job opens once by its nature.
+    if (!known) await workspace.change({ context: { caller }, input: name, reach: 'files', plan });
+    return known ?? this.require(ledger, name);
   }
 
   private async inDoubt(ledger: LedgerClient, id: string): Promise<string[]> {
@@ -127,38 +134,36 @@ export class JobService implements Service<typeof jobCalls> {
     const path = jobPathOf(name);
     const file = this.fileAt(path);
     if (!file) throw new Problem('not_found', `There is no ${path}.`, `gradline job start ${shellWord(name)}`);
-    const edits = (await this.workspace.check({})).items.filter(
+    const edits = (await new StatusService(this.workspace).check({})).items.filter(
       (notice) => notice.path === path && notice.code !== 'unreadable',
     );
     return { items: [...faultsIn(file.text, path), ...edits], next: null };
   }
 
   private async addLesson({ path }: LedgerRecord, args: Record<string, unknown>, context: CallContext): Promise<void> {
-    const { engine, leavesFilesAlone } = this.workspace;
     const lesson = parseArgs(lineSchema, args.text);
-    const write = async (): Promise<boolean> => {
-      await engine.requireGitIdle();
+    const plan = async (): Promise<Change<null>> => {
       const file = path ? this.fileAt(path) : undefined;
       if (!path || !file)
         throw new Problem('not_found', `${path} is not in this work tree.`, 'Bring the file back first.');
       const state = new StateFile(file.text);
-      if (!state.lessons().includes(lesson)) state.addLesson(lesson);
-      if (!engine.tree.replace(path, file.bytes, file.encode(String(state)))) return write();
-      if (!leavesFilesAlone) await engine.pass({ paths: [path], isNarrow: true, isExplicit: true });
-      return true;
+      if (state.lessons().includes(lesson)) return { result: null };
+      state.addLesson(lesson);
+      const deed = `Add a lesson to ${path} (by ${context.caller.actor})`;
+      return { result: null, writes: [{ path, before: file.bytes, after: file.encode(String(state)), deed }] };
     };
-    await engine.exclusively(() => replayed(engine.state, context, [path, lesson], write));
+    await this.workspace.change({ context, input: [path, lesson], reach: 'files', plan });
   }
 
   async operateOnJob({ name, op, args, token, folder }: InputOf<'operateOnJob'>, context: CallContext): Promise<Job> {
     const { workspace } = this;
     const ledger = workspace.ledgerAs(context.caller);
-    const job = await (op === 'start' ? this.open(ledger, name) : this.require(ledger, name));
+    const job = await (op === 'start' ? this.open(context.caller, name) : this.require(ledger, name));
     if (op === 'lesson') {
       await this.addLesson(job, args, context);
       return this.present(ledger, job);
     }
-    const checked = await withEvidence(workspace.engine.place, args, folder);
+    const checked = await withEvidence(workspace.place, args, folder);
     // Whatever a run leaves in doubt is an unresolved risk, stated or not.
     const doubts = op === 'finish' && args.unresolved !== undefined ? await this.inDoubt(ledger, job.id) : [];
     const risks = doubts.length > 0 && {
@@ -168,26 +173,25 @@ export class JobService implements Service<typeof jobCalls> {
       { id: job.id, op, args: { ...checked, ...risks }, token },
       { idempotencyKey: context.idempotencyKey },
     );
-    const projection = op === 'heartbeat' ? {} : await workspace.records.project({ id: job.id });
+    const projection = op === 'heartbeat' ? {} : await workspace.project({ id: job.id });
     return { ...(await this.present(ledger, changed)), ...projection };
   }
 
   private async onKey(command: Command, { caller, idempotencyKey }: CallContext): Promise<LedgerRecord> {
-    const [effect] = (await this.workspace.ledgerAs(caller).runCommands({ commands: [command] }, { idempotencyKey }))
-      .items;
-    if (!effect) throw new Error(`${command.kind} gave no record`);
-    return effect;
+    return firstRecord(
+      (await this.workspace.ledgerAs(caller).runCommands({ commands: [command] }, { idempotencyKey })).items,
+    );
   }
 
   async reserveKey(input: InputOf<'reserveKey'>, context: CallContext): Promise<Effect> {
     // The keys in an older file count from the very first call.
-    await this.open(this.workspace.ledgerAs(context.caller), input.name);
+    await this.open(context.caller, input.name);
     return toEffect(await this.onKey({ kind: 'reserve', ...input }, context));
   }
 
   async settleKey(input: InputOf<'settleKey'>, context: CallContext): Promise<Effect> {
     const effect = await this.onKey({ kind: 'settle', ...input }, context);
-    await this.workspace.records.project({ id: String(effect.fields.job) });
+    await this.workspace.project({ id: String(effect.fields.job) });
     return toEffect(effect);
   }
 
@@ -196,7 +200,7 @@ export class JobService implements Service<typeof jobCalls> {
     const items: OutputOf<'checkReceipts'>['items'] = [];
     for await (const job of allItems((cursor) => ledger.listRecords({ type: jobType, cursor }))) {
       for (const evidence of jobStateOf(job).receipt?.evidence ?? []) {
-        const change = await changeIn(this.workspace.engine.place, evidence);
+        const change = await changeIn(this.workspace.place, evidence);
         if (change) items.push({ job: job.key ?? '', ref: evidence.ref, change });
       }
     }

@@ -1,10 +1,9 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import type { CallContext, InputOf, OutputOf, Service } from '../../../schemas/api/calls.ts';
 import type { memoryCalls } from '../../../schemas/api/memory-calls.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
+import type { Change } from '../../change.ts';
 import { readContent, readText } from '../../formats/content.ts';
 import { conflictFault } from '../../formats/frontmatter.ts';
-import { replayed } from '../../state/replies.ts';
 import { type Decoded, decode } from '../../system/encoding.ts';
 import type { Workspace } from '../../workspace.ts';
 import { draftMemory, sizeOf } from './batch.ts';
@@ -13,19 +12,18 @@ import { Transcripts } from './transcripts.ts';
 
 const path = 'memory/MEMORY.md';
 const emptyMemory = Buffer.from('# Memory\n');
-const maxTries = 20;
 
 /** The part of the Workspace service from which an agent recovers what it knew. */
 export class MemoryService implements Service<typeof memoryCalls> {
   constructor(private readonly workspace: Workspace) {}
 
   private read(name: string): Buffer | undefined {
-    const content = readContent(this.workspace.engine.tree, name);
+    const content = readContent(this.workspace.tree, name);
     return Buffer.isBuffer(content) ? content : undefined;
   }
 
   private decoded(bytes: Buffer | undefined): Decoded {
-    if (!bytes && this.workspace.engine.tree.exists(path))
+    if (!bytes && this.workspace.tree.exists(path))
       throw new Problem('unreadable', `${path} is not a file that can be read.`, 'Replace it with an ordinary file.');
     const decoded = decode(bytes ?? emptyMemory);
     const fault = 'text' in decoded ? conflictFault(decoded.text) : decoded;
@@ -34,58 +32,33 @@ export class MemoryService implements Service<typeof memoryCalls> {
     return decoded;
   }
 
-  /** An editor may lose what is being typed if its file is written between two saves. */
-  private async awaitQuiet(): Promise<void> {
-    const { tree, state, config } = this.workspace.engine;
-    const { settleMs } = config.current();
-    for (let tries = 0; tries < 3; tries++) {
-      const stat = tree.stat(path);
-      const waitMs = stat && stat.signature !== state.fact('remembered') ? stat.changedMs + settleMs - Date.now() : 0;
-      if (waitMs <= 0) return;
-      await delay(Math.min(waitMs, settleMs));
-    }
-  }
-
-  private write({ ops, dry_run }: InputOf<'applyMemory'>): OutputOf<'applyMemory'> {
-    const { tree, state, config } = this.workspace.engine;
-    const policy = config.current().settings.memory;
-    const agents = readText(tree, 'AGENTS.md') ?? '';
-    for (let tries = 0; tries < maxTries; tries++) {
-      const bytes = this.read(path);
-      const { text, encode } = this.decoded(bytes);
-      const next = draftMemory(text, ops, agents, policy);
-      if (!dry_run && !tree.replace(path, bytes, encode(next))) continue;
-      if (!dry_run) state.setFact('remembered', tree.stat(path)?.signature ?? '');
-      const count = (kind: string): number => ops.filter(({ op }) => op === kind).length;
-      return {
-        path,
-        added: count('add'),
-        replaced: count('replace'),
-        removed: count('remove'),
-        entries: entriesOf(next).length,
-        size: sizeOf(next),
-        budget: policy.budget,
-      };
-    }
-    throw new Problem('stale_revision', `${path} keeps changing. Nothing was written.`, 'Send the batch again.');
-  }
-
   async applyMemory(input: InputOf<'applyMemory'>, context: CallContext): Promise<OutputOf<'applyMemory'>> {
-    const { engine, leavesFilesAlone, watching } = this.workspace;
-    if (input.dry_run) return this.write(input);
-    const apply = async (): Promise<OutputOf<'applyMemory'>> => {
-      await engine.requireGitIdle();
-      await this.awaitQuiet();
-      const result = this.write(input);
-      engine.state.addDeed(path, `Update ${path} (by ${context.caller.actor})`);
-      if (!leavesFilesAlone && !watching) await engine.settle([path]);
-      return result;
+    const { workspace } = this;
+    const { ops, dry_run } = input;
+    const count = (kind: string): number => ops.filter(({ op }) => op === kind).length;
+    const plan = async (): Promise<Change<OutputOf<'applyMemory'>>> => {
+      const policy = workspace.config.current().settings.memory;
+      const before = this.read(path);
+      const { text, encode } = this.decoded(before);
+      const next = draftMemory(text, ops, readText(workspace.tree, 'AGENTS.md') ?? '', policy);
+      return {
+        result: {
+          path,
+          added: count('add'),
+          replaced: count('replace'),
+          removed: count('remove'),
+          entries: entriesOf(next).length,
+          size: sizeOf(next),
+          budget: policy.budget,
+        },
+        writes: [{ path, before, after: encode(next), deed: `Update ${path} (by ${context.caller.actor})` }],
+      };
     };
-    return engine.exclusively(() => replayed(engine.state, context, input, apply));
+    return (await (dry_run ? plan() : workspace.change({ context, input, reach: 'files', plan }))).result;
   }
 
   private async withTranscripts<T>(work: (transcripts: Transcripts) => T): Promise<T> {
-    const transcripts = await Transcripts.open(this.workspace.engine.place.stateDir);
+    const transcripts = await Transcripts.open(this.workspace.place.stateDir);
     try {
       return work(transcripts);
     } finally {

@@ -3,11 +3,11 @@ import { pushTo } from '../../../schemas/model/collections.ts';
 import { countOf, listOf, oneLine, quoted } from '../../../schemas/model/text.ts';
 import { Destinations } from '../../index/destinations.ts';
 import { type Details, type Doc, detailsOf } from '../../index/graph.ts';
-import type { Engine } from '../../loop/engine.ts';
 import { hasAnchor } from '../../markdown/anchors.ts';
 import type { Database } from '../../system/database.ts';
 import { slicer } from '../../system/slices.ts';
 import { byText, isPageName, linkNameOf, stemOf } from '../../tree/paths.ts';
+import type { Workspace } from '../../workspace.ts';
 import { changedAfter } from './staleness.ts';
 
 type LinkFinding = Finding & { target: string };
@@ -61,13 +61,13 @@ function orphans(db: Database): Finding[] {
   }));
 }
 
-async function staleSources(db: Database, engine: Engine): Promise<Finding[]> {
+async function staleSources(db: Database, workspace: Workspace): Promise<Finding[]> {
   const citations = db.all<{ path: string; line: number; cited: string }>(
     `SELECT page.path, min(line) AS line, raw.path AS cited FROM docs raw JOIN links ON resolved = raw.id JOIN docs page ON page.id = source
      WHERE raw.layer = 'raw' AND page.layer = 'compiled' GROUP BY page.id, raw.id`,
   );
   if (citations.length === 0) return [];
-  const isLater = await changedAfter(engine, [...new Set(citations.flatMap(({ path, cited }) => [path, cited]))]);
+  const isLater = await changedAfter(workspace, [...new Set(citations.flatMap(({ path, cited }) => [path, cited]))]);
   return citations
     .filter(({ path, cited }) => isLater(cited, path))
     .map(({ path, line, cited }) => ({
@@ -79,9 +79,9 @@ async function staleSources(db: Database, engine: Engine): Promise<Finding[]> {
 }
 
 /** What is amiss in the notes, by file and line. The index must be current. */
-export async function lint(db: Database, engine: Engine): Promise<Finding[]> {
-  const destinations = new Destinations(db, engine.tree);
-  const findings: Finding[] = [...orphans(db), ...(await staleSources(db, engine))];
+export async function lint(db: Database, workspace: Workspace): Promise<Finding[]> {
+  const destinations = new Destinations(db, workspace.tree);
+  const findings: Finding[] = [...orphans(db), ...(await staleSources(db, workspace))];
   const wanted = new Map<string, LinkFinding[]>();
   const pause = slicer();
   for (const doc of db.all<Doc>('SELECT id, path FROM docs WHERE hash IS NOT NULL ORDER BY path')) {

@@ -1,10 +1,9 @@
 import { posix } from 'node:path';
 import { pushTo } from '../../../schemas/model/collections.ts';
+import type { Write } from '../../change.ts';
 import { applyEdits, type Edit } from '../../formats/yaml-splice.ts';
 import { Destinations } from '../../index/destinations.ts';
 import { docAt } from '../../index/graph.ts';
-import type { Changeset } from '../../loop/changeset.ts';
-import type { Engine } from '../../loop/engine.ts';
 import type { Link } from '../../markdown/extracts.ts';
 import { readNote } from '../../markdown/note.ts';
 import { bestMatches, closeness, encodeDestination, isRelative, relativePath } from '../../markdown/resolve.ts';
@@ -12,9 +11,10 @@ import type { Database } from '../../system/database.ts';
 import { decode } from '../../system/encoding.ts';
 import { slicer } from '../../system/slices.ts';
 import { folderOf, isMarkdown, isWithin, linkNameOf } from '../../tree/paths.ts';
+import type { Workspace } from '../../workspace.ts';
 
 export interface MovePlan {
-  writes: Changeset['writes'];
+  writes: Write[];
   links: number;
   /** Notes with a link that could not be rewritten. */
   skipped: string[];
@@ -27,12 +27,12 @@ class Relinker {
 
   constructor(
     db: Database,
-    engine: Engine,
+    workspace: Workspace,
     private readonly from: string,
     private readonly to: string,
     moving: readonly string[],
   ) {
-    this.destinations = new Destinations(db, engine.tree);
+    this.destinations = new Destinations(db, workspace.tree);
     for (const path of moving.map(this.after)) pushTo(this.arrivals, linkNameOf(path), { path });
   }
 
@@ -99,10 +99,10 @@ function written(text: string, link: Link, target: string, bodyStart: number): s
 }
 
 /** The rewrites that keep every link meaning the file that it means now. The index must be current. */
-export async function planMove(db: Database, engine: Engine, from: string, to: string): Promise<MovePlan> {
-  const { tree, scope } = engine;
+export async function planMove(db: Database, workspace: Workspace, from: string, to: string): Promise<MovePlan> {
+  const { tree, scope } = workspace;
   const moving = [...tree.list(from, () => false)].map(([path]) => path);
-  const relinker = new Relinker(db, engine, from, to, moving);
+  const relinker = new Relinker(db, workspace, from, to, moving);
   // Besides the notes that move: those that name a file which moves, and those whose link the newcomer could capture.
   const names = new Set([from, ...moving].flatMap((path) => [path, relinker.after(path)]).map(linkNameOf));
   const linking = [...names].flatMap((name) =>
@@ -127,13 +127,15 @@ export async function planMove(db: Database, engine: Engine, from: string, to: s
       else if (target !== undefined && !plan.skipped.includes(relinker.after(path)))
         plan.skipped.push(relinker.after(path));
     }
-    plan.links += edits.length;
-    if (edits.length > 0)
+    if (edits.length > 0 && tree.stat(path)?.isReadOnly) plan.skipped.push(relinker.after(path));
+    else if (edits.length > 0) {
+      plan.links += edits.length;
       plan.writes.push({
         path: relinker.after(path),
-        before: bytes.toString('base64'),
-        after: decoded.encode(applyEdits(decoded.text, edits)).toString('base64'),
+        before: bytes,
+        after: decoded.encode(applyEdits(decoded.text, edits)),
       });
+    }
     await pause();
   }
   return plan;

@@ -67,7 +67,7 @@ export class PageService implements Service<typeof pageCalls> {
 
   /** Only files of the layers and of records. Any other is answered as one that does not exist. */
   private read(path: string): Buffer {
-    const { tree, scope, state } = this.workspace.engine;
+    const { tree, scope, state } = this.workspace;
     const stat = tree.stat(path);
     const isShown =
       stat &&
@@ -85,9 +85,9 @@ export class PageService implements Service<typeof pageCalls> {
   }
 
   page(input: InputOf<'page'>): Promise<Page> {
-    const { scope, state } = this.workspace.engine;
+    const { scope, state } = this.workspace;
     const path = input.path ?? `${scope.settings.layers.catalog}/index.md`;
-    return this.workspace.readIndex((db) => {
+    return this.workspace.readIndex(({ db }) => {
       const decoded = decode(this.read(path));
       if (!('text' in decoded)) throw new Problem('unreadable', `${path}: ${decoded.message}`, 'Open it in an editor.');
       const { text } = decoded;
@@ -127,7 +127,7 @@ export class PageService implements Service<typeof pageCalls> {
   }
 
   async changes({ after, wait_ms }: InputOf<'changes'>): Promise<OutputOf<'changes'>> {
-    const { pulse } = this.workspace.engine;
+    const { pulse } = this.workspace;
     if (after === pulse.count) await pulse.next(wait_ms);
     return { count: pulse.count };
   }

@@ -5,7 +5,7 @@ import { configFileName } from '../../../schemas/model/config.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../../schemas/model/record.ts';
 import { quoted } from '../../../schemas/model/text.ts';
-import { moveSubject } from '../../git/log.ts';
+import type { Change } from '../../change.ts';
 import { reachLedger } from '../../guard/round.ts';
 import { Destinations } from '../../index/destinations.ts';
 import { backlinksOf, detailsOf, docAt, Resolver } from '../../index/graph.ts';
@@ -15,21 +15,19 @@ import type { Workspace } from '../../workspace.ts';
 import { fileNamed } from '../records/naming.ts';
 
 /** The part of the Workspace service that is about notes. None of it needs a record, or a ledger. */
-export class KnowledgeService implements Service<typeof knowledgeCalls> {
+export class NoteService implements Service<typeof knowledgeCalls> {
   constructor(private readonly workspace: Workspace) {}
 
   async search(input: InputOf<'search'>): Promise<OutputOf<'search'>> {
-    const { engine } = this.workspace;
-    const { tree, state, ledger } = engine;
+    const { workspace } = this;
+    const { tree, state, ledger } = workspace;
     if (input.status) await reachLedger(state, () => state.mirror.pull(ledger));
-    return this.workspace.readIndex(async () =>
-      search((await engine.knowledge()).searchable, tree, state.mirror, input),
-    );
+    return workspace.readIndex(({ searchable }) => search(searchable, tree, state.mirror, input));
   }
 
   links({ path: ref, folder }: InputOf<'links'>): Promise<OutputOf<'links'>> {
-    const { tree, place } = this.workspace.engine;
-    return this.workspace.readIndex((db) => {
+    const { tree, place } = this.workspace;
+    return this.workspace.readIndex(({ db }) => {
       const path =
         fileNamed(tree, place.root, ref, folder) ??
         new Resolver(db).resolve(ref, posix.join(folder ?? '', '_')).matches[0]?.path;
@@ -54,14 +52,14 @@ export class KnowledgeService implements Service<typeof knowledgeCalls> {
   async lint(): Promise<OutputOf<'lint'>> {
     const { lint } = await import('./lint.ts');
     return {
-      items: await this.workspace.readIndex((db) => lint(db, this.workspace.engine), { isExact: true }),
+      items: await this.workspace.readIndex(({ db }) => lint(db, this.workspace), { isExact: true }),
       next: null,
     };
   }
 
   /** Like `mv`, both count from the current folder; they count from the root if only that finds the first. */
   private ends({ from, to, folder = '' }: InputOf<'move'>): { from: string; to: string } {
-    const { tree, place, scope } = this.workspace.engine;
+    const { tree, place, scope } = this.workspace;
     const within = (base: string, path: string): string =>
       (isAbsolute(path) ? toWorkspacePath(place.root, path) : posix.join(base, path)).replace(/^\.\/?$|\/$/, '');
     const base = tree.exists(within(folder, from)) ? folder : '';
@@ -94,7 +92,7 @@ export class KnowledgeService implements Service<typeof knowledgeCalls> {
         'Leave out the characters [ ] # | and ^.',
       );
     }
-    const { bindings } = this.workspace.engine.state;
+    const { bindings } = this.workspace.state;
     for (const [path] of tree.list(source, () => false)) {
       const moved = target + path.slice(source.length);
       if (isMarkdown(path) && !isMarkdown(moved))
@@ -111,41 +109,35 @@ export class KnowledgeService implements Service<typeof knowledgeCalls> {
   }
 
   async move(input: InputOf<'move'>, context: CallContext): Promise<OutputOf<'move'>> {
-    const { engine } = this.workspace;
+    const { workspace } = this;
     const { planMove } = await import('./move.ts');
-    return this.workspace.change(input, context, async () => {
-      const { db } = await engine.knowledge();
+    const plan = async (): Promise<Change<OutputOf<'move'>>> => {
       const { from, to } = this.ends(input);
-      const { writes, links, skipped } = await planMove(db, engine, from, to);
-      const overtaken = await engine.changesets.apply({ moves: [{ from, to }], writes });
-      const rewritten = writes.map(({ path }) => path).filter((path) => !overtaken.includes(path));
+      const { writes, links, skipped } = await planMove((await workspace.index()).db, workspace, from, to);
       return {
-        result: { from, to, links, rewritten, skipped: [...skipped, ...overtaken] },
-        paths: [from, to, ...rewritten],
-        subject: moveSubject(from, to),
+        result: { from, to, links, rewritten: writes.map(({ path }) => path), skipped },
+        moves: [{ from, to }],
+        writes,
+        headline: { subject: `Move ${from} to ${to}`, kind: 'move' },
       };
-    });
+    };
+    const { result, skipped } = await workspace.change({ context, input, reach: 'workspace', plan });
+    const rewritten = result.rewritten.filter((path) => !skipped.includes(path));
+    return { ...result, rewritten, skipped: [...result.skipped, ...skipped] };
   }
 
   async ingest({ content, ...about }: InputOf<'ingest'>, context: CallContext): Promise<OutputOf<'ingest'>> {
-    const { ingest } = await import('./ingest/ingest.ts');
-    const bytes = Buffer.from(content, 'base64');
-    return this.workspace.change([about, content], context, async () => {
-      const { engine } = this.workspace;
-      const result = await ingest((await engine.knowledge()).db, engine, { ...about, bytes });
-      return { result, paths: [result.path] };
-    });
+    const { workspace } = this;
+    const { planIngest } = await import('./ingest/ingest.ts');
+    const original = { ...about, bytes: Buffer.from(content, 'base64') };
+    const plan = (): Promise<Change<OutputOf<'ingest'>>> => planIngest(workspace, original);
+    return (await workspace.change({ context, input: [about, content], reach: 'workspace', plan })).result;
   }
 
-  reindex(): Promise<OutputOf<'reindex'>> {
-    const { engine, leavesFilesAlone } = this.workspace;
-    return engine.exclusively(async () => {
-      const knowledge = await engine.knowledge();
-      await knowledge.reset();
-      engine.state.files.distrustAll();
-      await (leavesFilesAlone ? engine.catchUp() : engine.settle(['']));
-      const count = (rows: string): number => knowledge.db.column<number>(`SELECT count(*) FROM ${rows}`)[0] ?? 0;
-      return { notes: count('details'), links: count('links') };
-    });
+  async reindex(): Promise<OutputOf<'reindex'>> {
+    await this.workspace.reindex();
+    const { db } = await this.workspace.index();
+    const count = (rows: string): number => db.column<number>(`SELECT count(*) FROM ${rows}`)[0] ?? 0;
+    return { notes: count('details'), links: count('links') };
   }
 }

@@ -1,7 +1,7 @@
 import { tipOf, treeEntries } from '../../git/entries.ts';
 import { changeOrder } from '../../git/log.ts';
 import { snapshotRef } from '../../git/snapshot-ref.ts';
-import type { Engine } from '../../loop/engine.ts';
+import type { Workspace } from '../../workspace.ts';
 
 /** Files that are written together differ by moments, in no meaningful order. */
 const simultaneousMs = 200;
@@ -10,7 +10,7 @@ const simultaneousMs = 200;
 type Ages = (path: string) => number;
 
 async function agesOn(
-  { place, state, witness }: Engine,
+  { place, state, witness }: Workspace,
   ref: string,
   paths: readonly string[],
 ): Promise<Ages | undefined> {
@@ -36,14 +36,14 @@ async function agesOn(
  * and by the files' times only where neither change is committed.
  */
 export async function changedAfter(
-  engine: Engine,
+  workspace: Workspace,
   paths: readonly string[],
 ): Promise<(one: string, other: string) => boolean> {
-  const refs = engine.config.current().gitMode === 'snapshot' ? [snapshotRef(engine.place), 'HEAD'] : ['HEAD'];
-  const histories = (await Promise.all(refs.map((ref) => agesOn(engine, ref, paths)))).filter(
+  const refs = workspace.config.current().gitMode === 'snapshot' ? [snapshotRef(workspace.place), 'HEAD'] : ['HEAD'];
+  const histories = (await Promise.all(refs.map((ref) => agesOn(workspace, ref, paths)))).filter(
     (ages) => ages !== undefined,
   );
-  const modifiedMs = (path: string): number => engine.tree.stat(path)?.modifiedMs ?? 0;
+  const modifiedMs = (path: string): number => workspace.tree.stat(path)?.modifiedMs ?? 0;
   return (one, other) => {
     const deciding = histories.find((age) => age(one) !== age(other));
     if (deciding) return deciding(one) < deciding(other);

@@ -4,9 +4,9 @@ import type { Command } from '../../../schemas/api/command.ts';
 import type { Proposal } from '../../../schemas/builtin/proposal/shapes.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { listOf, oneLine } from '../../../schemas/model/text.ts';
-import { earlierAnswer, replayed } from '../../state/replies.ts';
+import type { Change } from '../../change.ts';
 import type { Workspace } from '../../workspace.ts';
-import { land } from './land.ts';
+import { planLanding } from './land.ts';
 import { Reviewer, versionOf } from './reviewer.ts';
 
 /** How often the commands are run again because a staged file was saved while they ran. */
@@ -19,7 +19,6 @@ async function requireMayAccept(
   { id, if_version }: InputOf<'acceptProposal'>,
   actor: string,
 ): Promise<number> {
-  const { engine, leavesFilesAlone } = workspace;
   const proposal = await ledger.getProposal({ id });
   const trial: Command = { kind: 'operate', id: proposal.id, op: 'accept', args: { applied: '' } };
   const answer = await ledger.runCommands({ commands: [trial], dry_run: true }).catch(asRefusal);
@@ -27,14 +26,14 @@ async function requireMayAccept(
     answer instanceof Problem &&
     (proposal.status !== 'open' || proposal.maker === actor || answer.code === 'needs_approval');
   if (isAboutRights) await ledger.operate({ id: proposal.id, op: 'accept' });
-  const seen = if_version ?? Number(engine.state.fact(`seen ${proposal.id} ${actor}`) ?? proposal.version);
+  const seen = if_version ?? Number(workspace.state.fact(`seen ${proposal.id} ${actor}`) ?? proposal.version);
   if (seen !== proposal.version)
     throw new Problem(
       'stale_revision',
       `${proposal.id} was amended: it is at version ${proposal.version}, and you saw ${seen}.`,
       `gradline proposal show ${proposal.id}`,
     );
-  if (leavesFilesAlone)
+  if (workspace.leavesFilesAlone)
     throw new Problem(
       'forbidden',
       'In a linked worktree, commands leave the files alone.',
@@ -49,21 +48,15 @@ export async function accept(
   input: InputOf<'acceptProposal'>,
   context: CallContext,
 ): Promise<Proposal> {
-  const { engine } = workspace;
   const { id, reason } = input;
   const ledger = workspace.ledgerAs(context.caller);
-  const reviewer = new Reviewer(engine, ledger);
-  const once = <T>(work: () => Promise<T>): Promise<T> =>
-    engine.exclusively(() => replayed(engine.state, context, input, work));
-  const earlier = earlierAnswer<Proposal>(engine.state, context, input);
-  if (earlier) return earlier;
+  const reviewer = new Reviewer(workspace, ledger);
+  if (await workspace.hasAnswered(context, input)) return ledger.getProposal({ id });
   const version = await requireMayAccept(workspace, ledger, input, context.caller.actor);
   for (let round = 1; ; round++) {
     const tried = await reviewer.reviewNow(id);
     const commands = await reviewer.runCommands(tried);
-    const landed = await once(async () => {
-      await engine.requireGitIdle();
-      await engine.settle(['']);
+    const plan = async (): Promise<Change<null>> => {
       const review = await reviewer.review(id);
       if ([tried, review].some(({ proposal }) => versionOf(proposal) !== version))
         throw new Problem(
@@ -91,10 +84,10 @@ export async function accept(
         )}, so nothing was changed: ${oneLine(failed[0].output, 500)}`;
         throw new Problem('checks_failed', detail, `gradline proposal show ${proposal.id}`);
       }
-      await land(engine, ledger, { ...review, proposal, reason });
-      return ledger.getProposal({ id });
-    }).catch(asRefusal);
-    if (!(landed instanceof Problem)) return landed;
+      return planLanding(workspace, { ...review, proposal, reason });
+    };
+    const landed = await workspace.change({ context, input, reach: 'workspace', plan }).catch(asRefusal);
+    if (!(landed instanceof Problem)) return ledger.getProposal({ id });
     if (landed.subject.field !== 'files' || round === maxRounds) throw landed;
   }
 }

@@ -10,7 +10,7 @@ import { isWorkspacePath } from '../../../schemas/model/record.ts';
 import type { Check } from '../../../schemas/model/type.ts';
 import { runGit, splitNul } from '../../git/program.ts';
 import type { Place } from '../../place/place.ts';
-import { isMissing } from '../../system/durable.ts';
+import { isMissing } from '../../system/read.ts';
 import { contentsOf, type Merged } from './merge.ts';
 
 /** The end of a command's output says what failed. */

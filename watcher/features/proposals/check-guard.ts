@@ -6,9 +6,9 @@ import { asRefusal, attempt, Problem } from '../../../schemas/model/problem.ts';
 import { ownKeys } from '../../../schemas/model/record.ts';
 import { inGraduationOrder } from '../../guard/plan/graduation-order.ts';
 import { objectionBetween, planAhead } from '../../guard/preview.ts';
-import type { Engine } from '../../loop/engine.ts';
 import { parseConfigBytes } from '../../place/config.ts';
 import { overlay } from '../../tree/overlay.ts';
+import type { Workspace } from '../../workspace.ts';
 import { contentsOf, type Merged } from './merge.ts';
 
 export interface GuardFindings {
@@ -30,16 +30,16 @@ function configFault(merged: readonly Merged[]): string[] {
 
 /** Holds the staged result against the types, the guard and the ledger. The mirror must be up to date. */
 export async function checkGuard(
-  engine: Engine,
+  workspace: Workspace,
   ledger: LedgerClient,
   { id, ops }: { id: string; ops: readonly PinnedOp[] },
   merged: readonly Merged[],
 ): Promise<GuardFindings> {
-  const { tree, state } = engine;
+  const { tree, state } = workspace;
   const paths = touchedBy(merged);
   const asked: Command[] = [];
-  const before = await planAhead(engine, tree, paths, async () => undefined);
-  const after = await planAhead(engine, overlay(tree, contentsOf(merged)), paths, async (command) =>
+  const before = await planAhead(workspace, tree, paths, async () => undefined);
+  const after = await planAhead(workspace, overlay(tree, contentsOf(merged)), paths, async (command) =>
     asked.push(command),
   );
   const told = [...after.values()].flatMap(({ verdict }) => verdict?.tell?.map(({ command }) => command) ?? []);
@@ -62,7 +62,7 @@ export async function checkGuard(
     if (path === null || !outlook) continue;
     const objection = outlook.hasRequest
       ? `A ${ownKeys.request}: line is never run from a proposal. Stage the operation itself.`
-      : objectionBetween(engine, path, before.get(from ?? ''), outlook);
+      : objectionBetween(workspace, path, before.get(from ?? ''), outlook);
     const isInvalid = ['invalid_value', 'unreadable', 'too_large'].includes(outlook.verdict?.finding?.code ?? '');
     if (objection)
       found[isInvalid ? 'schemas' : 'guard'].push(

@@ -2,7 +2,6 @@ import { posix } from 'node:path';
 import { foldCase, quoted } from '../../../schemas/model/text.ts';
 import { readText } from '../../formats/content.ts';
 import { Destinations } from '../../index/destinations.ts';
-import type { Engine } from '../../loop/engine.ts';
 import { hasAnchor } from '../../markdown/anchors.ts';
 import type { Link } from '../../markdown/extracts.ts';
 import { type Note, readNote } from '../../markdown/note.ts';
@@ -10,6 +9,7 @@ import { bestMatches } from '../../markdown/resolve.ts';
 import type { Database } from '../../system/database.ts';
 import { type Contents, overlay } from '../../tree/overlay.ts';
 import { folderOf, isMarkdown, isWithin, linkNameOf } from '../../tree/paths.ts';
+import type { Workspace } from '../../workspace.ts';
 import { contentsOf, type Merged } from './merge.ts';
 
 /** The links of the workspace as they would be with other contents. The index stands for all that is not touched. */
@@ -17,15 +17,15 @@ class LinkWorld {
   private readonly notes = new Map<string, Note | undefined>();
 
   constructor(
-    private readonly engine: Engine,
+    private readonly workspace: Workspace,
     private readonly destinations: Destinations,
     private readonly contents: Contents,
   ) {}
 
   note(path: string): Note | undefined {
     if (!this.notes.has(path)) {
-      const { scope } = this.engine;
-      const tree = overlay(this.engine.tree, this.contents);
+      const { scope } = this.workspace;
+      const tree = overlay(this.workspace.tree, this.contents);
       const text = isMarkdown(path) ? readText(tree, path) : undefined;
       this.notes.set(
         path,
@@ -65,19 +65,19 @@ class LinkWorld {
 }
 
 /** The links that the staged result would break or add broken. The index must be current. */
-export function checkLinks(engine: Engine, db: Database, merged: readonly Merged[]): string[] {
+export function checkLinks(workspace: Workspace, db: Database, merged: readonly Merged[]): string[] {
   const contents = contentsOf(merged);
-  const destinations = new Destinations(db, engine.tree);
+  const destinations = new Destinations(db, workspace.tree);
   const [before, after] = [
-    new LinkWorld(engine, destinations, new Map()),
-    new LinkWorld(engine, destinations, contents),
+    new LinkWorld(workspace, destinations, new Map()),
+    new LinkWorld(workspace, destinations, contents),
   ];
   const sql =
     'SELECT path FROM links JOIN docs ON id = source WHERE links.name = ? OR resolved = (SELECT id FROM docs WHERE path = ?)';
   const linking = [...contents.keys()].flatMap((path) => db.column<string>(sql, linkNameOf(path), path));
   const spelled = ({ target, anchor }: Link): string => target + (anchor && `#${anchor}`);
   return [...new Set([...contents.keys(), ...linking])]
-    .filter((path) => engine.scope.layerOf(path))
+    .filter((path) => workspace.scope.layerOf(path))
     .sort()
     .flatMap((path) => {
       const formerly = merged.find((file) => file.path === path)?.from ?? path;

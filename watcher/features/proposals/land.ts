@@ -1,26 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { accessSync, constants } from 'node:fs';
-import { join } from 'node:path';
-import type { LedgerClient } from '../../../schemas/api/client.ts';
-import type { Command } from '../../../schemas/api/command.ts';
 import { type PinnedOp, touchedBy } from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import type { Change } from '../../change.ts';
 import { headEntries, indexEntries, sameEntry } from '../../git/entries.ts';
-import type { Changeset } from '../../loop/changeset.ts';
-import type { Engine } from '../../loop/engine.ts';
+import type { Workspace } from '../../workspace.ts';
 import type { GuardFindings } from './check-guard.ts';
 import type { Merged } from './merge.ts';
 
-/** Whatever would stop a write or the commit must be found before the ledger says yes. */
-async function requireLandable(engine: Engine, paths: string[]): Promise<void> {
-  const { tree, place } = engine;
-  for (const path of paths) {
-    if (tree.stat(path)?.isReadOnly)
-      throw new Problem('conflict', `${path} is read-only. Nothing was changed.`, 'Make it writable.');
-    accessSync(join(place.root, tree.realFolderAbove(path) ?? ''), constants.W_OK);
-  }
-  if (!engine.commits.commitsToBranch(engine.config.current())) return;
+/** A staged version would keep a file out of the commit, and so must be found before the ledger says yes. */
+async function requireUnstaged({ place, config, witness }: Workspace, paths: string[]): Promise<void> {
+  if (config.current().gitMode !== 'commit' || !witness.branch()) return;
   const [head, index] = await Promise.all([headEntries(place.root, paths), indexEntries(place.root, paths)]);
   const staged = paths.find((path) => !sameEntry(head.get(path), index.get(path)));
   if (staged !== undefined)
@@ -39,37 +29,26 @@ export interface Landing {
   reason: string | undefined;
 }
 
-/** One ledger transaction, the files, and one commit. Needs the lock, and a work tree that has just been settled. */
-export async function land(
-  engine: Engine,
-  ledger: LedgerClient,
+/** One ledger transaction, the files, and one commit. */
+export async function planLanding(
+  workspace: Workspace,
   { proposal, ops, merged, following, reason }: Landing,
-): Promise<void> {
+): Promise<Change<null>> {
   const { id, rev, title } = proposal;
-  const projected = ops.flatMap((op) => engine.state.bindings.of(op.id)?.path ?? []);
-  const paths = [...new Set([...touchedBy(merged), ...projected])];
-  await requireLandable(engine, paths);
-  const token = randomUUID();
-  const base64 = (bytes: Buffer | undefined): string | null => bytes?.toString('base64') ?? null;
-  const changeset: Changeset = {
+  const touched = touchedBy(merged);
+  const shows = ops.flatMap((op) => workspace.state.bindings.of(op.id)?.path ?? []);
+  const locked = touched.find((path) => workspace.tree.stat(path)?.isReadOnly);
+  if (locked) throw new Problem('conflict', `${locked} is read-only. Nothing was changed.`, 'Make it writable.');
+  await requireUnstaged(workspace, [...touched, ...shows]);
+  return {
+    result: null,
+    commands: [{ kind: 'operate', id, op: 'accept', args: { applied: randomUUID(), following, reason }, if_rev: rev }],
     moves: merged.flatMap(({ from, path }) =>
       from !== null && path !== null && from !== path ? [{ from, to: path }] : [],
     ),
-    writes: merged.map(({ from, path, before, after }) => ({
-      path: path ?? from ?? '',
-      before: base64(before),
-      after: base64(after),
-    })),
-    verdict: { question: { kind: 'operate', id, op: 'fence', args: {} }, token },
-    commit: { subject: `Accept ${id}: ${title}`, paths },
+    writes: merged.map(({ from, path, before, after }) => ({ path: path ?? from ?? '', before, after })),
+    shows,
+    headline: { subject: `Accept ${id}: ${title}` },
+    commitsAll: true,
   };
-  const accept: Command = {
-    kind: 'operate',
-    id,
-    op: 'accept',
-    args: { applied: token, following, reason },
-    if_rev: rev,
-  };
-  await engine.changesets.apply(changeset, () => ledger.runCommands({ commands: [accept] }));
-  await engine.settle(paths);
 }

@@ -5,8 +5,8 @@ import { stampKeys } from '../../../schemas/model/record.ts';
 import { listOf } from '../../../schemas/model/text.ts';
 import { readableDocument } from '../../formats/formats.ts';
 import { mergeVersions } from '../../formats/three-way.ts';
-import type { Engine } from '../../loop/engine.ts';
 import type { Contents } from '../../tree/overlay.ts';
+import type { Workspace } from '../../workspace.ts';
 import { requireStageable } from './stage.ts';
 
 /** A staged file against the tree as it is now. Undefined is no file. */
@@ -17,7 +17,7 @@ export interface Merged extends Pick<StagedFile, 'from' | 'path'> {
 
 /** Gives both versions the governed lines that the file has now, unless the proposal itself changed those. */
 function aligned(
-  { state, scope }: Engine,
+  { state, scope }: Workspace,
   path: string,
   present: Buffer,
   base: Buffer,
@@ -35,28 +35,30 @@ function aligned(
 }
 
 /** The merged file, or what stands in the way. */
-function mergeOne(engine: Engine, { from, path, base, content = base }: StagedFile): Merged | string {
+function mergeOne(workspace: Workspace, { from, path, base, content = base }: StagedFile): Merged | string {
   const read = (name: string | null): Buffer | undefined =>
-    name !== null && engine.tree.stat(name) ? engine.tree.read(name) : undefined;
+    name !== null && workspace.tree.stat(name) ? workspace.tree.read(name) : undefined;
   const [was, staged, before] = [Buffer.from(base, 'base64'), Buffer.from(content, 'base64'), read(from)];
   if (path === null)
     return !before || before.equals(was)
       ? { from, path, before, after: undefined }
       : `${from} was changed, and the proposal deletes it`;
   if (from === null && read(path)?.equals(staged)) return { from: path, path, before: staged, after: staged };
-  if (path !== from && engine.tree.exists(path)) return `${path} has been created`;
+  if (path !== from && workspace.tree.exists(path)) return `${path} has been created`;
   if (from === null) return { from, path, before, after: staged };
   if (!before) return `${from} is gone`;
-  const [alignedBase, alignedStaged] = before.equals(was) ? [was, staged] : aligned(engine, from, before, was, staged);
+  const [alignedBase, alignedStaged] = before.equals(was)
+    ? [was, staged]
+    : aligned(workspace, from, before, was, staged);
   const after = mergeVersions(alignedBase, before, alignedStaged);
   return after ? { from, path, before, after } : `${from} was changed in the same lines`;
 }
 
 /** The staged files with the edits made since their base. Throws `conflict` where the two overlap. */
-export function mergeStaged(engine: Engine, id: string, files: readonly StagedFile[]): Merged[] {
-  engine.tree.forgetIgnoreRules();
-  for (const path of touchedBy(files)) requireStageable(engine, path);
-  const results = files.map((file) => mergeOne(engine, file));
+export function mergeStaged(workspace: Workspace, id: string, files: readonly StagedFile[]): Merged[] {
+  workspace.tree.forgetIgnoreRules();
+  for (const path of touchedBy(files)) requireStageable(workspace, path);
+  const results = files.map((file) => mergeOne(workspace, file));
   const conflicts = results.filter((result) => typeof result === 'string');
   if (conflicts.length === 0) return results.filter((result) => typeof result !== 'string');
   const hint = `Its maker can stage that again: \`gradline proposal amend ${id} --unstage PATH --write PATH=FILE\`.`;

@@ -2,7 +2,7 @@ import type { LedgerClient } from '../../../schemas/api/client.ts';
 import { type CheckResult, proposalFieldsSchema } from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
-import type { Engine } from '../../loop/engine.ts';
+import type { Workspace } from '../../workspace.ts';
 import { checkCommands } from './check-commands.ts';
 import { checkGuard } from './check-guard.ts';
 import { checkLinks } from './check-links.ts';
@@ -22,20 +22,20 @@ export const versionOf = ({ fields }: LedgerRecord): number => proposalFieldsSch
 /** Runs a proposal's checks against this work tree, in one caller's name. */
 export class Reviewer {
   constructor(
-    private readonly engine: Engine,
+    private readonly workspace: Workspace,
     private readonly ledger: LedgerClient,
   ) {}
 
   /** Merges, and runs the checks that are gradline's own. Needs the lock, and a current index. */
   async review(ref: string): Promise<Review> {
-    const { engine, ledger } = this;
+    const { workspace, ledger } = this;
     const { record: proposal, files, ops } = await ledger.getStaging({ id: ref });
     if (proposal.status !== 'open')
       throw new Problem('illegal_transition', `${proposal.id} is ${proposal.status}.`, 'gradline proposal list');
-    await engine.state.mirror.pull(engine.ledger);
-    const merged = mergeStaged(engine, proposal.id, files);
-    const { schemas, guard, following } = await checkGuard(engine, ledger, { id: proposal.id, ops }, merged);
-    const links = checkLinks(engine, (await engine.knowledge()).db, merged);
+    await workspace.state.mirror.pull(workspace.ledger);
+    const merged = mergeStaged(workspace, proposal.id, files);
+    const { schemas, guard, following } = await checkGuard(workspace, ledger, { id: proposal.id, ops }, merged);
+    const links = checkLinks(workspace, (await workspace.index()).db, merged);
     return {
       proposal,
       ops,
@@ -46,14 +46,13 @@ export class Reviewer {
   }
 
   reviewNow(ref: string): Promise<Review> {
-    const { engine } = this;
-    return engine.exclusively(() => engine.catchUp().then(() => this.review(ref)));
+    return this.workspace.readIndex(() => this.review(ref), { isExact: true });
   }
 
   /** The rules' commands can take minutes, so they run without the lock. */
   async runCommands({ merged }: Review): Promise<CheckResult[]> {
-    const { engine, ledger } = this;
-    return checkCommands(engine.place, (await ledger.getRules({})).rules.checks ?? {}, merged);
+    const { workspace, ledger } = this;
+    return checkCommands(workspace.place, (await ledger.getRules({})).rules.checks ?? {}, merged);
   }
 
   async record(proposal: LedgerRecord, results: CheckResult[]): Promise<LedgerRecord> {

@@ -5,9 +5,10 @@ import type { proposalCalls } from '../../../schemas/api/proposal-calls.ts';
 import type { Proposal, StagedFile, stagedOpSchema } from '../../../schemas/builtin/proposal/shapes.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
+import { type Change, firstRecord } from '../../change.ts';
 import { withEvidence } from '../../guard/evidence.ts';
-import { replayed } from '../../state/replies.ts';
 import type { Workspace } from '../../workspace.ts';
+import { RecordFileService } from '../records/service.ts';
 import { accept } from './accept.ts';
 import { mergeStaged, rebased } from './merge.ts';
 import { Reviewer, resultOf } from './reviewer.ts';
@@ -17,7 +18,11 @@ type StagedOp = z.infer<typeof stagedOpSchema>;
 
 /** The part of the Workspace service that stages proposals against this work tree, checks them, and lands them. */
 export class ProposalService implements Service<typeof proposalCalls> {
-  constructor(private readonly workspace: Workspace) {}
+  private readonly records: RecordFileService;
+
+  constructor(private readonly workspace: Workspace) {
+    this.records = new RecordFileService(workspace);
+  }
 
   /** Operations with their records, links and evidence as the ledger knows them. */
   private async resolveOps(
@@ -32,16 +37,16 @@ export class ProposalService implements Service<typeof proposalCalls> {
     for (const op of ops) {
       const path = stage.pathOf(op.id);
       const file = stage.result().find((staged) => staged.path === path);
-      const record = await workspace.records.resolve({ ref: file?.from ?? op.id, folder }, context).catch(asRefusal);
+      const record = await this.records.resolve({ ref: file?.from ?? op.id, folder }, context).catch(asRefusal);
       if (record instanceof Problem && !file) throw record;
       const args =
         record instanceof Problem
           ? op.args
-          : await workspace.records.resolveArgs(typeNamed(rules, record.type), op.args, folder, record);
+          : await this.records.resolveArgs(typeNamed(rules, record.type), op.args, folder, record);
       resolved.push({
         ...op,
         id: record instanceof Problem ? path : record.id,
-        args: await withEvidence(workspace.engine.place, args, folder),
+        args: await withEvidence(workspace.place, args, folder),
       });
     }
     return resolved;
@@ -51,9 +56,9 @@ export class ProposalService implements Service<typeof proposalCalls> {
     files: StagedFile[],
     { base, folder = '' }: { base?: string; folder?: string },
   ): Promise<Stage> {
-    const { engine } = this.workspace;
-    engine.tree.forgetIgnoreRules();
-    return new Stage(engine, await baseAt(engine, base), folder, files);
+    const { workspace } = this;
+    workspace.tree.forgetIgnoreRules();
+    return new Stage(workspace, await baseAt(workspace, base), folder, files);
   }
 
   /** Sends a command once for each idempotency key, then checks the proposal if asked. */
@@ -62,11 +67,11 @@ export class ProposalService implements Service<typeof proposalCalls> {
     context: CallContext,
     build: () => Promise<Command>,
   ): Promise<Proposal> {
-    const { engine } = this.workspace;
     const ledger = this.workspace.ledgerAs(context.caller);
-    const send = async (): Promise<string> =>
-      (await ledger.runCommands({ commands: [await build()] })).items[0]?.id ?? '';
-    const id = await engine.exclusively(() => replayed(engine.state, context, input, send));
+    const plan = async (): Promise<Change<string | undefined>> => ({ result: undefined, commands: [await build()] });
+    const { result, records } = await this.workspace.change({ context, input, reach: 'ledger', plan });
+    // Release 0.1.0 remembered the id as the result.
+    const id = result ?? firstRecord(records).id;
     return input.check ? this.checkProposal({ id }, context) : ledger.getProposal({ id });
   }
 
@@ -94,7 +99,7 @@ export class ProposalService implements Service<typeof proposalCalls> {
       let stage = await this.stageOn(files, input);
       const unstage: string[] = [];
       for (const ref of input.unstage) {
-        const named = await workspace.records.resolve({ ref, folder }, context).catch(asRefusal);
+        const named = await this.records.resolve({ ref, folder }, context).catch(asRefusal);
         const id = named instanceof Problem ? stage.pathOf(ref) : named.id;
         // A path means the file while one is staged there, and otherwise the operations on its record.
         if (stage.unstage(ref) && id !== stage.pathOf(ref)) continue;
@@ -106,7 +111,7 @@ export class ProposalService implements Service<typeof proposalCalls> {
           );
         unstage.push(id);
       }
-      if (rebase) stage = await this.stageOn(rebased(mergeStaged(workspace.engine, record.id, stage.result())), input);
+      if (rebase) stage = await this.stageOn(rebased(mergeStaged(workspace, record.id, stage.result())), input);
       for (const change of input.changes) await stage.take(change);
       const args = {
         goal,
@@ -123,14 +128,14 @@ export class ProposalService implements Service<typeof proposalCalls> {
 
   async showProposal({ id }: InputOf<'showProposal'>, { caller }: CallContext): Promise<Proposal> {
     const proposal = await this.workspace.ledgerAs(caller).getProposal({ id });
-    this.workspace.engine.state.setFact(`seen ${proposal.id} ${caller.actor}`, String(proposal.version));
+    this.workspace.state.setFact(`seen ${proposal.id} ${caller.actor}`, String(proposal.version));
     return proposal;
   }
 
   async checkProposal({ id }: InputOf<'checkProposal'>, context: CallContext): Promise<Proposal> {
     const ledger = this.workspace.ledgerAs(context.caller);
     const { record } = await ledger.getStaging({ id });
-    const reviewer = new Reviewer(this.workspace.engine, ledger);
+    const reviewer = new Reviewer(this.workspace, ledger);
     const review = await reviewer.reviewNow(id).catch(asRefusal);
     if (!(review instanceof Problem))
       await reviewer.record(review.proposal, [...review.results, ...(await reviewer.runCommands(review))]);

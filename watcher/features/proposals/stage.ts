@@ -8,12 +8,12 @@ import { quoted } from '../../../schemas/model/text.ts';
 import { lineEndOf } from '../../formats/lines.ts';
 import { commitNamed, treeEntries } from '../../git/entries.ts';
 import { readAsCheckedOut } from '../../git/witness.ts';
-import type { Engine } from '../../loop/engine.ts';
 import { decode } from '../../system/encoding.ts';
 import { byText, isWithin, toWorkspacePath } from '../../tree/paths.ts';
+import type { Workspace } from '../../workspace.ts';
 
 /** Throws unless a proposal may touch this path. Asked when it is staged, and again when it is accepted. */
-export function requireStageable({ tree, scope }: Engine, path: string): void {
+export function requireStageable({ tree, scope }: Workspace, path: string): void {
   const refuse = (why: string): Problem =>
     new Problem('forbidden', `${quoted(path)} ${why}.`, 'Stage only ordinary files of the workspace.');
   if (!isWorkspacePath(path) || path.includes('\\')) throw refuse('is outside the workspace, or in .git');
@@ -31,7 +31,7 @@ export interface Base {
 }
 
 /** A commit's files, or with none the files as they are. */
-export async function baseAt({ tree, place }: Engine, ref: string | undefined): Promise<Base> {
+export async function baseAt({ tree, place }: Workspace, ref: string | undefined): Promise<Base> {
   if (ref === undefined)
     return {
       under: (folder) => [...tree.list(folder, () => false)].map(([path]) => path),
@@ -76,7 +76,7 @@ function edited(path: string, bytes: Buffer, old: string, text: string): Buffer 
 /** The files of a proposal while changes are made to them. */
 export class Stage {
   constructor(
-    private readonly engine: Engine,
+    private readonly workspace: Workspace,
     private readonly base: Base,
     private readonly folder: string,
     private files: StagedFile[] = [],
@@ -84,7 +84,7 @@ export class Stage {
 
   /** From the current folder, unless only the root has such a file or folder. */
   pathOf(typed: string): string {
-    const { tree, place } = this.engine;
+    const { tree, place } = this.workspace;
     if (isAbsolute(typed)) return toWorkspacePath(place.root, typed);
     const [here = '', atRoot = ''] = [this.folder, ''].map((folder) => posix.join(folder, typed).replace(/\/$/, ''));
     const isKnown = (path: string): boolean => tree.exists(path) || this.files.some((file) => file.path === path);
@@ -94,7 +94,7 @@ export class Stage {
 
   /** The file that the changes so far leave at a path. */
   private async at(path: string): Promise<StagedFile | undefined> {
-    requireStageable(this.engine, path);
+    requireStageable(this.workspace, path);
     const staged = this.files.find((file) => file.path === path);
     if (staged || this.files.some(({ from }) => from === path)) return staged;
     const bytes = await this.base.read(path);
@@ -104,7 +104,7 @@ export class Stage {
 
   /** The file at a path, or those in the folder there. */
   private async allAt(path: string): Promise<StagedFile[]> {
-    requireStageable(this.engine, path);
+    requireStageable(this.workspace, path);
     for (const name of this.base.under(path)) await this.at(name);
     const found = this.files.filter((file) => file.path !== null && isWithin(path, file.path));
     if (found.length > 0) return found;
@@ -116,7 +116,7 @@ export class Stage {
   }
 
   private async requireFree(path: string): Promise<void> {
-    const isTaken = (await this.at(path)) !== undefined || this.engine.tree.isFolder(path);
+    const isTaken = (await this.at(path)) !== undefined || this.workspace.tree.isFolder(path);
     const isClashing = this.files.some(
       (file) => file.path !== null && (isWithin(path, file.path) || isWithin(file.path, path)),
     );
@@ -131,7 +131,9 @@ export class Stage {
     else if (change.op === 'move') {
       const named = this.pathOf(change.to);
       const to =
-        change.to.endsWith('/') || this.engine.tree.isFolder(named) ? posix.join(named, posix.basename(path)) : named;
+        change.to.endsWith('/') || this.workspace.tree.isFolder(named)
+          ? posix.join(named, posix.basename(path))
+          : named;
       for (const file of await this.allAt(path)) {
         const target = to + file.path?.slice(path.length);
         await this.requireFree(target);

@@ -6,7 +6,7 @@ import { slicer } from '../../system/slices.ts';
 import { generatedMark } from '../../tree/generated.ts';
 import type { Scope } from '../../tree/scope.ts';
 import { hashOf } from '../../tree/tree.ts';
-import type { Touched } from '../indexer.ts';
+import { nothingTouched, type Touched } from '../indexer.ts';
 import { LineMaker, plain, type SectionName, sectionTitles } from './lines.ts';
 import { paginate, renderLines, Section, type Sized, sized } from './section.ts';
 
@@ -50,7 +50,7 @@ export class Catalog {
     private readonly scope: Scope,
   ) {}
 
-  async update(touched: Touched): Promise<void> {
+  async update(touched: Touched = nothingTouched()): Promise<void> {
     const { db, isFilled } = this;
     const maker = new LineMaker(db, this.scope);
     const pause = slicer();

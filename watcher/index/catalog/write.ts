@@ -61,8 +61,8 @@ export async function writeCatalog(
       try {
         const next = page?.render();
         const isDone = next
-          ? round.tree.replace(path, old, next, round.parts.witness.isStillIdle)
-          : old !== undefined && round.tree.remove(path, old);
+          ? round.parts.writer.replace(path, old, next, round.parts.witness.isStillIdle)
+          : old !== undefined && round.parts.writer.remove(path, old);
         if (!isDone) round.comeBackSoon(round.options.settleMs);
         else changed.push(path);
         if (isDone && next) round.observer.wrote(path, next);

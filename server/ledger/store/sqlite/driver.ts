@@ -3,7 +3,8 @@ import { dirname, join } from 'node:path';
 import type { RecordType } from '../../../../schemas/rules/record-type.ts';
 import { viewColumns } from '../../../../schemas/rules/view.ts';
 import type { Database } from '../../../../watcher/system/database.ts';
-import { readTextIfExists, writeDurably } from '../../../../watcher/system/durable.ts';
+import { writeDurably } from '../../../../watcher/system/durable.ts';
+import { readTextIfExists } from '../../../../watcher/system/read.ts';
 import { type Driver, identifier, literal, type Params } from '../sql/driver.ts';
 
 function viewOf(type: RecordType): string {

@@ -2,9 +2,9 @@ import { posix } from 'node:path';
 import type { OutputOf } from '../../../../schemas/api/calls.ts';
 import { Problem } from '../../../../schemas/model/problem.ts';
 import { oneLine } from '../../../../schemas/model/text.ts';
-import type { Engine } from '../../../loop/engine.ts';
-import type { Database } from '../../../system/database.ts';
+import type { Change } from '../../../change.ts';
 import { hashOf } from '../../../tree/tree.ts';
+import type { Workspace } from '../../../workspace.ts';
 import { convert, type Original, sourceHashOf } from './convert.ts';
 
 /** A name that every system can hold and a wikilink can spell. */
@@ -18,9 +18,10 @@ function safeStem(stem: string): string {
   );
 }
 
-/** Puts a file into the raw layer, unless its content is there already. Needs the lock, and a current index. */
-export async function ingest(db: Database, engine: Engine, given: Original): Promise<OutputOf<'ingest'>> {
-  const { tree, scope, state } = engine;
+/** Puts a file into the raw layer, unless its content is there already. */
+export async function planIngest(workspace: Workspace, given: Original): Promise<Change<OutputOf<'ingest'>>> {
+  const { db } = await workspace.index();
+  const { tree, scope, state } = workspace;
   const original = { ...given, name: posix.basename(given.name.replaceAll('\\', '/')) };
   const hash = sourceHashOf(original.bytes);
   const copies = [
@@ -28,7 +29,7 @@ export async function ingest(db: Database, engine: Engine, given: Original): Pro
     ...state.files.withContent(hashOf(original.bytes)),
   ];
   const earlier = copies.find((path) => scope.layerOf(path) === 'raw');
-  if (earlier) return { path: earlier, hash, created: false };
+  if (earlier) return { result: { path: earlier, hash, created: false } };
 
   const { stem, extension, bytes } = await convert(original);
   const [folder = 'raw'] = scope.settings.layers.raw;
@@ -44,8 +45,8 @@ export async function ingest(db: Database, engine: Engine, given: Original): Pro
         'Rename the file, or change layers.raw or the ignore rules.',
       );
     }
-    if (tree.exists(path) || !tree.replace(path, undefined, bytes)) continue;
-    state.addDeed(path, `Ingest ${path} from ${original.source ?? original.name}`);
-    return { path, hash, created: true };
+    if (tree.exists(path)) continue;
+    const deed = `Ingest ${path} from ${original.source ?? original.name}`;
+    return { result: { path, hash, created: true }, writes: [{ path, before: undefined, after: bytes, deed }] };
   }
 }

@@ -1,39 +1,36 @@
 import { join } from 'node:path';
-import type { Round } from '../guard/round.ts';
 import type { TreeState } from '../state/state.ts';
 import { Cache } from '../system/cache.ts';
 import { Database } from '../system/database.ts';
 import type { Report } from '../system/report.ts';
 import type { DiskTree } from '../tree/disk.ts';
 import type { Scope } from '../tree/scope.ts';
-import { Catalog, type Page } from './catalog/catalog.ts';
-import { type Preserve, writeCatalog } from './catalog/write.ts';
 import { compactWords, fullTextSchema, fullTextVersion, isFragmented } from './full-text.ts';
 import { indexSchema, indexVersion, isFilled } from './graph.ts';
 import { Indexer, nothingTouched, type Touched } from './indexer.ts';
 
-export interface KnowledgeParts {
+export interface IndexParts {
   tree: DiskTree;
   state: TreeState;
   report: Report;
 }
 
-/** A work tree's index, and the catalog that follows from it. Whatever changes either needs the work tree's lock. */
-export class Knowledge {
+/** A work tree's index of notes, links and words. Whatever changes it needs the work tree's lock. */
+export class NoteIndex {
   private reader: Database | undefined;
   private touched: Touched = nothingTouched();
   private isCompacting = false;
-  private catalog: { model: Catalog; pages: Page[] | undefined; dataVersion: unknown } | undefined;
+  private dataVersion: unknown;
 
   private constructor(
     readonly db: Cache,
     private readonly fullText: Cache,
-    private readonly parts: KnowledgeParts,
+    private readonly parts: IndexParts,
   ) {}
 
-  static async open(folder: string, parts: KnowledgeParts): Promise<Knowledge> {
+  static async open(folder: string, parts: IndexParts): Promise<NoteIndex> {
     const db = await Cache.open(join(folder, 'index.db'), indexVersion, indexSchema);
-    return new Knowledge(db, await Cache.open(join(folder, 'words.db'), fullTextVersion, fullTextSchema), parts);
+    return new NoteIndex(db, await Cache.open(join(folder, 'words.db'), fullTextVersion, fullTextSchema), parts);
   }
 
   /** Follows the file table for these paths, or for all. */
@@ -74,22 +71,12 @@ export class Knowledge {
     return this.reader;
   }
 
-  /** Returns the paths that were written or removed. */
-  async writeCatalog(round: Round, preserve: Preserve): Promise<string[]> {
-    // This moves when another process has written to the index, of which the lines in memory know nothing.
-    const dataVersion = this.db.connection.pragma('data_version', { simple: true });
-    const current = this.catalog?.dataVersion === dataVersion ? this.catalog : undefined;
-    const { touched } = this;
-    const model = current?.model ?? new Catalog(this.db, round.view.scope);
-    let pages = Object.values(touched).every((set) => set.size === 0) ? current?.pages : undefined;
-    if (!pages) {
-      this.catalog = undefined;
-      this.touched = nothingTouched();
-      await model.update(touched);
-      pages = model.pages();
-      this.catalog = { model, pages, dataVersion };
-    }
-    return writeCatalog(this.db, round, pages, preserve);
+  /** What has changed since the last call; undefined if that is not known, as when another process has written. */
+  takeTouched(): Touched | undefined {
+    const { touched, dataVersion } = this;
+    this.touched = nothingTouched();
+    this.dataVersion = this.db.connection.pragma('data_version', { simple: true });
+    return dataVersion === this.dataVersion ? touched : undefined;
   }
 
   /** Forgets everything; the next update reads every note. */
@@ -98,7 +85,7 @@ export class Knowledge {
     this.reader = undefined;
     await this.db.reset();
     await this.fullText.reset();
-    this.catalog = undefined;
+    this.dataVersion = undefined;
     this.touched = nothingTouched();
     const { notices } = this.parts.state;
     for (const { subject } of notices.from('index')) notices.forget('index', subject);

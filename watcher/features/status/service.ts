@@ -1,0 +1,64 @@
+import type { CallContext, InputOf, OutputOf, WorkspaceService } from '../../../schemas/api/calls.ts';
+import { formatOf } from '../../formats/formats.ts';
+import { reachLedger, unlessAway } from '../../guard/round.ts';
+import { ledgerLocation } from '../../place/address.ts';
+import type { Workspace } from '../../workspace.ts';
+
+/** The calls about a work tree as a whole: how it stands, and what the guard makes of it. */
+export class StatusService implements WorkspaceService {
+  constructor(private readonly workspace: Workspace) {}
+
+  status(): Promise<OutputOf<'status'>> {
+    const { workspace } = this;
+    const { place, state, config, watching } = workspace;
+    return workspace.healing(async () => {
+      await reachLedger(state, () => workspace.currentView());
+      config.review();
+      return {
+        root: place.root,
+        state_dir: place.stateDir,
+        ledger: ledgerLocation(place),
+        running: watching !== undefined,
+        url: watching?.url ?? null,
+        git: config.current().gitMode,
+        waiting: workspace.waiting,
+        notices: workspace.notices(),
+      };
+    });
+  }
+
+  sync(input: InputOf<'sync'>, context: CallContext): Promise<OutputOf<'sync'>> {
+    return this.workspace.sync(input, context);
+  }
+
+  async check({ staged }: InputOf<'check'>): Promise<OutputOf<'check'>> {
+    const { workspace } = this;
+    const { place, tree, state, ledger, config } = workspace;
+    const [{ inspect }, { IndexTree }] = await Promise.all([
+      import('../../guard/check.ts'),
+      import('../../git/index-tree.ts'),
+    ]);
+    return workspace.healing(async () => {
+      await state.mirror.pull(ledger).catch(state.mirror.rules ? unlessAway : undefined);
+      const wants = (path: string, isStaged: boolean): boolean =>
+        formatOf(path) !== undefined && (isStaged || state.mirror.recordsAt(path).length > 0);
+      const index = staged ? await IndexTree.load(place.repository, place.root, wants) : undefined;
+      const found = await inspect(workspace, index ?? tree, index?.staged);
+      return { items: [config.fault() ?? [], found].flat(), next: null };
+    });
+  }
+
+  async preview({ path, content }: InputOf<'preview'>): Promise<OutputOf<'preview'>> {
+    const { workspace } = this;
+    const { objectionTo } = await import('../../guard/preview.ts');
+    return { objection: await workspace.healing(() => objectionTo(workspace, path, Buffer.from(content))) };
+  }
+
+  async history(input: InputOf<'history'>): Promise<OutputOf<'history'>> {
+    return (await import('../history/versions.ts')).history(this.workspace, input);
+  }
+
+  async revert(input: InputOf<'revert'>, context: CallContext): Promise<OutputOf<'revert'>> {
+    return (await import('../history/versions.ts')).revert(this.workspace, input, context);
+  }
+}

@@ -1,0 +1,30 @@
+import type { Tree } from '../tree/tree.ts';
+import type { CommitResult, Committer, Offer } from './committer.ts';
+import { Packer } from './pack.ts';
+import type { GitFacts, GitScribe } from './ports.ts';
+import { readGitConfig } from './program.ts';
+import { Publisher } from './publish.ts';
+import type { Checkout } from './repository.ts';
+import { snapshotRef } from './snapshot-ref.ts';
+import type { RepositoryWitness } from './witness.ts';
+
+/** Commits to the real repository. What builds a commit is loaded only when there is one to make. */
+export function repositoryScribe(
+  checkout: Checkout & { treeDir: string },
+  { tree, facts, witness }: { tree: Tree; facts: GitFacts; witness: RepositoryWitness },
+): GitScribe {
+  const publisher = new Publisher(checkout.repository, checkout.treeDir);
+  const packer = new Packer(checkout.repository, facts);
+  let committer: Committer | undefined;
+  return {
+    recover: () => publisher.recover(),
+    async commit(branch: string | undefined, offer: Offer): Promise<CommitResult> {
+      committer ??= new (await import('./committer.ts')).Committer({ ...checkout, tree, publisher });
+      const result = await committer.commit(branch ?? snapshotRef(checkout), offer, readGitConfig(checkout.root));
+      if (result.commit && branch) witness.vouchForIndex();
+      if (result.commit) packer.noteCommit(result.commit.paths.length);
+      return result;
+    },
+    close: () => packer.close(),
+  };
+}

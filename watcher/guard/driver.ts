@@ -1,0 +1,46 @@
+import { Problem } from '../../schemas/model/problem.ts';
+import { slicer } from '../system/slices.ts';
+import { planFile } from './plan/plan.ts';
+import type { Case, Plan, Verdict } from './plan/verdict.ts';
+import type { View } from './plan/view.ts';
+
+/** Files planned together. Their ledger commands go out at once, and so share a commit. */
+export const batchSize = 128;
+
+export type Question<Step extends Plan['step']> = [Case, Extract<Plan, { step: Step }>];
+
+/** What answers the planner and takes its verdicts: the real world, or a dry run. Each returns the files to plan again. */
+export interface World {
+  view: View;
+  /** Asked before each round of planning. If not, all its files are postponed. */
+  mayPlan(): Promise<boolean>;
+  askGit(questions: Question<'ask_git'>[]): Promise<Case[]>;
+  askLedger(questions: Question<'ask_ledger'>[]): Promise<Case[]>;
+  finish(file: Case, verdict: Verdict): Promise<Case[]>;
+  postpone(file: Case): void;
+}
+
+/** Plans files until each has its verdict or is postponed. It is the planner's only caller. */
+export async function drive(files: Case[], world: World): Promise<void> {
+  const pause = slicer();
+  for (let queue = files; queue.length > 0; ) {
+    const mayPlan = await world.mayPlan();
+    const next: Case[] = [];
+    const forGit: Question<'ask_git'>[] = [];
+    const forLedger: Question<'ask_ledger'>[] = [];
+    for (const file of queue) {
+      const plan: Plan = mayPlan ? planFile(file, world.view) : { step: 'wait' };
+      if (plan.step === 'ask_git') forGit.push([file, plan]);
+      else if (plan.step === 'ask_ledger') forLedger.push([file, plan]);
+      else if (plan.step === 'finish') next.push(...(await world.finish(file, plan)));
+      else world.postpone(file);
+      await pause();
+    }
+    queue = [...next, ...(await world.askGit(forGit)), ...(await world.askLedger(forLedger))];
+  }
+}
+
+/** Gives a file the ledger's answer to the command that its plan asked for. */
+export function noteAnswer([file, { command }]: Question<'ask_ledger'>, answer: unknown): void {
+  file.answers = { ...file.answers, [command.kind]: answer instanceof Problem ? answer : 'accepted' };
+}

@@ -1,0 +1,136 @@
+import { asRefusal, Problem } from '../../schemas/model/problem.ts';
+import { wayOutOf } from '../git/activity.ts';
+import type { Observer } from '../guard/observe.ts';
+import type { Entry, Move, Write } from '../state/journal.ts';
+import { keyLifeMs, type Outcome } from '../state/replies.ts';
+import { slicer } from '../system/slices.ts';
+import { sameBytes } from '../tree/tree.ts';
+import type { LoopParts } from './parts.ts';
+
+/** How often a write is tried while its file keeps being saved. */
+const maxTries = 10;
+
+/** A change is `fresh` while its caller waits for it. One that is `found` may be half done. */
+export type Origin = 'fresh' | 'found';
+
+/** Sends the commands under the entry's own key, so that after a crash they are answered and not run again. */
+async function askLedger(
+  { ledgerAs, journal, writer, state, clock }: LoopParts,
+  entry: Entry,
+): Promise<Outcome['records']> {
+  const { id, commands, optional, writes } = entry;
+  if (commands.length === 0) return [];
+  const ledger = ledgerAs(entry.caller);
+  const answer = await ledger.runCommands({ commands }, { idempotencyKey: id }).catch(asRefusal);
+  if (answer instanceof Problem) {
+    // Once the ledger has forgotten the key, its no may be about the very change to which it once said yes.
+    for (const { path, after } of clock.now() - entry.at > keyLifeMs ? writes : [])
+      if (after)
+        state.notices.setRescued(path, writer.keepAside(path, after), 'What an interrupted change would have written');
+    journal.end();
+    throw answer;
+  }
+  await Promise.all(
+    optional.map((command, at) =>
+      ledger.runCommands({ commands: [command] }, { idempotencyKey: `${id} ${at}` }).catch(asRefusal),
+    ),
+  );
+  if (writes.length > 0) journal.noteAccepted(answer.items);
+  return answer.items;
+}
+
+async function requireGitIdle({ witness }: LoopParts): Promise<void> {
+  const hold = await witness.busy();
+  if (hold) throw new Problem('unavailable', `No file is written while ${hold.cause}.`, wayOutOf(hold));
+}
+
+/**
+ * Says whether the file has the change. One that was saved since the change was planned is merged with it. Where the
+ * two overlap, the save stands, unless the ledger has accepted the change: then the save is kept aside.
+ */
+async function write(
+  parts: LoopParts,
+  observer: Observer,
+  { path, before, after }: Write,
+  isBinding: boolean,
+): Promise<boolean> {
+  const { tree, writer, witness, state } = parts;
+  for (let tries = 0; tries < maxTries; tries++) {
+    const present = tree.stat(path) && tree.read(path);
+    const isOvertaken = !sameBytes(present, before) && !sameBytes(present, after);
+    const merged =
+      isOvertaken && before && present && after
+        ? (await import('../formats/three-way.ts')).mergeVersions(before, present, after)
+        : undefined;
+    if (isOvertaken && !merged && !isBinding) return false;
+    if (isOvertaken && !merged && present) state.notices.setRescued(path, writer.keepAside(path, present));
+    const next = merged ?? after;
+    const isDone =
+      sameBytes(present, next) ||
+      (next ? writer.replace(path, present, next, witness.isStillIdle) : present && writer.remove(path, present));
+    if (!isDone) {
+      await requireGitIdle(parts);
+      continue;
+    }
+    if (!next) observer.removed(path);
+    else if (!merged) observer.wrote(path, next);
+    return true;
+  }
+  // Something else is in its place, or keeps changing it. Insisting would hold up every later change.
+  if (after && isBinding)
+    state.notices.setRescued(path, writer.keepAside(path, after), 'It could not be written. What it should hold');
+  return false;
+}
+
+function move({ tree, writer }: LoopParts, observer: Observer, { from, to }: Move): void {
+  if (!tree.exists(from) || tree.exists(to)) return;
+  writer.move(from, to);
+  // They were quiet before, and a rename is no save.
+  for (const [path] of tree.list(to, () => false)) observer.moved(path);
+}
+
+/**
+ * Does what the journal holds: the ledger first, then the files, then the answer for its key. Each step can be repeated,
+ * so after a crash this same function rolls the change forward. Undefined if it came to nothing, and may be planned again.
+ */
+export async function carryOut(
+  parts: LoopParts,
+  observer: Observer,
+  entry: Entry,
+  origin: Origin,
+): Promise<Outcome | undefined> {
+  const { journal, state, clock } = parts;
+  const { moves, writes } = entry;
+  const records = entry.records ?? (await askLedger(parts, entry));
+  const skipped: string[] = [];
+  let hasBegun = records.length > 0;
+  try {
+    if (moves.length + writes.length > 0) await requireGitIdle(parts);
+    for (const one of moves) {
+      move(parts, observer, one);
+      hasBegun = true;
+    }
+    const pause = slicer();
+    for (const one of writes) {
+      const isWritten = await write(parts, observer, one, records.length > 0);
+      if (!isWritten) skipped.push(one.path);
+      else if (one.deed) state.addDeed(one.path, one.deed);
+      hasBegun ||= isWritten;
+      await pause();
+    }
+  } catch (error) {
+    // Its caller hears that it failed, so it must not happen later by surprise.
+    if (!hasBegun && origin === 'fresh') journal.end();
+    throw error;
+  }
+  if (!hasBegun) {
+    journal.end();
+    return undefined;
+  }
+  const outcome = { result: entry.result, records, skipped };
+  journal.transaction(() => {
+    journal.replies.keep(entry.slot, outcome, clock.now());
+    journal.end(entry.owed && { ...entry.owed, commanded: records[0]?.id });
+  });
+  return outcome;
+}

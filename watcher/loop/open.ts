@@ -1,0 +1,79 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type { LedgerClient } from '../../schemas/api/client.ts';
+import { asProblem } from '../../schemas/model/problem.ts';
+import { repositoryScribe } from '../git/scribe.ts';
+import { RepositoryWitness } from '../git/witness.ts';
+import { withEvidence } from '../guard/evidence.ts';
+import { readAddress } from '../place/address.ts';
+import { openTree } from '../place/open-tree.ts';
+import type { Place } from '../place/place.ts';
+import { Journal } from '../state/journal.ts';
+import { ConfigSource } from '../state/live-config.ts';
+import { Pulse } from '../state/pulse.ts';
+import { TreeState } from '../state/state.ts';
+import { upgradeChangeset, upgradeState } from '../state/upgrade.ts';
+import { systemClock } from '../system/clock.ts';
+import { ProcessLock } from '../system/lock.ts';
+import type { Report } from '../system/report.ts';
+import type { DiskTree } from '../tree/disk.ts';
+import { Replacer } from '../tree/replace.ts';
+import { Indexing } from './indexing.ts';
+import type { LoopParts } from './parts.ts';
+
+/** The parts of a work tree that is really on a disk. */
+export interface DiskParts extends LoopParts {
+  place: Place;
+  tree: DiskTree;
+  config: ConfigSource;
+  indexing: Indexing;
+}
+
+export async function openParts(
+  place: Place,
+  { ledger, ledgerAs }: { ledger: LedgerClient; ledgerAs: LoopParts['ledgerAs'] },
+  report: Report,
+): Promise<DiskParts> {
+  const { root, treeDir } = place;
+  mkdirSync(treeDir, { recursive: true, mode: 0o700 });
+  const pulse = new Pulse();
+  const damaged: string[] = [];
+  const journal = Journal.open(join(treeDir, 'journal.db'), (keptAt) => damaged.push(keptAt));
+  const tell: Report = (notice) => {
+    report(notice);
+    pulse.beat();
+  };
+  const state = await TreeState.open(join(treeDir, 'mirror.db'), tell, (db) => upgradeState(db, journal));
+  for (const keptAt of damaged)
+    state.notices.setRescued(
+      '.',
+      keptAt,
+      'The journal was damaged, so a change that was under way may be incomplete. It',
+    );
+  const lock = new ProcessLock(join(treeDir, 'write.lock'), report);
+  const changeset = join(treeDir, 'changeset.json');
+  if (existsSync(changeset)) await lock.hold(() => upgradeChangeset(changeset, journal, ledger)).catch(asProblem);
+
+  const tree = openTree(place);
+  const witness = new RepositoryWitness(place.repository, root, state);
+  return {
+    place,
+    clock: systemClock,
+    tree,
+    writer: new Replacer(tree, treeDir, (path, keptAt) => state.notices.setRescued(path, keptAt)),
+    state,
+    journal,
+    lock,
+    config: new ConfigSource(root, state),
+    witness,
+    scribe: repositoryScribe(place, { tree, facts: state, witness }),
+    indexing: new Indexing(treeDir, { tree, state, report }),
+    ledger,
+    ledgerAs,
+    isLedgerShared: () => readAddress(place.stateDir).remote !== undefined,
+    checkArgs: (args) => withEvidence(place, args),
+    report,
+    waits: new Set(),
+    pulse,
+  };
+}

@@ -1,0 +1,22 @@
+import type { LedgerClient } from '../../schemas/api/client.ts';
+import type { Caller } from '../../schemas/model/caller.ts';
+import type { CommitParts } from '../commit/commits.ts';
+import type { ConfigSource } from '../state/live-config.ts';
+import type { Pulse } from '../state/pulse.ts';
+import type { Wait } from '../system/clock.ts';
+import type { ProcessLock } from '../system/lock.ts';
+import type { Indexing } from './indexing.ts';
+
+/** All that the loop knows of the world. open.ts gives it the real one, and the simulation its own. */
+export interface LoopParts extends CommitParts {
+  config: Pick<ConfigSource, 'current' | 'scope' | 'forget' | 'review' | 'isKnown'>;
+  indexing: Omit<Indexing, 'index'>;
+  lock: Pick<ProcessLock, 'hold' | 'close'>;
+  ledgerAs(caller: Caller): LedgerClient;
+  /** Whether others can restore the ledger, and so must this work tree be told when it has gone back. */
+  isLedgerShared(): boolean;
+  /** The calls that are waiting right now. */
+  waits: Set<Wait>;
+  /** Beats when a file or a notice has changed. */
+  pulse: Pulse;
+}

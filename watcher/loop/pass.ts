@@ -1,0 +1,132 @@
+import { configFileName } from '../../schemas/model/config.ts';
+import { asProblem } from '../../schemas/model/problem.ts';
+import { countOf } from '../../schemas/model/text.ts';
+import type { Commits } from '../commit/commits.ts';
+import { beginRound, guard, type Mode } from '../guard/guard.ts';
+import { noteIgnoredTypes } from '../guard/ignored-types.ts';
+import type { Round } from '../guard/round.ts';
+import { Wait } from '../system/clock.ts';
+import type { LoopParts } from './parts.ts';
+
+/** An editor's `git status` takes index.lock for a moment, which is no reason for `sync` to give up. */
+const lockPatienceMs = 500;
+
+/** What passes know of Git from one to the next. */
+export interface GitSighting {
+  /** HEAD and the index, as the last pass over every file found them or gradline's own commit left them. */
+  signature: string | undefined;
+  /** The catalog has yet to catch up with what Git brought. Left dirty, it would block the next switch or merge. */
+  isFollowed: boolean;
+}
+
+interface Pass extends LoopParts {
+  mode: Mode;
+  commits: Commits;
+  git: GitSighting;
+  round: Round;
+  /** The files and folders to look at. */
+  paths: Set<string>;
+}
+
+type Step = (pass: Pass) => void | Promise<void>;
+
+/** Whoever moves HEAD or the index may have changed any file, and which of them Git has. */
+function followGit({ witness, git, paths, commits }: Pass): void {
+  const signature = witness.signature();
+  if (signature === git.signature) return;
+  Object.assign(git, { signature, isFollowed: true });
+  paths.add('');
+  commits.addAll();
+}
+
+/** New ignore rules, settings or rules can make any file another thing. */
+function followScope({ state, round, paths }: Pass): void {
+  if ([...paths].some((path) => /(^|\/)\.gitignore$/.test(path))) paths.add('');
+  const { settings, rules } = round.view.scope;
+  const scope = JSON.stringify([settings, rules]);
+  if (state.fact('scope') === scope) return;
+  state.files.distrustAll();
+  state.setFact('scope', scope);
+  paths.add('');
+}
+
+async function outwaitLock(pass: Pass): Promise<void> {
+  const wait = new Wait(pass, lockPatienceMs);
+  let hold = await pass.witness.busy();
+  while (hold?.kind === 'lock' && (await wait.until(pass.clock.now() + 20, hold.cause)))
+    hold = await pass.witness.busy();
+}
+
+async function observe({ tree, round, paths }: Pass): Promise<void> {
+  round.isFull = paths.has('');
+  if (round.isFull) tree.forgetIgnoreRules();
+  await round.observer.scan([...paths].sort());
+}
+
+async function guardFiles({ round, mode, commits, indexing }: Pass): Promise<void> {
+  const wasHolding = commits.isHolding;
+  commits.isHolding = await guard(round, mode);
+  const { changed } = round.observer;
+  if (mode.is === 'sync' || commits.isHolding !== wasHolding || changed.has(configFileName)) commits.addAll();
+  commits.add([...changed, ...round.released]);
+  commits.add(round.written, { isProjected: true, isUrgent: true });
+  indexing.mark(changed);
+}
+
+/** Keeps true the notices that are about no one file. */
+function reviewNotices({ mode, round, config, state, tree, writer, isLedgerShared }: Pass): void {
+  const { notices } = state;
+  config.review();
+  // Whoever restores a local ledger knows it. A server's clones have to be told, until the next `sync`.
+  const seq = Number(state.fact('rewound') ?? 0);
+  if (seq > 1 && isLedgerShared()) {
+    const message = `The server's ledger has gone back, as after a restore: it no longer has event ${seq}. Files that show lost revisions are left as they are. \`gradline sync\` lists them, and clears this notice.`;
+    notices.setGeneral('rewind', { code: 'ledger_rewound', message });
+  } else if (mode.is === 'sync') notices.setGeneral('rewind', undefined);
+  if (seq > 0) state.setFact('rewound', '0');
+  if (!round.isFull) return;
+  noteIgnoredTypes(tree, round.view.scope, notices);
+  writer.sweep();
+  for (const { subject } of notices.from('rescue'))
+    if (!writer.stillKeeps(subject)) notices.set('rescue', subject, undefined);
+}
+
+async function updateCatalog({ mode, round, config, commits, indexing, git, writer, report }: Pass): Promise<void> {
+  if (commits.isHolding || !config.isKnown) return;
+  await indexing.update(round.view.scope, round.isFull);
+  const written = await indexing.writeCatalog(round, async (edited) => {
+    for (const path of await commits.keep(edited, mode.is === 'sync')) {
+      const keptAt = writer.keepAside(path, edited.get(path) ?? Buffer.alloc(0));
+      report({ event: 'catalog', path, message: `what it held is kept as ${keptAt}` });
+    }
+  });
+  const others = written.length > 1 ? `, with ${countOf(written.length - 1, 'other file')}` : '';
+  for (const path of written.slice(-1)) report({ event: 'catalog', path, message: `regenerated${others}` });
+  commits.add(written, { isProjected: true, isUrgent: git.isFollowed });
+  git.isFollowed &&= round.dueAt !== undefined;
+}
+
+const steps: Record<Mode['is'], Step[]> = {
+  narrow: [observe, guardFiles, reviewNotices],
+  routine: [followGit, followScope, observe, guardFiles, reviewNotices, updateCatalog],
+  sync: [outwaitLock, followGit, followScope, observe, guardFiles, reviewNotices, updateCatalog],
+};
+
+/** Takes what has changed through the guard and the index, and queues it for Git. Needs the work tree's lock. */
+export async function runPass(parts: LoopParts, commits: Commits, git: GitSighting, mode: Mode): Promise<Round> {
+  const { config, scribe, indexing, pulse } = parts;
+  const paths = new Set(mode.is === 'sync' ? [''] : mode.paths);
+  // A failure here is reported by the next commit, which tries again.
+  await scribe.recover().catch(asProblem);
+  if (paths.has(configFileName)) config.forget();
+  const round = await beginRound(parts, () => config.scope(), {
+    settleMs: mode.is === 'sync' ? 0 : config.current().settleMs,
+    sparesDelivered: mode.is !== 'sync' && !commits.branch,
+    commanded: mode.is === 'narrow' ? mode.commanded : undefined,
+  });
+  const wasBehind = indexing.isBehind();
+  for (const step of steps[mode.is]) await step({ ...parts, mode, commits, git, round, paths });
+  commits.noteHold(round.gitBusy, mode.is === 'sync');
+  if (wasBehind || round.observer.changed.size > 0) pulse.beat();
+  return round;
+}

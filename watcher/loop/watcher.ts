@@ -1,0 +1,142 @@
+import { type FSWatcher as NodeWatcher, watch as watchFolder } from 'node:fs';
+import { basename } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { FSWatcher } from 'chokidar';
+import { errorCode, toProblem } from '../../schemas/model/problem.ts';
+import { isHiddenName, isLitterName, toWorkspacePath } from '../tree/paths.ts';
+import { watchFolders } from './file-events.ts';
+import type { Loop } from './loop.ts';
+import type { DiskParts } from './open.ts';
+import { blindRescanMs, failureRetryMs, Schedule } from './schedule.ts';
+
+const longPollMs = 30_000;
+const afterGitMs = 50;
+
+/** Feeds the schedule with what happens to files, Git and the ledger, and wakes it when it is due. */
+export class Watcher {
+  readonly schedule: Schedule;
+  private readonly parts: DiskParts;
+  private readonly stopping = new AbortController();
+  private files: FSWatcher | undefined;
+  private git: NodeWatcher | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private timerAt = Number.POSITIVE_INFINITY;
+  private running: Promise<void> | undefined;
+  private following: Promise<void> | undefined;
+  /** The ignore settings under which the folders to watch were chosen. */
+  private watchedFor = '';
+
+  constructor(private readonly loop: Loop<DiskParts>) {
+    this.parts = loop.parts;
+    this.schedule = new Schedule(loop);
+  }
+
+  /** Resolves after the first pass. */
+  async start(): Promise<void> {
+    const { state, place } = this.parts;
+    state.notices.setGeneral('watch', undefined);
+    this.running = this.watchFiles().then(() => this.schedule.work());
+    try {
+      this.git = watchFolder(place.repository.gitDir, () => this.want(afterGitMs)).on('error', (error) =>
+        this.goBlind(error),
+      );
+    } catch (error) {
+      this.goBlind(error);
+    }
+    await this.running;
+    this.running = undefined;
+    this.loop.onProgress = () => this.setTimer();
+    this.following = this.follow();
+    this.setTimer();
+  }
+
+  private async watchFiles(): Promise<void> {
+    const wanted = JSON.stringify(this.parts.config.current().settings.ignore);
+    if (this.watchedFor === wanted) return;
+    const previous = this.files;
+    this.watchedFor = wanted;
+    this.files = await watchFolders(
+      this.parts,
+      (path) => this.mark(path),
+      (error) => this.goBlind(error),
+    );
+    await previous?.close();
+    this.schedule.rescan();
+  }
+
+  private goBlind(error: unknown): void {
+    if (errorCode(error) === 'ENOENT') return;
+    this.schedule.rescan({ isBlind: true });
+    const message = `Some folders cannot be watched (${toProblem(error).message}), so saves are found by scanning every ${blindRescanMs / 1000} s. \`gradline doctor\` has the remedy.`;
+    this.parts.state.notices.setGeneral('watch', { code: 'watch_failed', message });
+    this.setTimer();
+  }
+
+  private mark(absolute: string): void {
+    const name = basename(absolute);
+    const path = toWorkspacePath(this.parts.place.root, absolute);
+    if (name === '.gitignore') this.watchedFor = '';
+    else if (path !== '' && (isHiddenName(name) || isLitterName(name))) return;
+    this.schedule.mark(path.startsWith('../') ? '' : path);
+    this.setTimer();
+  }
+
+  private want(afterMs: number): void {
+    this.schedule.want(afterMs);
+    this.setTimer();
+  }
+
+  private setTimer(): void {
+    if (this.running || this.stopping.signal.aborted) return;
+    const { dueAt } = this.schedule;
+    if (dueAt >= this.timerAt) return;
+    clearTimeout(this.timer);
+    this.timerAt = dueAt;
+    this.timer = setTimeout(() => this.wake(), Math.max(0, dueAt - this.parts.clock.now()));
+  }
+
+  private wake(): void {
+    this.timerAt = Number.POSITIVE_INFINITY;
+    this.running = this.schedule
+      .work()
+      .then(() => (this.schedule.failure ? undefined : this.watchFiles()))
+      .catch(() => this.schedule.rescan({ isBlind: true }))
+      .finally(() => {
+        this.running = undefined;
+        this.setTimer();
+      });
+  }
+
+  /** Waits on the ledger's events. The pass reads them; this only wakes it. */
+  private async follow(): Promise<void> {
+    const { signal } = this.stopping;
+    const { state, ledger } = this.parts;
+    let after = state.mirror.position.seq;
+    let isAway = false;
+    while (!signal.aborted) {
+      try {
+        const { head } = await ledger.listEvents({ after, limit: 1, wait_ms: isAway ? 0 : longPollMs }, { signal });
+        const { restMs } = this.schedule;
+        if (head.seq !== after || isAway) this.want(restMs);
+        isAway = false;
+        after = head.seq;
+        if (restMs > 0) await delay(restMs);
+      } catch {
+        isAway = true;
+        // The pass says why the ledger is away.
+        if (!state.notices.get('ledger')) this.want(0);
+        await delay(failureRetryMs, undefined, { signal }).catch(() => undefined);
+      }
+    }
+  }
+
+  /** Finishes the work under way, and what is waiting. */
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    clearTimeout(this.timer);
+    await this.running;
+    this.git?.close();
+    await Promise.all([this.files?.close(), this.following]);
+    await this.schedule.finish();
+  }
+}

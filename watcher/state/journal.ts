@@ -1,0 +1,165 @@
+import { chmodSync, renameSync } from 'node:fs';
+import Sqlite from 'better-sqlite3';
+import * as z from 'zod';
+import { commandSchema } from '../../schemas/api/command.ts';
+import { roleSchema, viaSchema } from '../../schemas/model/caller.ts';
+import { recordSchema } from '../../schemas/model/record.ts';
+import { Database, isCorruption } from '../system/database.ts';
+import { Outbox, outboxSchema } from './outbox.ts';
+import { Replies, repliesSchema } from './replies.ts';
+
+const schema = `
+  CREATE TABLE IF NOT EXISTS change (only INTEGER PRIMARY KEY, entry TEXT);
+  CREATE TABLE IF NOT EXISTS writes (path TEXT, before BLOB, after BLOB, deed TEXT);
+  CREATE TABLE IF NOT EXISTS owed (owed TEXT);
+  ${outboxSchema}; ${repliesSchema}`;
+
+/** Where commits fail for good, older changes lose their own commit, and go into the next ordinary one. */
+const maxOwed = 100;
+
+/** One file of a change. Undefined is no file. */
+export interface Write {
+  path: string;
+  before: Buffer | undefined;
+  after: Buffer | undefined;
+  /** What was done to it, for the commit's message. */
+  deed?: string;
+}
+
+const owedSchema = z.object({
+  /** `workspace` takes the catalog along; `files` looks at no others than `paths`. */
+  reach: z.enum(['files', 'workspace']),
+  paths: z.array(z.string()),
+  /** The record whose file is to show it. */
+  commanded: z.string().optional(),
+  /** Absent where the files are left uncommitted. `also` is committed even from outside the layers. */
+  commit: z
+    .object({
+      headline: z.object({ subject: z.string(), kind: z.literal('move').optional() }).optional(),
+      also: z.array(z.string()),
+    })
+    .optional(),
+});
+
+/** What a change still lacks once its files are written: a pass over them, and their commit. */
+export type Owed = z.infer<typeof owedSchema>;
+
+const entrySchema = z.object({
+  at: z.number(),
+  caller: z.object({ actor: z.string(), role: roleSchema, via: viaSchema, token: z.string().optional() }),
+  /** The idempotency key of its commands, under which they can be sent again. */
+  id: z.string(),
+  commands: z.array(commandSchema),
+  optional: z.array(commandSchema),
+  /** The ledger's answer, once it has said yes. */
+  records: z.array(recordSchema.nullable()).optional(),
+  moves: z.array(z.object({ from: z.string(), to: z.string() })),
+  owed: owedSchema.optional(),
+  result: z.unknown().optional(),
+  /** Where its outcome is to be remembered, if its caller gave a key. */
+  slot: z.object({ key: z.string(), request: z.string() }).optional(),
+});
+
+/** A change that has been decided on. */
+export type Entry = z.infer<typeof entrySchema> & { writes: Write[] };
+
+export type Move = Entry['moves'][number];
+
+type WriteRow = [path: string, before: Buffer | null, after: Buffer | null, deed: string | null];
+
+function connect(path: string): Database {
+  const db = new Database(path);
+  try {
+    // An entry can hold a token or a sealed rationale, of which no trace may stay in a log or a free page.
+    db.connection.exec('PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON');
+    if (db.connection.pragma('quick_check', { simple: true }) !== 'ok')
+      throw new Sqlite.SqliteError(path, 'SQLITE_CORRUPT');
+    if (db.version > 0) return db;
+    if (!db.connection.memory) chmodSync(path, 0o600);
+    db.connection.pragma('auto_vacuum = FULL');
+    db.transaction(() => db.connection.exec(`${schema}; PRAGMA user_version = 1`));
+    return db;
+  } catch (error) {
+    db.close();
+    throw error;
+  }
+}
+
+/**
+ * What a work tree must not forget, since nothing else knows it: the change under way, the commits that changes are
+ * owed, the answers to idempotency keys, and the outbox. Every step is synced, and healing leaves it alone.
+ */
+export class Journal {
+  readonly outbox: Outbox;
+  readonly replies: Replies;
+
+  private constructor(private readonly db: Database) {
+    this.outbox = new Outbox(db);
+    this.replies = new Replies(db);
+  }
+
+  /** One that is damaged would stop all work, so it is put aside, and `onDamage` is told where. */
+  static open(path: string, onDamage: (keptAt: string) => void): Journal {
+    try {
+      return new Journal(connect(path));
+    } catch (error) {
+      if (!isCorruption(error)) throw error;
+      const keptAt = `${path}.damaged-${Date.now()}`;
+      renameSync(path, keptAt);
+      onDamage(keptAt);
+      return new Journal(connect(path));
+    }
+  }
+
+  transaction<T>(work: () => T): T {
+    return this.db.transaction(work);
+  }
+
+  /** There is room for one change at a time. */
+  begin({ writes, ...entry }: Entry): void {
+    this.transaction(() => {
+      this.db.run('INSERT INTO change VALUES (1, ?)', JSON.stringify(entry));
+      for (const { path, before, after, deed } of writes)
+        this.db.run('INSERT INTO writes VALUES (?, ?, ?, ?)', path, before, after, deed);
+    });
+  }
+
+  entry(): Entry | undefined {
+    const [text] = this.db.column<string>('SELECT entry FROM change');
+    if (text === undefined) return undefined;
+    const writes = this.db.rows<WriteRow>('SELECT * FROM writes ORDER BY rowid').map(([path, before, after, deed]) => ({
+      path,
+      before: before ?? undefined,
+      after: after ?? undefined,
+      deed: deed ?? undefined,
+    }));
+    return { ...entrySchema.parse(JSON.parse(text)), writes };
+  }
+
+  noteAccepted(records: NonNullable<Entry['records']>): void {
+    this.db.run("UPDATE change SET entry = json_set(entry, '$.records', json(?))", JSON.stringify(records));
+  }
+
+  /** Ends the change under way: as done, with what it is owed, or as never begun. */
+  end(owed?: Owed): void {
+    this.transaction(() => {
+      this.db.connection.exec('DELETE FROM change; DELETE FROM writes');
+      if (owed) this.db.run('INSERT INTO owed VALUES (?)', JSON.stringify(owed));
+      this.db.run('DELETE FROM owed WHERE rowid <= (SELECT max(rowid) FROM owed) - ?', maxOwed);
+    });
+  }
+
+  /** By their numbers, oldest first. There are several only while Git takes no commit. */
+  owed(): [number, Owed][] {
+    const rows = this.db.rows<[number, string]>('SELECT rowid, owed FROM owed ORDER BY rowid');
+    return rows.map(([number, text]) => [number, owedSchema.parse(JSON.parse(text))]);
+  }
+
+  notePaid(number: number): void {
+    this.db.run('DELETE FROM owed WHERE rowid = ?', number);
+  }
+
+  close(): void {
+    this.db.close();
+  }
+}

@@ -1,0 +1,42 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Report } from './report.ts';
+
+/** Time as the loop and `change` know it, so that a simulation can stand in for it. */
+export interface Clock {
+  now(): number;
+  sleep(ms: number): Promise<void>;
+}
+
+export const systemClock: Clock = { now: Date.now, sleep: delay };
+
+/** A wait that is over sooner is not worth a word. */
+export const noticeableWaitMs = 1000;
+
+/** The waiting of one call. It has a bound, and says what it is for once it lasts. */
+export class Wait {
+  private sleptMs = 0;
+  cause = '';
+  private said: string | undefined;
+
+  constructor(
+    private readonly parts: { clock: Clock; report: Report; waits: Set<Wait> },
+    private readonly boundMs: number,
+  ) {}
+
+  /** Sleeps until then, or returns false if that would pass the bound. */
+  async until(time: number, cause: string): Promise<boolean> {
+    const { clock, report, waits } = this.parts;
+    const ms = Math.max(1, time - clock.now());
+    this.sleptMs += ms;
+    if (this.sleptMs > this.boundMs) return false;
+    if (this.sleptMs >= noticeableWaitMs && this.said !== cause) {
+      this.said = cause;
+      report({ event: 'waiting', message: cause });
+    }
+    this.cause = cause;
+    waits.add(this);
+    await clock.sleep(ms);
+    waits.delete(this);
+    return true;
+  }
+}
