@@ -134,7 +134,7 @@ export function addKnowledgeCommands(program: Command, act: Act): void {
     .description('put Markdown, text, saved pages or attachments into the raw layer')
     .argument('<file...>')
     .option('--source <url>', 'where it came from')
-    .option('--charset <name>', 'the encoding of a file that does not declare one')
+    .option('--charset <name>', 'the encoding of a file that declares none, or a wrong one')
     .action(act(ingest));
   program.command('reindex').description('build the index and the catalog afresh').action(act(reindex));
 }

@@ -301,7 +301,6 @@ describe('ingest', () => {
     ['<meta http-equiv="Content-Type" content="text/html; charset=Shift_JIS">', [0x93, 0x8c, 0x8b, 0x9e], '東京'],
     [`<!--${' '.repeat(2000)}--><meta charset=big5>`, [0xb1, 0x62, 0xa5, 0xbb], '帳本'],
     ['<meta charset="iso-8859-1">', [0x93, 0xe9, 0x94], '“é”'],
-    ['<meta charset="gb2312">', '账本', '账本'],
     ['', '账本', '账本'],
   ])('takes the main content of page number %#', async (head, bytes, word) => {
     const space = await Space.create();
@@ -313,6 +312,27 @@ describe('ingest', () => {
     expect(text).toMatch(/\[About\]\(https:\/\/example.com\/about\) run .*\| v \|/s);
     expect(text).not.toMatch(/Menu|Copyright|track|javascript/);
     expect([await findings(space), space.git('status', '--porcelain')]).toEqual([[], '']);
+  });
+
+  it.each([
+    ['UTF-8 that is declared as GBK', '<meta charset="gb2312">', '账本里', undefined, 'utf-8'],
+    ['GBK that is not declared', '', [0xd5, 0xcb, 0xb1, 0xbe, 0xc0, 0xef], undefined, 'gbk'],
+    ['an encoding that no browser reads', '<meta charset="hz-gb-2312">', '账本里', undefined, 'utf-8'],
+    ['a charset that does not exist', '', '账本里', 'klingon', 'utf-8'],
+  ])('refuses %s, until it is told the encoding', async (_, head, bytes, wrong, charset) => {
+    const space = await Space.create();
+    await expect(ingest(space, 'a.html', page(head, bytes), { charset: wrong })).rejects.toMatchObject({
+      code: 'unreadable',
+      hint: expect.stringContaining('--charset'),
+    });
+    expect(space.read((await ingest(space, 'a.html', page(head, bytes), { charset })).path)).toContain('账本里');
+  });
+
+  it('reads a text by its byte order mark, and not by a tag in it', async () => {
+    const space = await Space.create();
+    const text = '<meta charset="gbk"> 账本';
+    for (const bytes of [Buffer.from(text), Buffer.from(`\ufeff${text}`, 'utf16le')])
+      expect(space.read((await ingest(space, 'a.txt', bytes)).path)).toContain(`\n\n${text}`);
   });
 
   it('keeps all of what a page marks as its main content, and guesses where it marks none', async () => {

@@ -1,8 +1,7 @@
-import { isUtf8 } from 'node:buffer';
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
-import { normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
-import sniffEncoding from 'html-encoding-sniffer';
+import { normalizeEncoding } from '@exodus/bytes/encoding.js';
+import { decodeBuffer } from 'encoding-sniffer';
 import { Problem } from '../../../../schemas/model/problem.ts';
 import { oneLine, quoted } from '../../../../schemas/model/text.ts';
 import type { Value } from '../../../../schemas/model/type.ts';
@@ -27,28 +26,29 @@ export interface Converted {
 
 export const sourceHashOf = (bytes: Buffer): string => `sha256:${hash('sha256', bytes)}`;
 
-/** No page declares this, so it can stand for "none is declared". */
-const undeclared = 'x-undeclared';
+/** How far in an encoding may be declared. A saved page may begin with a long comment; a text has at most a byte order mark. */
+const declaredWithinBytes = { html: 65_536, text: 3 };
 
-function textOf({ name, bytes, charset }: Original, isHtml: boolean): string {
-  // In anything but HTML, only a byte order mark declares an encoding.
-  const sniffed = sniffEncoding(isHtml ? bytes : bytes.subarray(0, 3), { defaultEncoding: undeclared });
-  // A browser looks in the first kilobyte; a saved page may have a long comment before its declaration.
-  const late = isHtml
-    ? /<(?:meta|\?xml)[^>]{0,200}?(?:charset|encoding)\s*=\s*["']?([\w-]+)/i.exec(
-        bytes.toString('latin1', 0, 65_536),
-      )?.[1]
-    : undefined;
-  const label = charset ?? (sniffed === undeclared ? late : sniffed);
-  // Tools that save a page as UTF-8 often leave its old declaration, and no other encoding is valid UTF-8 by chance.
-  const isReallyUtf8 =
-    !charset && isUtf8(bytes) && !bytes.includes(0) && (label === undefined || bytes.some((byte) => byte > 127));
-  const encoding = isReallyUtf8 ? 'utf-8' : label && normalizeEncoding(label);
-  if (encoding && encoding !== 'replacement') return new TextDecoder(encoding).decode(bytes);
-  const cause = label
-    ? `has the encoding ${quoted(label)}, which is not known`
-    : 'is not UTF-8, and does not say what it is';
-  throw new Problem('unreadable', `${name} ${cause}.`, 'Name its encoding, as in `--charset gbk`.');
+function textOf({ name, bytes, charset }: Original, kind: keyof typeof declaredWithinBytes): string {
+  const unreadable = (cause: string): Problem =>
+    new Problem('unreadable', `${name} ${cause}.`, 'Name its encoding, as in `--charset gbk`.');
+  if (charset && !normalizeEncoding(charset))
+    throw unreadable(`has the encoding ${quoted(charset)}, which is not known`);
+  let text: string;
+  try {
+    text = decodeBuffer(bytes, {
+      userEncoding: charset,
+      defaultEncoding: 'utf-8',
+      maxBytes: declaredWithinBytes[kind],
+    });
+  } catch {
+    throw unreadable('has an encoding that cannot be read');
+  }
+  // Decoding leaves U+FFFD for what it cannot read, and the original is not kept.
+  const isDamaged = text.includes('\0') || (text.includes('\ufffd') && !bytes.includes('\ufffd'));
+  if (isDamaged && !charset)
+    throw unreadable('is not in the encoding that it declares, or in UTF-8 if it declares none');
+  return text;
 }
 
 function withKeys(text: string, keys: Record<string, Value>, name: string): Buffer {
@@ -80,20 +80,20 @@ export async function convert(original: Original): Promise<Converted> {
       kind: 'markdown',
       stem,
       extension: '.md',
-      bytes: withKeys(textOf(original, false), provenance(source), name),
+      bytes: withKeys(textOf(original, 'text'), provenance(source), name),
     };
   if (/^\.te?xt$/i.test(ext))
     return {
       kind: 'text',
       stem,
       extension: '.md',
-      bytes: asNote({ title: stem, ...provenance(source) }, textOf(original, false)),
+      bytes: asNote({ title: stem, ...provenance(source) }, textOf(original, 'text')),
     };
   if (!/^\.x?html?$/i.test(ext)) return { kind: 'attachment', stem, extension: ext, bytes };
 
   const { readArticle } = await import('./html.ts');
   try {
-    const { title = stem, url, markdown } = readArticle(textOf(original, true), source);
+    const { title = stem, url, markdown } = readArticle(textOf(original, 'html'), source);
     return {
       kind: 'html',
       stem,
