@@ -3,7 +3,7 @@ import { refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
 import { nameSchema } from '../model/type.ts';
 import { valueMapSchema } from '../rules/migration.ts';
-import { type CallTable, folderInput } from './call.ts';
+import { type CallTable, folderInput, post } from './call.ts';
 import { rulesReportSchema } from './ledger-calls.ts';
 
 export const layoutNames = ['backlog', 'tasknotes', 'beads', 'plain'] as const;
@@ -26,9 +26,7 @@ const adoptionSchema = z.object({
 export type Adoption = z.infer<typeof adoptionSchema>;
 
 export const adoptionCalls = {
-  adopt: {
-    method: 'POST',
-    path: '/v1/workspace/adoptions',
+  adopt: post('/v1/workspace/adoptions', {
     role: 'reader',
     summary: 'Preview making records of the files in a folder, in whatever state they are; `apply` needs a maintainer',
     input: z.strictObject({
@@ -39,10 +37,8 @@ export const adoptionCalls = {
       folder: folderInput,
     }),
     output: adoptionSchema,
-  },
-  importBeads: {
-    method: 'POST',
-    path: '/v1/workspace/imports',
+  }),
+  importBeads: post('/v1/workspace/imports', {
     role: 'maintainer',
     summary: 'Make files and records of a beads issues.jsonl. Twice is once.',
     input: z.strictObject({ text: z.string(), dir: refSchema.default('issues'), type: nameSchema.default('issue') }),
@@ -52,10 +48,8 @@ export const adoptionCalls = {
       bad_lines: z.array(remarkSchema.omit({ path: true })),
     }),
     maxBodyBytes: limits.batchRequestBytes,
-  },
-  changeRules: {
-    method: 'POST',
-    path: '/v1/workspace/rules',
+  }),
+  changeRules: post('/v1/workspace/rules', {
     role: 'reader',
     summary:
       'What the rules of gradline.yaml would do, with new fields read from the files; `apply` needs a maintainer',
@@ -65,5 +59,5 @@ export const adoptionCalls = {
       apply: z.boolean().optional(),
     }),
     output: rulesReportSchema,
-  },
+  }),
 } as const satisfies CallTable;

@@ -30,7 +30,23 @@ export function pathParams(call: Call): string[] {
   return [...call.path.matchAll(/:(\w+)/g)].map((match) => match[1] ?? '');
 }
 
-export const noInput = z.strictObject({});
+const noInput = z.strictObject({});
+
+type Declaration = Pick<Call, 'summary' | 'output'> & Partial<Omit<Call, 'method' | 'path'>>;
+
+/** A call with its literal types. What its declaration says replaces what is usual. */
+type Declared<Usual, Path, Given> = Readonly<Omit<Usual & { path: Path; input: typeof noInput }, keyof Given> & Given>;
+
+function declaring<const Usual extends Pick<Call, 'method' | 'role'>>(
+  usual: Usual,
+): <Path extends string, const Given extends Declaration>(path: Path, given: Given) => Declared<Usual, Path, Given> {
+  return (path, given) => ({ ...usual, path, input: noInput, ...given });
+}
+
+/** Declare a call. Unless it says otherwise it has no input, and a GET needs a reader and a POST a worker. */
+export const get = declaring({ method: 'GET', role: 'reader' });
+export const post = declaring({ method: 'POST', role: 'worker' });
+
 export const queryFlag = z.union([z.boolean(), z.stringbool()]);
 export const queryCount = z.coerce.number<number>().int().nonnegative();
 export const pageInput = {

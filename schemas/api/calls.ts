@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Caller } from '../model/caller.ts';
 import { adoptionCalls } from './adoption-calls.ts';
-import { type CallTable, noInput } from './call.ts';
+import { type CallTable, get } from './call.ts';
 import { jobCalls } from './job-calls.ts';
 import { knowledgeCalls } from './knowledge-calls.ts';
 import { ledgerCalls } from './ledger-calls.ts';
@@ -12,30 +12,21 @@ import { recordFileCalls } from './record-file-calls.ts';
 import { workspaceCalls } from './workspace-calls.ts';
 
 export const publicCalls = {
-  health: {
-    method: 'GET',
-    path: '/v1/health',
+  health: get('/v1/health', {
     role: null,
     summary: 'Whether the server is up, and which one it is',
-    input: noInput,
     output: z.object({ status: z.literal('ok'), version: z.string(), workspace: z.string(), instance: z.string() }),
-  },
-  ready: {
-    method: 'GET',
-    path: '/v1/ready',
+  }),
+  ready: get('/v1/ready', {
     role: null,
     summary: 'Answers 503 while the database is away, or the server is shutting down',
-    input: noInput,
     output: z.object({ status: z.literal('ready') }),
-  },
-  openapi: {
-    method: 'GET',
-    path: '/v1/openapi.json',
+  }),
+  openapi: get('/v1/openapi.json', {
     role: null,
     summary: 'This description',
-    input: noInput,
     output: z.record(z.string(), z.unknown()),
-  },
+  }),
 } as const satisfies CallTable;
 
 /** The calls of each service. `serve` has the ledger's alone. */

@@ -3,7 +3,7 @@ import { jobSchema, lineSchema, jobNameSchema as name } from '../builtin/job/sta
 import { argsSchema } from '../model/inputs.ts';
 import { noticeSchema } from '../model/notice.ts';
 import { claimSchema } from '../model/record.ts';
-import { type CallTable, folderInput, noInput, pageInput, pageOf } from './call.ts';
+import { type CallTable, folderInput, get, pageInput, pageOf, post } from './call.ts';
 
 export const jobOps = [
   'start',
@@ -30,42 +30,27 @@ export type Effect = z.infer<typeof effectSchema>;
 const token = z.string().optional();
 
 export const jobCalls = {
-  listJobs: {
-    method: 'GET',
-    path: '/v1/workspace/jobs',
-    role: 'reader',
+  listJobs: get('/v1/workspace/jobs', {
     summary: 'The jobs',
     input: z.strictObject(pageInput),
     output: pageOf(jobSchema),
-  },
-  getJob: {
-    method: 'GET',
-    path: '/v1/workspace/jobs/:name',
-    role: 'reader',
+  }),
+  getJob: get('/v1/workspace/jobs/:name', {
     summary: 'A job, with its checkpoint, receipt, lessons and keys in doubt',
     input: z.strictObject({ name }),
     output: jobSchema,
-  },
-  validateJob: {
-    method: 'GET',
-    path: '/v1/workspace/jobs/:name/validation',
-    role: 'reader',
+  }),
+  validateJob: get('/v1/workspace/jobs/:name/validation', {
     summary: "What is wrong with a job's STATE.md; writes nothing",
     input: z.strictObject({ name }),
     output: pageOf(noticeSchema),
-  },
-  operateOnJob: {
-    method: 'POST',
-    path: '/v1/workspace/jobs/:name/ops/:op',
-    role: 'worker',
+  }),
+  operateOnJob: post('/v1/workspace/jobs/:name/ops/:op', {
     summary: "Run one of a job's operations. `start` makes the job, from its STATE.md if there is one.",
     input: z.strictObject({ name, op: z.enum(jobOps), args: argsSchema.default({}), token, folder: folderInput }),
     output: jobSchema,
-  },
-  reserveKey: {
-    method: 'POST',
-    path: '/v1/workspace/jobs/:name/reservations',
-    role: 'worker',
+  }),
+  reserveKey: post('/v1/workspace/jobs/:name/reservations', {
     summary: 'Ask to run a side effect. Run it only if the answer has a token.',
     input: z.strictObject({
       name,
@@ -75,11 +60,8 @@ export const jobCalls = {
       token: token.describe("The run's, so that a run which has lapsed can start nothing"),
     }),
     output: effectSchema,
-  },
-  settleKey: {
-    method: 'POST',
-    path: '/v1/workspace/jobs/:name/settlements',
-    role: 'worker',
+  }),
+  settleKey: post('/v1/workspace/jobs/:name/settlements', {
     summary: 'Say whether a side effect happened',
     input: z.strictObject({
       name,
@@ -88,13 +70,9 @@ export const jobCalls = {
       token: token.describe("The reservation's; none for a key in doubt"),
     }),
     output: effectSchema,
-  },
-  checkReceipts: {
-    method: 'GET',
-    path: '/v1/workspace/receipts',
-    role: 'reader',
+  }),
+  checkReceipts: get('/v1/workspace/receipts', {
     summary: "The evidence in the jobs' last receipts that has since changed or gone",
-    input: noInput,
     output: pageOf(z.object({ job: z.string(), ref: z.string(), change: z.enum(['changed', 'gone']) })),
-  },
+  }),
 } as const satisfies CallTable;

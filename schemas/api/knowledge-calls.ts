@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
-import { type CallTable, folderInput, noInput, pageInput, pageOf } from './call.ts';
+import { type CallTable, folderInput, get, pageInput, pageOf, post } from './call.ts';
 
 const findingSchema = z.object({
   path: z.string(),
@@ -30,10 +30,7 @@ export function snippetParts({ snippet, matches }: { snippet: string; matches: [
 }
 
 export const knowledgeCalls = {
-  search: {
-    method: 'GET',
-    path: '/v1/workspace/search',
-    role: 'reader',
+  search: get('/v1/workspace/search', {
     summary: 'Ranked full-text search of the notes',
     input: z.strictObject({
       text: z
@@ -58,11 +55,8 @@ export const knowledgeCalls = {
         matches: z.array(z.tuple([z.int(), z.int()])).describe('Offsets in the snippet'),
       }),
     ),
-  },
-  links: {
-    method: 'GET',
-    path: '/v1/workspace/links',
-    role: 'reader',
+  }),
+  links: get('/v1/workspace/links', {
     summary: 'What a file links to, and what links to it',
     input: z.strictObject({ path: refSchema, folder: folderInput }),
     output: z.object({
@@ -72,19 +66,12 @@ export const knowledgeCalls = {
       ),
       backlinks: z.array(z.object({ path: z.string(), title: z.string(), line: z.int() })),
     }),
-  },
-  lint: {
-    method: 'GET',
-    path: '/v1/workspace/lint',
-    role: 'reader',
+  }),
+  lint: get('/v1/workspace/lint', {
     summary: 'Broken and ambiguous links, orphans, wanted pages, and pages behind their sources',
-    input: noInput,
     output: pageOf(findingSchema),
-  },
-  move: {
-    method: 'POST',
-    path: '/v1/workspace/moves',
-    role: 'worker',
+  }),
+  move: post('/v1/workspace/moves', {
     summary: 'Move a file or folder and rewrite the links, in one commit',
     input: z.strictObject({ from: refSchema, to: refSchema, folder: folderInput }),
     output: z.object({
@@ -94,11 +81,8 @@ export const knowledgeCalls = {
       rewritten: z.array(z.string()),
       skipped: z.array(z.string()).describe('Notes with a link that could not be rewritten'),
     }),
-  },
-  ingest: {
-    method: 'POST',
-    path: '/v1/workspace/sources',
-    role: 'worker',
+  }),
+  ingest: post('/v1/workspace/sources', {
     summary: 'Put a file into the raw layer. The same content twice is one file.',
     input: z.strictObject({
       name: refSchema.describe('Its file name, whose extension says what it is'),
@@ -111,13 +95,9 @@ export const knowledgeCalls = {
     }),
     output: z.object({ path: z.string(), hash: z.string(), created: z.boolean() }),
     maxBodyBytes: limits.committedFileBytes * 1.4,
-  },
-  reindex: {
-    method: 'POST',
-    path: '/v1/workspace/reindex',
-    role: 'worker',
+  }),
+  reindex: post('/v1/workspace/reindex', {
     summary: 'Build the index and the catalog afresh',
-    input: noInput,
     output: z.object({ notes: z.int(), links: z.int() }),
-  },
+  }),
 } as const satisfies CallTable;

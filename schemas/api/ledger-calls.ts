@@ -7,7 +7,7 @@ import { recordSchema } from '../model/record.ts';
 import { rulesSchema, scalarSchema } from '../model/type.ts';
 import { migrationSchema } from '../rules/migration.ts';
 import { ruleChangeSchema } from '../rules/rules-diff.ts';
-import { type CallTable, noInput, pageInput, pageOf, queryCount, queryFlag } from './call.ts';
+import { type CallTable, get, pageInput, pageOf, post, queryCount, queryFlag } from './call.ts';
 import { commandSchema } from './command.ts';
 import { teamCalls } from './team-calls.ts';
 
@@ -24,19 +24,13 @@ export const rulesReportSchema = z.object({
 
 export const ledgerCalls = {
   ...teamCalls,
-  graduate: {
-    method: 'POST',
-    path: '/v1/records',
-    role: 'worker',
+  graduate: post('/v1/records', {
     summary: 'Graduate a file into a record. The same file twice is one record.',
     input: graduateSchema,
     output: recordSchema,
     creates: true,
-  },
-  listRecords: {
-    method: 'GET',
-    path: '/v1/records',
-    role: 'reader',
+  }),
+  listRecords: get('/v1/records', {
     summary: 'List records, oldest first; with `ready`, the queue in its order',
     input: z.strictObject({
       type: z.string().optional(),
@@ -48,68 +42,44 @@ export const ledgerCalls = {
       ...pageInput,
     }),
     output: pageOf(recordSchema),
-  },
-  getRecord: {
-    method: 'GET',
-    path: '/v1/records/:id',
-    role: 'reader',
+  }),
+  getRecord: get('/v1/records/:id', {
     summary: "A record, by its id, a unique prefix of that, its path or its type's key",
     input: z.strictObject({ id: refSchema }),
     output: recordSchema,
-  },
-  getRevision: {
-    method: 'GET',
-    path: '/v1/records/:id/revisions/:rev',
-    role: 'reader',
+  }),
+  getRevision: get('/v1/records/:id/revisions/:rev', {
     summary: 'One revision of a record, with the rules that it was made under',
     input: z.strictObject({ id: refSchema, rev: queryCount }),
     output: rulesInForceSchema.extend({ record: recordSchema }),
-  },
-  operate: {
-    method: 'POST',
-    path: '/v1/records/:id/ops/:op',
-    role: 'worker',
+  }),
+  operate: post('/v1/records/:id/ops/:op', {
     summary: 'Run an operation on a record',
     input: operateSchema,
     output: recordSchema,
-  },
-  claimNext: {
-    method: 'POST',
-    path: '/v1/claims',
-    role: 'worker',
+  }),
+  claimNext: post('/v1/claims', {
     summary: 'Claim the next ready record',
     input: claimNextSchema,
     output: recordSchema,
-  },
-  runCommands: {
-    method: 'POST',
-    path: '/v1/commands',
-    role: 'worker',
+  }),
+  runCommands: post('/v1/commands', {
     summary: 'Run a list of commands, all or none; a dry run keeps nothing',
     input: z.strictObject({ commands: z.array(commandSchema).min(1), dry_run: z.boolean().optional() }),
     output: z.object({ items: z.array(recordSchema.nullable()) }),
     maxBodyBytes: limits.batchRequestBytes,
-  },
-  getProposal: {
-    method: 'GET',
-    path: '/v1/proposals/:id',
-    role: 'reader',
+  }),
+  getProposal: get('/v1/proposals/:id', {
     summary: "A proposal's goal, diff and check results; its rationale only after the verdict",
     input: z.strictObject({ id: refSchema }),
     output: proposalSchema,
-  },
-  getStaging: {
-    method: 'GET',
-    path: '/v1/proposals/:id/staging',
-    role: 'reader',
+  }),
+  getStaging: get('/v1/proposals/:id/staging', {
     summary: 'The very bytes and operations that a proposal holds',
     input: z.strictObject({ id: refSchema }),
     output: stagingSchema.extend({ record: recordSchema }),
-  },
-  listEvents: {
-    method: 'GET',
-    path: '/v1/events',
-    role: 'reader',
+  }),
+  listEvents: get('/v1/events', {
     summary: 'The audit trail in pages, or as a resumable stream with `Accept: text/event-stream`',
     input: z.strictObject({
       after: queryCount.optional(),
@@ -120,10 +90,8 @@ export const ledgerCalls = {
       ...pageInput,
     }),
     output: pageOf(eventSchema).extend({ head: cursorSchema }),
-  },
-  query: {
-    method: 'POST',
-    path: '/v1/query',
+  }),
+  query: post('/v1/query', {
     role: 'reader',
     summary: 'Run one read-only SQL statement',
     input: z.strictObject({
@@ -135,39 +103,27 @@ export const ledgerCalls = {
       rows: z.array(z.record(z.string(), z.union([z.string(), z.number(), z.null()]))),
       truncated: z.boolean(),
     }),
-  },
-  getRules: {
-    method: 'GET',
-    path: '/v1/rules',
-    role: 'reader',
+  }),
+  getRules: get('/v1/rules', {
     summary: 'The rules in force',
-    input: noInput,
     output: rulesInForceSchema,
-  },
-  diffRules: {
-    method: 'POST',
-    path: '/v1/rules/diff',
+  }),
+  diffRules: post('/v1/rules/diff', {
     role: 'reader',
     summary: 'What other rules would change, and what stands in their way',
     input: migrationSchema,
     maxBodyBytes: limits.batchRequestBytes,
     output: rulesReportSchema,
-  },
-  applyRules: {
-    method: 'POST',
-    path: '/v1/rules',
+  }),
+  applyRules: post('/v1/rules', {
     role: 'maintainer',
     summary: 'Put other rules in force',
     input: migrationSchema,
     maxBodyBytes: limits.batchRequestBytes,
     output: rulesReportSchema,
-  },
-  verify: {
-    method: 'GET',
-    path: '/v1/verification',
-    role: 'reader',
+  }),
+  verify: get('/v1/verification', {
     summary: 'Check that the hash chain holds, and that replaying the events gives the records',
-    input: noInput,
     output: z.object({
       ok: z.boolean(),
       events: z.int(),
@@ -175,5 +131,5 @@ export const ledgerCalls = {
       hash: z.string(),
       problems: z.array(z.string()),
     }),
-  },
+  }),
 } as const satisfies CallTable;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { refSchema } from '../model/inputs.ts';
-import { type CallTable, queryCount } from './call.ts';
+import { type CallTable, get, queryCount } from './call.ts';
 
 /** A text, or an element. A link to a file has `dataTarget`, and `dataPath` if the file exists. */
 export type Rendered = string | { tag: string; props: Record<string, string>; children: Rendered[] };
@@ -17,10 +17,7 @@ const renderedSchema: z.ZodType<Rendered> = z
   .meta({ id: 'Rendered' });
 
 export const pageCalls = {
-  page: {
-    method: 'GET',
-    path: '/v1/workspace/page',
-    role: 'reader',
+  page: get('/v1/workspace/page', {
     summary: 'A note as sanitised elements, with its backlinks and the links around it; with no path, the catalog',
     input: z.strictObject({ path: refSchema.optional() }),
     output: z.object({
@@ -35,21 +32,15 @@ export const pageCalls = {
         edges: z.array(z.tuple([z.int(), z.int()])),
       }),
     }),
-  },
-  attachment: {
-    method: 'GET',
-    path: '/v1/workspace/attachment',
-    role: 'reader',
+  }),
+  attachment: get('/v1/workspace/attachment', {
     summary: 'A file of the layers, inside JSON so that no browser runs it',
     input: z.strictObject({ path: refSchema }),
     output: z.object({ path: z.string(), content: z.string().describe('In base64') }),
-  },
-  changes: {
-    method: 'GET',
-    path: '/v1/workspace/changes',
-    role: 'reader',
+  }),
+  changes: get('/v1/workspace/changes', {
     summary: 'Waits until a file or a notice changes. `count` differs from `after` if one has.',
     input: z.strictObject({ after: queryCount.optional(), wait_ms: queryCount.max(60_000).default(0) }),
     output: z.object({ count: z.int() }),
-  },
+  }),
 } as const satisfies CallTable;

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { goalSchema, proposalSchema, rationaleSchema, stagedOpSchema } from '../builtin/proposal/shapes.ts';
 import { refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
-import { type CallTable, folderInput } from './call.ts';
+import { type CallTable, folderInput, get, post } from './call.ts';
 
 const path = refSchema;
 
@@ -28,20 +28,14 @@ const staging = {
 const id = refSchema;
 
 export const proposalCalls = {
-  propose: {
-    method: 'POST',
-    path: '/v1/workspace/proposals',
-    role: 'worker',
+  propose: post('/v1/workspace/proposals', {
     summary: 'Stage changes to files and records. Nothing shows until someone else accepts them.',
     input: z.strictObject({ goal: goalSchema, rationale: rationaleSchema, ...staging }),
     output: proposalSchema,
     creates: true,
     maxBodyBytes: limits.batchRequestBytes,
-  },
-  amendProposal: {
-    method: 'POST',
-    path: '/v1/workspace/proposals/:id/amendments',
-    role: 'worker',
+  }),
+  amendProposal: post('/v1/workspace/proposals/:id/amendments', {
     summary: 'Stage more on top of a proposal, or take some out. Its checks are void.',
     input: z.strictObject({
       id,
@@ -53,29 +47,20 @@ export const proposalCalls = {
     }),
     output: proposalSchema,
     maxBodyBytes: limits.batchRequestBytes,
-  },
-  showProposal: {
-    method: 'GET',
-    path: '/v1/workspace/proposals/:id',
-    role: 'reader',
+  }),
+  showProposal: get('/v1/workspace/proposals/:id', {
     summary: 'A proposal. Its reader can then accept this version and no later one.',
     input: z.strictObject({ id }),
     output: proposalSchema,
-  },
-  checkProposal: {
-    method: 'POST',
-    path: '/v1/workspace/proposals/:id/checks',
-    role: 'worker',
+  }),
+  checkProposal: post('/v1/workspace/proposals/:id/checks', {
     summary: 'Run the checks on the staged result, and keep what they say',
     input: z.strictObject({ id }),
     output: proposalSchema,
-  },
-  acceptProposal: {
-    method: 'POST',
-    path: '/v1/workspace/proposals/:id/acceptance',
-    role: 'worker',
+  }),
+  acceptProposal: post('/v1/workspace/proposals/:id/acceptance', {
     summary: 'Check a proposal again, and apply all of it in one transaction and one commit',
     input: z.strictObject({ id, reason: z.string().max(10_000).optional(), if_version: z.int().optional() }),
     output: proposalSchema,
-  },
+  }),
 } as const satisfies CallTable;

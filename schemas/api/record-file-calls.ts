@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { argsSchema, operateSchema, refSchema, titleSchema } from '../model/inputs.ts';
 import { recordSchema } from '../model/record.ts';
-import { type CallTable, folderInput } from './call.ts';
+import { type CallTable, folderInput, get, post } from './call.ts';
 
 const projectedSchema = recordSchema.extend({
   file_pending: z.string().optional().describe('Why the file does not show this revision yet'),
@@ -10,18 +10,12 @@ export type ProjectedRecord = z.infer<typeof projectedSchema>;
 
 /** The calls that join a record to its file in this work tree. */
 export const recordFileCalls = {
-  resolve: {
-    method: 'GET',
-    path: '/v1/workspace/record',
-    role: 'reader',
+  resolve: get('/v1/workspace/record', {
     summary: 'The record that an id, a key or a file of this work tree names',
     input: z.strictObject({ ref: refSchema, folder: folderInput }),
     output: recordSchema,
-  },
-  createFile: {
-    method: 'POST',
-    path: '/v1/workspace/records',
-    role: 'worker',
+  }),
+  createFile: post('/v1/workspace/records', {
     summary: 'Make a record and its file',
     input: z.strictObject({
       type: z.string(),
@@ -32,21 +26,15 @@ export const recordFileCalls = {
     }),
     output: projectedSchema,
     creates: true,
-  },
-  operateOnFile: {
-    method: 'POST',
-    path: '/v1/workspace/operations',
-    role: 'worker',
+  }),
+  operateOnFile: post('/v1/workspace/operations', {
     summary: "Run an operation, and answer once the record's file shows it",
     input: operateSchema.extend({ folder: folderInput }),
     output: projectedSchema,
-  },
-  project: {
-    method: 'POST',
-    path: '/v1/workspace/projections',
-    role: 'worker',
+  }),
+  project: post('/v1/workspace/projections', {
     summary: "Answer once a record's file is up to date and, if asked, committed",
     input: z.strictObject({ id: refSchema, commit: z.boolean().optional() }),
     output: projectedSchema.pick({ file_pending: true }),
-  },
+  }),
 } as const satisfies CallTable;

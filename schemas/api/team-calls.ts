@@ -3,7 +3,7 @@ import { actorSchema, roleSchema } from '../model/caller.ts';
 import { durationSchema } from '../model/duration.ts';
 import { cursorSchema } from '../model/event.ts';
 import { limits } from '../model/limits.ts';
-import { type CallTable, noInput, pageOf } from './call.ts';
+import { type CallTable, get, pageOf, post } from './call.ts';
 
 export const tokenSchema = z.object({
   name: z.string(),
@@ -15,46 +15,33 @@ export const tokenSchema = z.object({
 
 /** The ledger's calls that work while a server holds no ledger yet. */
 export const teamCalls = {
-  whoami: {
-    method: 'GET',
-    path: '/v1/whoami',
-    role: 'reader',
+  whoami: get('/v1/whoami', {
     summary: 'Who the caller is to the ledger',
-    input: noInput,
     output: z.object({
       actor: z.string(),
       role: roleSchema,
       issued: z.boolean().describe('The token acts under its own name alone'),
     }),
-  },
-  createToken: {
-    method: 'POST',
-    path: '/v1/tokens',
+  }),
+  createToken: post('/v1/tokens', {
     role: 'maintainer',
     summary: 'Issue a token, which acts under its name. Only its hash is kept.',
     input: z.strictObject({ name: actorSchema, role: roleSchema, expires: durationSchema.optional() }),
     output: tokenSchema.extend({ token: z.string() }),
     creates: true,
-  },
-  listTokens: {
-    method: 'GET',
-    path: '/v1/tokens',
+  }),
+  listTokens: get('/v1/tokens', {
     role: 'maintainer',
     summary: 'The issued tokens',
-    input: noInput,
     output: pageOf(tokenSchema),
-  },
-  revokeToken: {
-    method: 'POST',
-    path: '/v1/revocations',
+  }),
+  revokeToken: post('/v1/revocations', {
     role: 'maintainer',
     summary: 'End a token at once, and its open streams',
     input: z.strictObject({ name: actorSchema }),
     output: tokenSchema,
-  },
-  uploadLedger: {
-    method: 'POST',
-    path: '/v1/uploads',
+  }),
+  uploadLedger: post('/v1/uploads', {
     role: 'maintainer',
     summary:
       'Give a server that holds no ledger an export, in numbered parts. The last part has it verified and taken.',
@@ -71,5 +58,5 @@ export const teamCalls = {
     output: cursorSchema,
     // One proposal, with room for quoting it again.
     maxBodyBytes: 2 * limits.batchRequestBytes,
-  },
+  }),
 } as const satisfies CallTable;

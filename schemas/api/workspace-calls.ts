@@ -3,7 +3,7 @@ import { refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
 import { noticeSchema } from '../model/notice.ts';
 import { pathSchema } from '../model/record.ts';
-import { type CallTable, folderInput as folder, noInput, pageInput, pageOf, queryFlag } from './call.ts';
+import { type CallTable, folderInput as folder, get, pageInput, pageOf, post, queryFlag } from './call.ts';
 
 const versionSchema = z.object({
   commit: z.string(),
@@ -15,12 +15,8 @@ const versionSchema = z.object({
 export type Version = z.infer<typeof versionSchema>;
 
 export const workspaceCalls = {
-  status: {
-    method: 'GET',
-    path: '/v1/workspace/status',
-    role: 'reader',
+  status: get('/v1/workspace/status', {
     summary: 'Where the ledger is, whether a watcher runs, and the standing notices',
-    input: noInput,
     output: z.object({
       root: z.string(),
       state_dir: z.string(),
@@ -31,11 +27,8 @@ export const workspaceCalls = {
       waiting: z.array(z.string()).default([]).describe('What calls that write are waiting for right now'),
       notices: z.array(noticeSchema),
     }),
-  },
-  sync: {
-    method: 'POST',
-    path: '/v1/workspace/sync',
-    role: 'worker',
+  }),
+  sync: post('/v1/workspace/sync', {
     summary: 'One pass over every file with no settling, commit included',
     input: z.strictObject({ commit: z.boolean().optional(), accept_deletions: z.boolean().optional() }),
     output: z.object({
@@ -45,36 +38,25 @@ export const workspaceCalls = {
       committed: z.int().describe('Files in the commit'),
       notices: z.array(noticeSchema),
     }),
-  },
-  check: {
-    method: 'GET',
-    path: '/v1/workspace/check',
-    role: 'reader',
+  }),
+  check: get('/v1/workspace/check', {
     summary: 'What the guard would refuse, on disk or in the Git index; writes nothing',
     input: z.strictObject({ staged: queryFlag.optional() }),
     output: pageOf(noticeSchema),
-  },
-  preview: {
-    method: 'POST',
-    path: '/v1/workspace/previews',
+  }),
+  preview: post('/v1/workspace/previews', {
     role: 'reader',
     summary: 'Why the guard would refuse a file with this content, if it would; writes nothing',
     input: z.strictObject({ path: pathSchema, content: z.string() }),
     output: z.object({ objection: z.string().nullable() }),
     maxBodyBytes: limits.batchRequestBytes,
-  },
-  history: {
-    method: 'GET',
-    path: '/v1/workspace/history',
-    role: 'reader',
+  }),
+  history: get('/v1/workspace/history', {
     summary: 'The commits that changed a file, newest first, across renames',
     input: z.strictObject({ path: refSchema, folder, ...pageInput }),
     output: pageOf(versionSchema),
-  },
-  revert: {
-    method: 'POST',
-    path: '/v1/workspace/reverts',
-    role: 'worker',
+  }),
+  revert: post('/v1/workspace/reverts', {
     summary: "Take a file's text back to a commit; its governed values stay",
     input: z.strictObject({ path: refSchema, commit: refSchema, folder }),
     output: z.object({
@@ -83,5 +65,5 @@ export const workspaceCalls = {
       changed: z.boolean(),
       kept_at: z.string().nullable().describe('Where the replaced text is, if Git does not have it'),
     }),
-  },
+  }),
 } as const satisfies CallTable;
