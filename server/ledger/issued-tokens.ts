@@ -22,15 +22,12 @@ const hashOf = (token: string): string => hash('sha256', token);
 
 /** Named tokens. They are sealed beside the ledger, so that no query reads a hash and no restore revives one. */
 export class IssuedTokens {
-  private last: { text: string; kept: Kept } | undefined;
   private nextRead: Promise<Kept> | undefined;
 
   constructor(private readonly parts: WriterParts) {}
 
   private async read(snapshot: Snapshot): Promise<Kept> {
-    const text = (await snapshot.sealed(shelfName)) ?? '[]';
-    if (this.last?.text !== text) this.last = { text, kept: keptSchema.parse(JSON.parse(text)) };
-    return this.last.kept;
+    return keptSchema.parse(JSON.parse((await snapshot.sealed(shelfName)) ?? '[]'));
   }
 
   private async write(tx: Transaction, kept: Kept, caller: Caller, reason: string): Promise<void> {

@@ -9,7 +9,6 @@ import type { DiskParts } from '../../watcher/loop/open.ts';
 import { type Address, addressPath, readAddress } from '../../watcher/place/address.ts';
 import { homeOf, type Place } from '../../watcher/place/place.ts';
 import type { Report } from '../../watcher/system/report.ts';
-import { oncePerTurn } from '../../watcher/system/slices.ts';
 import type { Workspace } from '../../watcher/workspace.ts';
 import { type AppParts, createApp } from '../http/app.ts';
 import { appTransport } from '../http/in-process.ts';
@@ -31,7 +30,6 @@ export class Assembly {
   private opened: Promise<OpenTree> | undefined;
   private readonly clientAs: (caller: Credentials) => Client;
   private known: { signature: string; address: Address; remote?: LedgerDoor } | undefined;
-  private readonly addressSignature = oncePerTurn(() => signatureOf(addressPath(this.place.stateDir)));
 
   constructor(
     private readonly place: Place,
@@ -71,7 +69,7 @@ export class Assembly {
 
   /** `connect` may run while this process does. */
   private address(): Address {
-    const signature = this.addressSignature();
+    const signature = signatureOf(addressPath(this.place.stateDir));
     if (this.known?.signature !== signature) this.known = { signature, address: readAddress(this.place.stateDir) };
     return this.known.address;
   }

@@ -10,7 +10,6 @@ import { runGit } from './program.ts';
 import type { Repository } from './repository.ts';
 
 const treeMode = '40000';
-const maxCachedTrees = 64;
 
 /** A tree's entries as raw bytes, keyed by name, with a slash after a folder's: sorted, that is Git's order. */
 type RawTree = Map<string, string>;
@@ -36,8 +35,6 @@ const rawEntry = (name: string, { mode, oid }: TreeEntry): string =>
 /** Writes blobs, trees and commits with isomorphic-git, which by itself neither syncs nor writes atomically. */
 export class ObjectWriter {
   private readonly unsyncedFolders = new Set<string>();
-  /** Trees by their id, and root trees also by their commit's. The next commit mostly starts from these. */
-  private readonly trees = new Map<string, string>();
   private readonly target: { fs: PromiseFsClient; gitdir: string };
 
   constructor(private readonly repository: Repository) {
@@ -69,41 +66,32 @@ export class ObjectWriter {
     return writeBlob({ ...this.target, blob: bytes });
   }
 
-  private remember(oid: string, bytes: string): void {
-    this.trees.delete(oid);
-    this.trees.set(oid, bytes);
-    if (this.trees.size > maxCachedTrees) this.trees.delete(this.trees.keys().next().value ?? '');
-  }
-
-  /** Reads the trees on the way to some files in one call, where each would otherwise take its own. */
-  private async readAhead(commit: string, paths: readonly string[]): Promise<void> {
+  /**
+   * A commit's trees on the way to some files, by their id and the root first. Read by Git and in one call, since
+   * isomorphic-git loads a whole pack file to get one object.
+   */
+  private treesTo(commit: string, paths: Iterable<string>): Promise<Map<string, Buffer>> {
     const folders = new Set(['']);
     for (const path of paths)
       for (let folder = folderOf(path); folder !== ''; folder = folderOf(folder)) folders.add(folder);
-    const names = [...folders]
-      .filter((folder) => !/[\r\n]/.test(folder))
-      .slice(0, maxCachedTrees / 2)
-      .map((folder) => `${commit}:${folder}`);
-    const found = [...(await readObjects(this.repository.workTree, names))];
-    for (const [oid, bytes] of found) this.remember(oid, bytes.toString('latin1'));
-    if (found[0]) this.remember(commit, found[0][1].toString('latin1'));
+    const names = [...folders].filter((folder) => !/[\r\n]/.test(folder)).map((folder) => `${commit}:${folder}`);
+    return readObjects(this.repository.workTree, names);
   }
 
-  private async readTree(oid: string | undefined): Promise<RawTree> {
+  private async readTree(oid: string | undefined, known: ReadonlyMap<string, Buffer>): Promise<RawTree> {
     if (!oid) return new Map();
-    // Read by Git, since isomorphic-git loads a whole pack file to get one object.
-    return parseTree(
-      this.trees.get(oid) ?? (await runGit(this.repository.workTree, ['cat-file', 'tree', oid])).toString('latin1'),
-    );
+    const bytes = known.get(oid) ?? (await runGit(this.repository.workTree, ['cat-file', 'tree', oid]));
+    return parseTree(bytes.toString('latin1'));
   }
 
   /** Returns undefined for a folder that ends up empty, which Git does not keep. */
   private async changeTree(
     base: string | undefined,
     changes: [string[], TreeEntry | undefined][],
+    known: ReadonlyMap<string, Buffer>,
     isRoot = false,
   ): Promise<string | undefined> {
-    const tree = await this.readTree(base);
+    const tree = await this.readTree(base, known);
     const byFolder = new Map<string, typeof changes>();
     for (const [[name = '', ...rest], entry] of changes) {
       if (rest.length > 0) pushTo(byFolder, name, [rest, entry]);
@@ -112,7 +100,7 @@ export class ObjectWriter {
     }
     for (const [name, below] of byFolder) {
       const old = tree.get(`${name}/`);
-      const oid = await this.changeTree(old && Buffer.from(old.slice(-20), 'latin1').toString('hex'), below);
+      const oid = await this.changeTree(old && Buffer.from(old.slice(-20), 'latin1').toString('hex'), below, known);
       if (oid) tree.set(`${name}/`, rawEntry(name, { mode: treeMode, oid })).delete(name);
       else tree.delete(`${name}/`);
     }
@@ -123,9 +111,7 @@ export class ObjectWriter {
       .join('');
     // As bytes, since `writeTree` would sort the names again, in its own order.
     const object = Buffer.from(`tree ${bytes.length}\0${bytes}`, 'latin1');
-    const oid = await writeObject({ ...this.target, format: 'wrapped', object });
-    this.remember(oid, bytes);
-    return oid;
+    return writeObject({ ...this.target, format: 'wrapped', object });
   }
 
   /** A commit on top of `parent` with some files changed, by their path in the work tree. No ref moves. */
@@ -138,10 +124,10 @@ export class ObjectWriter {
       asBytes(path).split('/'),
       entry,
     ]);
-    if (parent && !this.trees.has(parent)) await this.readAhead(parent, [...changes.keys()]);
-    const tree = (await this.changeTree(parent, split, true)) ?? '';
+    const known = parent ? await this.treesTo(parent, changes.keys()) : new Map<string, Buffer>();
+    const [root = parent] = known.keys();
+    const tree = (await this.changeTree(root, split, known, true)) ?? '';
     const oid = await writeCommit({ ...this.target, commit: { ...about, tree, parent: parent ? [parent] : [] } });
-    this.remember(oid, this.trees.get(tree) ?? '');
     for (const folder of this.unsyncedFolders) if (existsSync(folder)) syncFolder(folder);
     this.unsyncedFolders.clear();
     return oid;

@@ -1,4 +1,3 @@
-import { pushTo } from '../../schemas/model/collections.ts';
 import { foldCase } from '../../schemas/model/text.ts';
 import type { Note } from '../markdown/note.ts';
 import { bestMatches } from '../markdown/resolve.ts';
@@ -56,38 +55,18 @@ export interface Resolved {
 /** Resolves links against the index as it is now. It remembers look-ups, so make a new one when files come or go. */
 export class Resolver {
   private readonly named = new Map<string, Target[]>();
-  private readonly settled = new Map<string, { name: string; resolved: number | null }>();
-
-  private isComplete = false;
 
   constructor(private readonly db: Database) {}
 
-  /** Reads every name at once, for a first fill. Aliases are then left for its end. */
-  loadAll(): void {
-    for (const doc of this.db.all<Target & { name: string }>('SELECT id, path, name FROM docs'))
-      pushTo(this.named, doc.name, doc);
-    this.isComplete = true;
-  }
-
-  /** The link name and the file's id. Worked out once for a target that means the same in every note. */
-  idFor(target: string, from: string): { name: string; resolved: number | null } {
-    const known = this.settled.get(target);
-    if (known) return known;
-    const name = linkNameOf(target);
-    const found = { name, resolved: this.resolve(target, from, name).matches[0]?.id ?? null };
-    if (!target.includes('/') && (this.named.get(name)?.length ?? 0) < 2) this.settled.set(target, found);
-    return found;
-  }
-
   resolve(target: string, from: string, name: string = linkNameOf(target)): Resolved {
-    let candidates = this.named.get(name) ?? (this.isComplete ? [] : undefined);
+    let candidates = this.named.get(name);
     if (!candidates) {
       candidates = this.db.all<Target>('SELECT id, path FROM docs WHERE name = ?', name);
       this.named.set(name, candidates);
     }
     const matches =
       candidates.length === 1 && !target.includes('/') ? candidates : bestMatches(target, from, candidates);
-    if (matches.length > 0 || this.isComplete) return { matches, isByAlias: false };
+    if (matches.length > 0) return { matches, isByAlias: false };
     const sql =
       'SELECT id, path FROM aliases JOIN docs ON id = doc WHERE aliases.name = ? AND alias = ? ORDER BY length(path), path';
     const aliased = this.db.all<Target>(sql, name, foldCase(target));

@@ -119,7 +119,6 @@ export class Indexer {
     const { db } = this;
     const { fullText, report, tree, scope } = this.parts;
     const advance = progress(report, 'indexing', docs.length);
-    if (this.isFirstFill) this.resolver.loadAll();
     const words = new WordBuffer(fullText);
     let count = 0;
     for (const chunk of chunksOf(docs, notesPerTransaction)) {
@@ -201,11 +200,10 @@ export class Indexer {
   private putFacts({ id, path, hash }: Known, note: Digest | undefined): string[] {
     const { db } = this;
     const { touched } = this.parts;
-    const old = <Row>(sql: string): Row[] => (hash === null ? [] : db.all<Row>(sql, id));
     touched.docs.add(id);
 
     const links = new Map(note?.firstLines);
-    for (const link of old<LinkRow>('SELECT * FROM links WHERE source = ?')) {
+    for (const link of hash === null ? [] : db.all<LinkRow>('SELECT * FROM links WHERE source = ?', id)) {
       const line = links.get(link.target);
       links.delete(link.target);
       if (line === undefined) {
@@ -214,33 +212,23 @@ export class Indexer {
       } else if (line !== link.line)
         db.run('UPDATE links SET line = ? WHERE source = ? AND target = ?', line, id, link.target);
     }
-    const cells: unknown[] = [];
     for (const [target, line] of links) {
-      const found = this.resolver.idFor(target, path);
-      cells.push(id, target, found.name, line, found.resolved);
-      if (!this.isFirstFill) this.touchTarget(found);
+      const name = linkNameOf(target);
+      const resolved = this.resolver.resolve(target, path, name).matches[0]?.id ?? null;
+      db.run('INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?, ?)', id, target, name, line, resolved);
+      this.touchTarget({ resolved, name });
     }
-    db.insertRows('INSERT OR IGNORE INTO links', 5, cells);
 
-    const changes = (before: string[], after: string[] = []): { dropped: string[]; gained: string[] } => {
+    const changes = (sql: string, after: string[] = []): { dropped: string[]; gained: string[] } => {
+      const before = hash === null ? [] : db.column<string>(sql, id);
       const [had, has] = [new Set(before), new Set(after)];
       return { dropped: before.filter((item) => !has.has(item)), gained: [...has].filter((item) => !had.has(item)) };
     };
-    const tags = changes(
-      old<{ tag: string }>('SELECT tag FROM tags WHERE doc = ?').map(({ tag }) => tag),
-      note?.tags,
-    );
+    const tags = changes('SELECT tag FROM tags WHERE doc = ?', note?.tags);
     for (const tag of tags.dropped) db.run('DELETE FROM tags WHERE tag = ? AND doc = ?', tag, id);
-    db.insertRows(
-      'INSERT OR IGNORE INTO tags',
-      2,
-      tags.gained.flatMap((tag) => [tag, id]),
-    );
+    for (const tag of tags.gained) db.run('INSERT OR IGNORE INTO tags VALUES (?, ?)', tag, id);
     for (const tag of [...tags.dropped, ...tags.gained]) touched.tags.add(tag);
-    const aliases = changes(
-      old<{ alias: string }>('SELECT alias FROM aliases WHERE doc = ?').map(({ alias }) => alias),
-      note?.aliases,
-    );
+    const aliases = changes('SELECT alias FROM aliases WHERE doc = ?', note?.aliases);
     for (const alias of aliases.dropped) db.run('DELETE FROM aliases WHERE doc = ? AND alias = ?', id, alias);
     for (const alias of aliases.gained)
       db.run('INSERT OR IGNORE INTO aliases VALUES (?, ?, ?)', linkNameOf(alias), id, alias);

@@ -10,16 +10,9 @@ export interface Snippet {
   matches: [number, number][];
 }
 
-const foldedCharacters = new Map<string, string>();
-
 function foldCharacter(char: string): string {
-  let folded = foldedCharacters.get(char);
-  if (folded === undefined) {
-    const letters = foldLetters(char);
-    folded = letters.length === 1 ? letters : char;
-    foldedCharacters.set(char, folded);
-  }
-  return folded;
+  const letters = foldLetters(char);
+  return letters.length === 1 ? letters : char;
 }
 
 /** The text folded as for the index, but character for character, so that offsets carry over. */

@@ -1,10 +1,7 @@
 import { rmSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
-import { chunksOf } from '../../schemas/model/collections.ts';
 import { errorCode } from '../../schemas/model/problem.ts';
-
-const maxRowsPerInsert = 32;
 
 export function isCorruption(error: unknown): boolean {
   return /^SQLITE_(CORRUPT|NOTADB)/.test(errorCode(error));
@@ -65,20 +62,6 @@ export class Database {
     return this.statement(sql).run(...params);
   }
 
-  /** Inserts rows of `width` cells, many to a statement, which is far quicker than one each. */
-  insertRows(insert: string, width: number, cells: readonly unknown[]): void {
-    for (const chunk of chunksOf(cells, width * maxRowsPerInsert)) {
-      const key = `${insert} ${chunk.length}`;
-      let statement = this.statements.get(key);
-      if (!statement) {
-        const row = `(${Array(width).fill('?')})`;
-        statement = this.connection.prepare(`${insert} VALUES ${Array(chunk.length / width).fill(row)}`);
-        this.statements.set(key, statement);
-      }
-      statement.run(...chunk);
-    }
-  }
-
   get<Row>(sql: string, ...params: unknown[]): Row | undefined {
     return this.statement(sql).get(...params) as Row | undefined;
   }
@@ -106,16 +89,9 @@ export class Database {
     return new Map(this.rows<[Key, Cell]>(sql, ...params));
   }
 
+  /** Inside another, it is part of that one. */
   transaction<T>(work: () => T): T {
-    if (this.connection.inTransaction) return work();
-    this.run('BEGIN IMMEDIATE');
-    try {
-      const result = work();
-      this.run('COMMIT');
-      return result;
-    } finally {
-      if (this.connection.inTransaction) this.run('ROLLBACK');
-    }
+    return this.connection.inTransaction ? work() : this.connection.transaction(work).immediate();
   }
 
   /** A transaction that gives way to other work while it is open. Only one may be open at a time. */

@@ -14,17 +14,3 @@ export function slicer(): () => Promise<void> | undefined {
     );
   };
 }
-
-/** Remembers a look at the disk until the event loop turns, so that requests which arrive together share it. */
-export function oncePerTurn<T>(look: () => T): () => T {
-  let seen: { value: T } | undefined;
-  return () => {
-    if (!seen) {
-      seen = { value: look() };
-      setImmediate(() => {
-        seen = undefined;
-      });
-    }
-    return seen.value;
-  };
-}

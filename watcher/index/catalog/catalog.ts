@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto';
-import { chunksOf } from '../../../schemas/model/collections.ts';
 import { oneLine } from '../../../schemas/model/text.ts';
 import type { Database } from '../../system/database.ts';
 import { slicer } from '../../system/slices.ts';
@@ -54,12 +53,9 @@ export class Catalog {
     const { db, isFilled } = this;
     const maker = new LineMaker(db, this.scope);
     const pause = slicer();
-    for (const ids of chunksOf(isFilled ? [...touched.docs] : db.column<number>('SELECT id FROM docs'), 64)) {
-      const lines = maker.forDocs(ids);
-      for (const id of ids) {
-        const line = lines.get(id);
-        for (const [name, section] of this.sections) section.set(id, line?.section === name ? line : undefined);
-      }
+    for (const id of isFilled ? touched.docs : db.column<number>('SELECT id FROM docs')) {
+      const line = maker.forDoc(id);
+      for (const [name, section] of this.sections) section.set(id, line?.section === name ? line : undefined);
       await pause();
     }
     for (const tag of isFilled ? touched.tags : db.column<string>('SELECT DISTINCT tag FROM tags')) {
@@ -67,10 +63,10 @@ export class Catalog {
       await pause();
     }
     const wanted = isFilled
-      ? [...touched.wanted]
+      ? touched.wanted
       : db.column<string>('SELECT DISTINCT name FROM links WHERE resolved IS NULL');
-    for (const names of chunksOf(wanted, 64)) {
-      for (const [name, line] of maker.forWanted(names)) this.sections.get('wanted')?.set(name, line);
+    for (const name of wanted) {
+      this.sections.get('wanted')?.set(name, maker.forWanted(name));
       await pause();
     }
     this.isFilled = true;
@@ -112,7 +108,7 @@ export class Catalog {
     name: SectionName,
     level: number,
     isFirst: boolean,
-    lines: Sized[],
+    lines: readonly Sized[],
     signature: string,
     spans: Map<Sized, Sheet['span']>,
   ): Sheet {

@@ -1,5 +1,3 @@
-// The catalog's lines. They follow from the files' content alone: no times, live states or notices.
-import { pushTo } from '../../../schemas/model/collections.ts';
 import { countOf, foldCase, oneLine } from '../../../schemas/model/text.ts';
 import { encodeDestination, relativePath } from '../../markdown/resolve.ts';
 import type { Database } from '../../system/database.ts';
@@ -28,17 +26,10 @@ export interface CatalogLine {
   text: string;
 }
 
-type Listed = Doc & { backlinks: number };
-type Wanting = { path: string; target: string };
-
 const maxExamples = 5;
-
-/** Most titles and summaries need no escaping, and this shows it quickly. */
-const isHarmless = /^[A-Za-z\u4e00-\u9fff][A-Za-z0-9 ,.:;'"!?()…、。，\u4e00-\u9fff-]*$/;
 
 /** Text that stays text in CommonMark, GitHub's Markdown and Obsidian's. */
 export function plain(text: string): string {
-  if (text.length <= 200 && isHarmless.test(text) && !text.includes('  ')) return text.trimEnd();
   return oneLine(text, 200)
     .replace(
       /[\\`*[\]<>#|$~^]|&(?=#?\w+;)|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|[%=](?=[%=])|(?<=[%=])[%=]|^[-+]/gu,
@@ -62,8 +53,9 @@ export class LineMaker {
     return `[${plain(title) || 'Untitled'}](${this.up}${encodeDestination(path)})`;
   }
 
-  private examples(paths: readonly string[], count: number): string {
-    return paths.map((path) => this.link(stemOf(path), path)).join(', ') + (count > paths.length ? ', …' : '');
+  private examples(paths: readonly string[], count: number = paths.length): string {
+    const shown = paths.slice(0, maxExamples);
+    return shown.map((path) => this.link(stemOf(path), path)).join(', ') + (count > shown.length ? ', …' : '');
   }
 
   /** A page's kind: from its frontmatter, else the folder that it is in. */
@@ -83,19 +75,11 @@ export class LineMaker {
     );
   }
 
-  /** The lines of these files; none for one that is gone, or is not listed. */
-  forDocs(ids: readonly number[]): Map<number, CatalogLine | undefined> {
-    const docs = this.db.all<Listed>(
-      `SELECT id, path, layer, title, summary, kind,
-         iif(layer = 'compiled', (SELECT count(DISTINCT source) FROM links WHERE resolved = id AND source != id), 0) AS backlinks
-       FROM docs WHERE id IN (SELECT value FROM json_each(?))`,
-      JSON.stringify(ids),
-    );
-    return new Map(docs.map((doc) => [doc.id, this.forDoc(doc)]));
-  }
-
-  private forDoc(doc: Listed): CatalogLine | undefined {
-    const { id, path, layer, title, summary } = doc;
+  /** None for a file that is gone, or is not listed. */
+  forDoc(id: number): CatalogLine | undefined {
+    const doc = this.db.get<Doc>('SELECT id, path, layer, title, summary, kind FROM docs WHERE id = ?', id);
+    if (!doc) return undefined;
+    const { path, layer, title, summary } = doc;
     if (!layer || layer === 'catalog') return undefined;
     // What a clipping embeds is part of it, not a source of its own.
     const isListed = isMarkdown(path)
@@ -105,7 +89,8 @@ export class LineMaker {
     let group = '';
     let tail = '';
     if (layer === 'compiled') {
-      [group, tail] = [this.kindOf(doc), ` (${countOf(doc.backlinks, 'backlink')})`];
+      const sql = 'SELECT count(DISTINCT source) FROM links WHERE resolved = ? AND source != resolved';
+      [group, tail] = [this.kindOf(doc), ` (${countOf(this.db.column<number>(sql, id)[0] ?? 0, 'backlink')})`];
     } else if (layer === 'raw') {
       [group, tail] = this.isLinkedFrom(id, 'compiled')
         ? ['Compiled', '']
@@ -135,27 +120,18 @@ export class LineMaker {
         };
   }
 
-  /** The lines of these link names; none for one that no note wants. */
-  forWanted(names: readonly string[]): Map<string, CatalogLine | undefined> {
-    const sql = `SELECT value, docs.path, target FROM json_each(?) CROSS JOIN links ON links.name = value CROSS JOIN docs ON docs.id = source
-      WHERE +resolved IS NULL`;
-    const byName = new Map<string, Wanting[]>();
-    for (const [name, path, target] of this.db.rows<[string, string, string]>(sql, JSON.stringify(names)))
-      pushTo(byName, name, { path, target });
-    return new Map(names.map((name) => [name, this.forName(name, byName.get(name) ?? [])]));
-  }
-
-  private forName(name: string, links: readonly Wanting[]): CatalogLine | undefined {
-    const wanting = links
+  /** None for a link name that no note wants. */
+  forWanted(name: string): CatalogLine | undefined {
+    const sql =
+      'SELECT path, target FROM links CROSS JOIN docs ON id = source WHERE links.name = ? AND +resolved IS NULL';
+    const wanting = this.db
+      .all<{ path: string; target: string }>(sql, name)
       .filter(({ target }) => isPageName(target))
       .sort((a, b) => byText(a.path, b.path) || byText(a.target, b.target))
       .filter(({ path }, at, sorted) => path !== sorted[at - 1]?.path);
     if (!wanting[0]) return undefined;
     const label = stemOf(wanting[0].target);
-    const examples = this.examples(
-      wanting.slice(0, maxExamples).map(({ path }) => path),
-      wanting.length,
-    );
+    const examples = this.examples(wanting.map(({ path }) => path));
     return {
       section: 'wanted',
       group: '',

@@ -46,31 +46,22 @@ export function renderLines(lines: readonly Sized[], level: string): string {
  * Cuts lines into runs of at most `maxBytes`. A run that is too long is cut before the lightest line of its middle
  * half. That depends only on the lines, so every clone cuts alike, and a new line seldom moves any cut but its own.
  */
-export function paginate(lines: readonly Sized[], maxBytes: number): Sized[][] {
-  const ends = new Float64Array(lines.length + 1);
-  const weights = new Float64Array(lines.length);
-  for (let at = 0; at < lines.length; at++) {
-    ends[at + 1] = (ends[at] ?? 0) + (lines[at]?.bytes ?? 0);
-    weights[at] = lines[at]?.weight ?? 0;
-  }
-  const split = (from: number, to: number): Sized[][] => {
-    if ((ends[to] ?? 0) - (ends[from] ?? 0) <= maxBytes || to - from < 2) return [lines.slice(from, to)];
-    const margin = Math.max(1, Math.floor((to - from) / 4));
-    let cut = from + margin;
-    for (let at = cut; at <= to - margin; at++) if ((weights[at] ?? 0) < (weights[cut] ?? 0)) cut = at;
-    return [...split(from, cut), ...split(cut, to)];
-  };
-  return lines.length > 0 ? split(0, lines.length) : [];
+export function paginate(lines: readonly Sized[], maxBytes: number): (readonly Sized[])[] {
+  if (lines.length === 0) return [];
+  if (lines.length === 1 || lines.reduce((sum, { bytes }) => sum + bytes, 0) <= maxBytes) return [lines];
+  const weightAt = (at: number): number => lines[at]?.weight ?? 0;
+  const margin = Math.max(1, Math.floor(lines.length / 4));
+  let cut = margin;
+  for (let at = margin; at <= lines.length - margin; at++) if (weightAt(at) < weightAt(cut)) cut = at;
+  return [...paginate(lines.slice(0, cut), maxBytes), ...paginate(lines.slice(cut), maxBytes)];
 }
-
-/** Above this many changes, sorting afresh is quicker than moving each line into place. */
-const maxInsertions = 200;
 
 /** The sorted lines of one section of the catalog. */
 export class Section {
   private readonly byId = new Map<number | string, Sized>();
-  private sorted: Sized[] | undefined;
-  private insertions = 0;
+  /** In order, but for those added since `lines` was last read. So sorting it again is quick. */
+  private held: Sized[] = [];
+  private readonly replaced = new Set<Sized>();
   bytes = 0;
   /** Goes up with every change. */
   version = 0;
@@ -83,24 +74,13 @@ export class Section {
     this.bytes += (next?.bytes ?? 0) - (old?.bytes ?? 0);
     if (next) this.byId.set(id, next);
     else this.byId.delete(id);
-    if (++this.insertions > maxInsertions) this.sorted = undefined;
-    if (old) this.sorted?.splice(this.positionOf(old.key), 1);
-    if (next) this.sorted?.splice(this.positionOf(next.key), 0, next);
-  }
-
-  private positionOf(key: string): number {
-    let [low, high] = [0, this.sorted?.length ?? 0];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if ((this.sorted?.[middle]?.key ?? '') < key) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    if (old) this.replaced.add(old);
+    if (next) this.held.push(next);
   }
 
   get lines(): readonly Sized[] {
-    this.insertions = 0;
-    this.sorted ??= [...this.byId.values()].sort((a, b) => byText(a.key, b.key));
-    return this.sorted;
+    this.held = this.held.filter((line) => !this.replaced.has(line)).sort((a, b) => byText(a.key, b.key));
+    this.replaced.clear();
+    return this.held;
   }
 }
