@@ -11,6 +11,7 @@ export { eventSchema, type LedgerEvent } from './model/event.ts';
 export { type Notice, noticeSchema } from './model/notice.ts';
 export { Problem, type ProblemCode, problemSchema } from './model/problem.ts';
 export { type LedgerRecord, recordSchema } from './model/record.ts';
+export { type Remedy, remedySchema } from './model/remedy.ts';
 
 export interface ClientOptions extends Pick<Credentials, 'token' | 'actor' | 'role'> {
   /** Where `gradline start` or `gradline serve` listens. */

@@ -3,6 +3,7 @@ import type { CallContext } from '../schemas/api/calls.ts';
 import type { Command } from '../schemas/api/command.ts';
 import { Problem } from '../schemas/model/problem.ts';
 import type { LedgerRecord } from '../schemas/model/record.ts';
+import type { Phrase } from '../schemas/model/remedy.ts';
 import { wayOutOf } from './git/activity.ts';
 import type { Headline } from './git/message.ts';
 import type { Loop } from './loop/loop.ts';
@@ -55,7 +56,7 @@ export function firstRecord([record]: Outcome['records']): LedgerRecord {
 /** Something that may pass by itself. */
 interface Obstacle {
   cause: string;
-  wayOut: string;
+  wayOut: Phrase;
   retryAt: number;
 }
 

@@ -3,9 +3,9 @@ import type { LedgerClient } from '../schemas/api/client.ts';
 import type { Caller } from '../schemas/model/caller.ts';
 import type { Notice } from '../schemas/model/notice.ts';
 import { Problem, toProblem } from '../schemas/model/problem.ts';
+import { worded } from '../schemas/model/remedy.ts';
 import { type ChangeRequest, change, patienceMs } from './change.ts';
 import type { GitWitness } from './git/ports.ts';
-import { sentence } from './guard/plan/explain.ts';
 import { holderOf } from './guard/plan/identify.ts';
 import { type View, viewOf } from './guard/plan/view.ts';
 import type { Round } from './guard/round.ts';
@@ -176,7 +176,7 @@ export class Workspace {
       return { file_pending: `${path} has to wait: ${round.gitBusy?.cause ?? 'it is being edited'}. ${next}` };
     } catch (error) {
       // The ledger has the operation, so its caller must hear that, whatever became of the file.
-      return { file_pending: `The file could not be updated. ${sentence(toProblem(error))}` };
+      return { file_pending: `The file could not be updated. ${worded(toProblem(error).sentence)}` };
     }
   }
 }

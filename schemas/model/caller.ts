@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Problem } from './problem.ts';
+import { say } from './remedy.ts';
 
 /** From the fewest rights to the most. */
 export const roleSchema = z.enum(['reader', 'worker', 'maintainer']);
@@ -37,6 +38,6 @@ export const lesserRole = (a: Role, b: Role): Role => (hasRole(a, b) ? b : a);
 /** Throws `forbidden` unless the role is enough. `what` begins the message. */
 export function requireRole(role: Role, needed: Role, what = 'This'): void {
   if (hasRole(role, needed)) return;
-  const hint = `Run it with \`--as ${needed}\`, or send a ${needed}'s token.`;
+  const hint = say`Run it with ${{ role: needed }}, or send a ${needed}'s token.`;
   throw new Problem('forbidden', `${what} needs a ${needed}, and the caller is a ${role}.`, hint);
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { inShell, type Phrase, type Remedy, remedyOf, remedySchema, say, soleAction } from './remedy.ts';
 
 /** Each code's HTTP status and the CLI's exit status for it. */
 const outcomes = {
@@ -50,30 +51,54 @@ export const problemSchema = z
     detail: z.string(),
     code: z.enum(Object.keys(outcomes) as [ProblemCode]).catch('internal'),
     hint: z.string(),
+    remedy: remedySchema.optional().catch(undefined),
     record: z.string().optional(),
     approval: z.string().optional(),
     field: z.string().optional(),
     line: z.int().optional(),
+    column: z.int().optional(),
     entries: z.array(z.string()).optional().describe('Memory entries to merge, or records that are in the way'),
   })
   .meta({ id: 'Problem', description: 'RFC 9457 problem details' });
 
 export type ProblemJson = z.infer<typeof problemSchema>;
-export type ProblemSubject = Pick<ProblemJson, 'record' | 'approval' | 'field' | 'line' | 'entries'>;
+export type ProblemSubject = Pick<ProblemJson, 'record' | 'approval' | 'field' | 'line' | 'column' | 'entries'>;
 
-/** The one error type: what went wrong (`message`) and the way out (`hint`). */
+/** The one error type: what went wrong (`message`), and the way out as text (`hint`) and as data (`remedy`). */
 export class Problem extends Error {
+  readonly hint: string;
+  readonly remedy: Remedy | undefined;
+
   constructor(
     readonly code: ProblemCode,
     detail: string,
-    readonly hint: string,
+    readonly wayOut: Phrase,
     readonly subject: ProblemSubject = {},
   ) {
     super(detail);
+    this.hint = inShell(wayOut);
+    this.remedy = remedyOf(wayOut);
   }
 
-  static fromJson({ code, detail, hint, record, approval, field, line, entries }: ProblemJson): Problem {
-    return new Problem(code, detail, hint, { record, approval, field, line, entries });
+  static fromJson({
+    code,
+    detail,
+    hint,
+    remedy,
+    record,
+    approval,
+    field,
+    line,
+    column,
+    entries,
+  }: ProblemJson): Problem {
+    return new Problem(code, detail, remedy?.parts ?? hint, { record, approval, field, line, column, entries });
+  }
+
+  /** The cause and the way out, to stand inside another text. */
+  get sentence(): Phrase {
+    const action = soleAction(this.wayOut);
+    return say`${this.message} ${action ? [{ ...action, verb: 'Try' }, '.'] : this.wayOut}`;
   }
 
   get status(): number {
@@ -90,9 +115,9 @@ export class Problem extends Error {
   }
 
   toJSON(): ProblemJson {
-    const { code, status, message: detail, hint } = this;
+    const { code, status, message: detail, hint, remedy } = this;
     const title = code.replaceAll('_', ' ');
-    return { type: `urn:gradline:problem:${code}`, title, status, detail, code, hint, ...this.subject };
+    return { type: `urn:gradline:problem:${code}`, title, status, detail, code, hint, remedy, ...this.subject };
   }
 }
 
@@ -101,7 +126,7 @@ export function errorCode(error: unknown): string {
   return error instanceof Error && 'code' in error ? String(error.code) : '';
 }
 
-const systemRemedies: [RegExp, ProblemCode, string, string][] = [
+const systemFaults: [RegExp, ProblemCode, string, string][] = [
   [/^(ENOSPC|EDQUOT|EFBIG|SQLITE_FULL)/, 'unwritable', 'The disk is full', 'Free some space. Nothing was lost.'],
   [
     /^(EACCES|EPERM|EROFS|SQLITE_READONLY|SQLITE_CANTOPEN|SQLITE_PERM)/,
@@ -113,11 +138,11 @@ const systemRemedies: [RegExp, ProblemCode, string, string][] = [
   [/^SQLITE_BUSY/, 'unavailable', 'The database stayed locked', 'Close whatever holds it open for writing.'],
 ];
 
-/** Any thrown value as a Problem, with a remedy for the system errors that have one. */
+/** Any thrown value as a Problem, with a hint for the system errors that have one. */
 export function toProblem(error: unknown): Problem {
   if (error instanceof Problem) return error;
   const message = error instanceof Error ? error.message : String(error);
-  const known = systemRemedies.find(([pattern]) => pattern.test(errorCode(error)));
+  const known = systemFaults.find(([pattern]) => pattern.test(errorCode(error)));
   const problem = known
     ? new Problem(known[1], `${known[2]} (${message}).`, known[3])
     : new Problem('internal', message, 'This is a fault in gradline. GRADLINE_DEBUG=1 prints the details to report.');

@@ -1,7 +1,9 @@
 // What a type of gradline's own may declare. It reads through `load`, decides in a pure `reduce`, and never writes.
+
 import type * as z from 'zod';
 import type { LedgerEvent } from '../model/event.ts';
 import type { LedgerRecord } from '../model/record.ts';
+import type { Phrase } from '../model/remedy.ts';
 import type { Field, TypeDefinition, Value, Values } from '../model/type.ts';
 import type { Context, Decision, Situation } from './decision.ts';
 
@@ -46,7 +48,7 @@ export interface OwnFile {
   governed: ReadonlyMap<string, Field>;
   valuesOf(record: LedgerRecord, bullets: Bullets): Values;
   /** The notice for a direct edit, given the parts that were typed over. */
-  edited(parts: string): string;
+  edited(parts: string): Phrase;
   /** The notice for a file that was deleted and put back. */
   restored: string;
 }
@@ -80,6 +82,6 @@ export interface Builtin<Facts = unknown, Command extends OwnCommand = OwnComman
   page?: string;
   /** What a line of the log shows in place of all the fields that changed: some of them, or the arguments. */
   logs?: readonly string[] | 'args';
-  /** The command line for an operation, where it has one of its own. */
-  commandFor?(id: string, op: string): string | undefined;
+  /** The words of the command for an operation, where it has one of its own. */
+  commandFor?(id: string, op: string): string[] | undefined;
 }

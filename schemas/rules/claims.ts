@@ -2,7 +2,8 @@ import type { Caller } from '../model/caller.ts';
 import { durationSchema, toMs } from '../model/duration.ts';
 import { Problem } from '../model/problem.ts';
 import type { LedgerRecord } from '../model/record.ts';
-import { quoted, shellWord } from '../model/text.ts';
+import { asMaintainer, command, say } from '../model/remedy.ts';
+import { quoted } from '../model/text.ts';
 import { invalidValue } from './fields.ts';
 import type { RecordType } from './record-type.ts';
 
@@ -16,20 +17,20 @@ export function requireLiveToken(record: LedgerRecord, token: TokenCheck): void 
   throw new Problem(
     'not_holder',
     `The claim on ${record.id} that this token belongs to has ended: ${now}.`,
-    `Stop working on it. \`gradline log ${shellWord(record.id)}\` shows what happened.`,
+    say`Stop working on it. ${command('log', record.id)} shows what happened.`,
   );
 }
 
 /** Throws `not_holder` unless the caller holds the claim, or there is none. A claim with no lease needs no token. */
 export function requireHolder(record: LedgerRecord, caller: Caller, token: TokenCheck): void {
   if (!record.claim || token === 'valid') return;
-  const id = shellWord(record.id);
+  const { id } = record;
   if (caller.actor !== record.owner) {
-    const hint = `Leave it to them, or end their claim with \`gradline release ${id} --as maintainer\`.`;
+    const hint = say`Leave it to them, or end their claim with ${asMaintainer({ op: 'release', id })}.`;
     throw new Problem('not_holder', `${record.id} is held by ${record.owner}, not ${caller.actor}.`, hint);
   }
   if (record.claim.lease_ms !== null) {
-    const hint = `Bring the token that the claim returned, or get a new one with \`gradline claim ${id} --takeover\`.`;
+    const hint = say`Bring the token that the claim returned, or get a new one with ${{ op: 'takeover', id }}.`;
     throw new Problem('not_holder', `The claim on ${record.id} needs its token.`, hint);
   }
 }

@@ -2,7 +2,8 @@ import { hasRole } from '../model/caller.ts';
 import { ledgerOps } from '../model/event.ts';
 import { Problem } from '../model/problem.ts';
 import type { LedgerRecord } from '../model/record.ts';
-import { listOf, own, quoted, shellWord } from '../model/text.ts';
+import { type Action, asMaintainer, command, type Phrase, say, toRunAll } from '../model/remedy.ts';
+import { listOf, own, quoted } from '../model/text.ts';
 import type { Operation, Values } from '../model/type.ts';
 import { expiryOf, leaseMsFor, requireHolder, requireLiveToken } from './claims.ts';
 import { type Decision, revise, type Situation } from './decision.ts';
@@ -11,17 +12,10 @@ import { byGovernedKey, keyOf, parseField } from './graduation.ts';
 import { suggestion } from './nearest.ts';
 import { commonOps, type RecordType } from './record-type.ts';
 
-const shortcuts = ['claim', 'complete', 'fail', 'release', 'archive'];
-
-/** The command line that runs an operation. */
-export function commandFor(type: RecordType, id: string, op: string): string {
-  const special = type.builtin?.commandFor?.(id, op);
-  if (special) return special;
-  const required = type.operations.get(op)?.requires ?? [];
-  if (shortcuts.includes(op) && required.every((name) => name === 'reason')) {
-    return [`gradline ${op}`, shellWord(id), ...required.map(() => '--reason "…"')].join(' ');
-  }
-  return ['gradline do', shellWord(id), op, ...required.map((name) => `${name}="…"`)].join(' ');
+/** An operation as a way out, with what it requires. */
+export function actionFor(type: RecordType, id: string, op: string): Action {
+  const { requires: needs, role } = type.operations.get(op) ?? {};
+  return { op, id, needs, command: type.builtin?.commandFor?.(id, op), role: role === 'maintainer' ? role : undefined };
 }
 
 /** `k=v` arguments as values: a list is typed `a,b`. */
@@ -39,8 +33,9 @@ function assign({ type, record }: Situation, given: Record<string, unknown>): Pi
   for (const [name, raw] of Object.entries(byGovernedKey(type, splitListArgs(type, given)))) {
     const field = type.fields.get(name);
     if (!field) {
-      const ops = type.operationsFrom(record.status).map((op) => `\`${commandFor(type, record.id, op)}\``);
-      const hint = ops.length > 0 ? `From ${record.status}, run ${listOf(ops)}.` : `Nothing leaves ${record.status}.`;
+      const ops = type.operationsFrom(record.status).map((op) => actionFor(type, record.id, op));
+      const hint =
+        ops.length > 0 ? say`From ${record.status ?? ''}, ${toRunAll(ops)}.` : `Nothing leaves ${record.status}.`;
       throw invalidValue(name, `${name} cannot be set to ${quoted(raw)}: only an operation changes it.`, hint);
     }
     if (field.fixed)
@@ -57,12 +52,12 @@ function requireState({ type, record, op, caller }: Situation, operation: Operat
   const [step] = (isRival ? [] : type.route(record.status, operation.from)) ?? [];
   const other =
     isRival && record.owner === caller.actor && record.claim?.lease_ms
-      ? `It is yours. If you have lost its token, run \`gradline claim ${shellWord(record.id)} --takeover\`.`
-      : `gradline list ${type.name}${type.claimOp ? ' --ready' : ''}`;
+      ? say`It is yours. If you have lost its token, run ${{ op: ledgerOps.takeover, id: record.id }}.`
+      : command('list', type.name, ...(type.claimOp ? ['--ready'] : []));
   throw new Problem(
     'illegal_transition',
     `${record.id} is ${record.status}${holder}, and ${op} needs ${listOf(operation.from)}.`,
-    step ? commandFor(type, record.id, step) : other,
+    step ? actionFor(type, record.id, step) : other,
   );
 }
 
@@ -70,7 +65,7 @@ function requireUnblocked({ record, blockers }: Situation): void {
   const [first] = blockers;
   if (!first) return;
   const names = blockers.slice(0, 5).map(({ id, status, archived }) => `${id} (${archived ? 'archived' : status})`);
-  const hint = `Finish ${first.id} first, or take other work with \`gradline claim\`.`;
+  const hint = say`Finish ${first.id} first, or take other work with ${command('claim')}.`;
   throw new Problem('blocked', `${record.id} waits for ${listOf(names, 'and')}.`, hint);
 }
 
@@ -85,7 +80,7 @@ function requireRights(situation: Situation, operation: Operation): void {
     throw new Problem(
       'forbidden',
       `${op} needs a ${operation.role}, and this is a ${caller.role}.`,
-      `Ask a person to run \`${commandFor(type, record.id, op)} --as maintainer\`.`,
+      say`Ask a person to run ${asMaintainer(actionFor(type, record.id, op))}.`,
     );
   }
   if (operation.by === 'other' && record.moved_by === caller.actor) {
@@ -95,7 +90,7 @@ function requireRights(situation: Situation, operation: Operation): void {
   const isForcedRelease = caller.role === 'maintainer' && op === (type.definition.on_expire ?? 'release');
   if (operation.claim && !isForcedRelease) requireHolder(record, caller, token);
   for (const name of operation.requires ?? []) {
-    if (isBlank(own(args, name))) throw invalidValue(name, `${op} needs a ${name}.`, commandFor(type, record.id, op));
+    if (isBlank(own(args, name))) throw invalidValue(name, `${op} needs a ${name}.`, actionFor(type, record.id, op));
   }
 }
 
@@ -120,7 +115,7 @@ function transition(situation: Situation, operation: Operation): Partial<LedgerR
 
 function requireClaim({ type, record, op }: Situation): NonNullable<LedgerRecord['claim']> {
   if (record.claim) return record.claim;
-  const hint = commandFor(type, record.id, type.claimOp ?? 'claim');
+  const hint = actionFor(type, record.id, type.claimOp ?? 'claim');
   throw new Problem('not_holder', `Nobody holds ${record.id}, and ${op} needs a claim.`, hint);
 }
 
@@ -131,7 +126,7 @@ function change(situation: Situation): Partial<LedgerRecord> {
   switch (op) {
     case 'set':
       if (Object.keys(args).length > 0) return assign(situation, args);
-      throw invalidValue('', 'set needs a field and a value.', `gradline set ${shellWord(record.id)} FIELD=VALUE`);
+      throw invalidValue('', 'set needs a field and a value.', command('set', record.id, 'FIELD=VALUE'));
     case 'archive':
       if (caller.role !== 'maintainer') requireHolder(record, caller, token);
       return { archived: true, owner: null, claim: null };
@@ -170,7 +165,7 @@ export function decide(situation: Situation): Decision {
 }
 
 /** As `decide`, for a built-in type that offers only some operations. */
-export function decideAmong(offered: readonly string[], hint: string, situation: Situation): Decision {
+export function decideAmong(offered: readonly string[], hint: Phrase, situation: Situation): Decision {
   const { type, op } = situation;
   if (offered.includes(op)) return decide(situation);
   requireCurrent(situation);

@@ -1,4 +1,5 @@
 import { Problem } from '../model/problem.ts';
+import type { Phrase } from '../model/remedy.ts';
 import { foldWord, listOf, own, quoted } from '../model/text.ts';
 import type { Field, Scalar, Value } from '../model/type.ts';
 import { readDate, readDateTime } from './dates.ts';
@@ -15,7 +16,7 @@ const booleans: Record<string, boolean> = {
   否: false,
 };
 
-export function invalidValue(field: string, detail: string, hint: string): Problem {
+export function invalidValue(field: string, detail: string, hint: Phrase): Problem {
   return new Problem('invalid_value', detail, hint, { field });
 }
 

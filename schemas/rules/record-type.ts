@@ -1,5 +1,6 @@
 import { Problem } from '../model/problem.ts';
 import type { LedgerRecord } from '../model/record.ts';
+import { command, say } from '../model/remedy.ts';
 import { foldCase, listOf, own, quoted } from '../model/text.ts';
 import type { Field, Operation, TypeDefinition, Values } from '../model/type.ts';
 import type { Builtin } from './builtin.ts';
@@ -137,6 +138,6 @@ export function typeIn(types: ReadonlyMap<string, RecordType>, name: string): Re
   throw new Problem(
     'invalid_value',
     `There is no type ${quoted(name)} in the rules in force.${suggestion(name, names)}`,
-    names.length > 0 ? `Use ${listOf(names)}.` : 'Add it to gradline.yaml, then run `gradline rules apply`.',
+    names.length > 0 ? `Use ${listOf(names)}.` : say`Add it to gradline.yaml, then run ${command('rules', 'apply')}.`,
   );
 }

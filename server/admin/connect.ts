@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { createClient } from '../../schemas/api/client.ts';
 import { Problem } from '../../schemas/model/problem.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 import { quoted } from '../../schemas/model/text.ts';
 import { readAddress, writeAddress } from '../../watcher/place/address.ts';
 import { homeOf, type Place } from '../../watcher/place/place.ts';
@@ -54,7 +55,7 @@ export async function connect(
     throw new Problem(
       'bad_request',
       'connect needs a token in GRADLINE_TOKEN.',
-      "A maintainer makes one with `gradline token create NAME --role worker`. The first is owner.token, in the server's state folder.",
+      say`A maintainer makes one with ${command('token', 'create', 'NAME', '--role', 'worker')}. The first is owner.token, in the server's state folder.`,
     );
   const ca = options.ca ?? earlier.remote?.ca;
   const clientAt = (one: string): ReturnType<typeof createClient> =>

@@ -1,5 +1,6 @@
 import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { attempt, Problem } from '../../schemas/model/problem.ts';
+import { asMaintainer, command, say } from '../../schemas/model/remedy.ts';
 import { listOf, shellWord } from '../../schemas/model/text.ts';
 import type { Rules } from '../../schemas/model/type.ts';
 import { readConfig } from '../../watcher/place/config.ts';
@@ -19,7 +20,7 @@ function noLedger(place: Place, example: string): Problem {
   return new Problem(
     'no_ledger',
     `Files such as ${example} have graduated, but their ledger is not here, and an empty one would disown them.`,
-    `Use \`gradline connect URL\` for a team's ledger, \`gradline restore FILE --as maintainer\` (${found}), or \`gradline adopt DIR\` to rebuild it from the files.`,
+    say`Use ${command('connect', 'URL')} for a team's ledger, ${asMaintainer(command('restore', 'FILE'))} (${found}), or ${command('adopt', 'DIR')} to rebuild it from the files.`,
   );
 }
 
@@ -45,7 +46,7 @@ export async function withDraftStore<T>(
 export function foundingRules(place: Place, { isRebuilding = false } = {}): Rules {
   const config = attempt(() => readConfig(place.root));
   if (config instanceof Problem)
-    throw new Problem('unavailable', `No ledger can be made yet. ${config.message}`, config.hint);
+    throw new Problem('unavailable', `No ledger can be made yet. ${config.message}`, config.wayOut);
   const [stamp] = isRebuilding ? [] : findStamps(openTree(place), new Scope(config.settings, config.rules));
   // Another process may have made the ledger, and stamped that file, while this one was looking.
   if (stamp && !existsSync(place.ledgerPath)) throw noLedger(place, stamp.path);

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { InputOf } from '../../schemas/api/calls.ts';
 import { builtinTypes } from '../../schemas/builtin/registry.ts';
 import { Problem } from '../../schemas/model/problem.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 import type { Home } from '../../watcher/place/place.ts';
 import { removeDatabase } from '../../watcher/system/database.ts';
 import { eachRecord } from '../ledger/store/lookup.ts';
@@ -76,7 +77,7 @@ export async function handOver(
         hasHistory &&
         (await destination.listEvents({ after: head.seq - 1, limit: 1 })).items[0]?.hash !== head.hash
       ) {
-        const hint = `Keep it with \`gradline export FILE\`, delete ${ledgerPath}, and try again. \`gradline adopt\` then brings in the records that the other lacks.`;
+        const hint = say`Keep it with ${command('export', 'FILE')}, delete ${ledgerPath}, and try again. ${command('adopt')} then brings in the records that the other lacks.`;
         throw new Problem(
           'conflict',
           'The ledger here has a history of its own, which the other one does not hold.',

@@ -6,6 +6,7 @@ import type { Caller } from '../../schemas/model/caller.ts';
 import { settingsSchema } from '../../schemas/model/config.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { attempt, Problem } from '../../schemas/model/problem.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 import type { Rules } from '../../schemas/model/type.ts';
 import { readConfig } from '../../watcher/place/config.ts';
 import { openTree } from '../../watcher/place/open-tree.ts';
@@ -139,7 +140,7 @@ async function install(draft: string, { ledgerPath, stateDir }: Home, isReadable
 /** Replaces the ledger with a backup or an export, once that has been verified. It starts a new epoch. */
 export async function restore(home: Home, file: string, caller: Caller): Promise<Restored> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile())
-    throw new Problem('not_found', `There is no file ${file}.`, '`gradline doctor` lists the backups.');
+    throw new Problem('not_found', `There is no file ${file}.`, say`${command('doctor')} lists the backups.`);
   const unusable = (cause: string): Problem =>
     new Problem(
       'unreadable',

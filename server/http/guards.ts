@@ -10,6 +10,7 @@ import {
   viaSchema,
 } from '../../schemas/model/caller.ts';
 import { Problem } from '../../schemas/model/problem.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 import { listOf, quoted } from '../../schemas/model/text.ts';
 import { sameToken } from '../ledger/commands/secret.ts';
 import type { LedgerDoor } from '../ledger/ledger.ts';
@@ -90,7 +91,7 @@ export async function authenticate(c: Context, { tokens, ledger, ceiling }: Gate
     throw new Problem(
       'unauthorized',
       token ? 'That token is not known here; it may have expired or been revoked.' : 'This call needs a token.',
-      'Send `Authorization: Bearer TOKEN`. worker.token is in the state folder that `gradline status` names.',
+      say`Send \`Authorization: Bearer TOKEN\`. worker.token is in the state folder that ${command('status')} names.`,
     );
   }
   const granted = grant.role;

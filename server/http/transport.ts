@@ -1,5 +1,6 @@
 import type { Transport } from '../../schemas/api/client.ts';
 import { errorCode, Problem } from '../../schemas/model/problem.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 
 /** Calls a server with node:http, which starts far faster than `fetch`. `ca` is a certificate to trust. */
 export function httpTransport(url: string, ca?: string): Transport {
@@ -11,8 +12,8 @@ export function httpTransport(url: string, ca?: string): Transport {
       const fail = (error: Error): void => {
         const isUntrusted = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(errorCode(error));
         const hint = isUntrusted
-          ? 'Trust its certificate with `gradline connect URL --ca FILE`.'
-          : 'Check that it is running. `gradline log` shows whether an operation got through.';
+          ? say`Trust its certificate with ${command('connect', 'URL', '--ca', 'FILE')}.`
+          : say`Check that it is running. ${command('log')} shows whether an operation got through.`;
         const cause = error.name === 'AbortError' ? 'it took too long' : error.message || errorCode(error);
         reject(new Problem('unavailable', `${url} did not answer (${cause}).`, hint));
       };

@@ -6,7 +6,8 @@ import type { Caller, Grant } from '../../schemas/model/caller.ts';
 import { toMs } from '../../schemas/model/duration.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { Problem } from '../../schemas/model/problem.ts';
-import { foldCase, quoted, shellWord } from '../../schemas/model/text.ts';
+import { asMaintainer, command, say } from '../../schemas/model/remedy.ts';
+import { foldCase, quoted } from '../../schemas/model/text.ts';
 import { ledgerItself, Session } from './commands/session.ts';
 import type { WriterParts } from './group-commit.ts';
 import type { Snapshot, Transaction } from './store/store.ts';
@@ -77,7 +78,7 @@ export class IssuedTokens {
         throw new Problem(
           'already_exists',
           `The name ${quoted(name)} is taken.`,
-          `Choose another, or run \`gradline token revoke ${shellWord(name)} --as maintainer\` first.`,
+          say`Choose another, or run ${asMaintainer(command('token', 'revoke', name))} first.`,
         );
       const expires_at = expires ? new Date(now().getTime() + toMs(expires)).toISOString() : null;
       const made = { name, role, created_at: now().toISOString(), created_by: caller.actor, expires_at };
@@ -96,7 +97,7 @@ export class IssuedTokens {
       const kept = await this.read(tx);
       const found = kept.find((one) => foldCase(one.name) === foldCase(name));
       if (!found)
-        throw new Problem('not_found', `No token is named ${quoted(name)}.`, 'gradline token list --as maintainer');
+        throw new Problem('not_found', `No token is named ${quoted(name)}.`, asMaintainer(command('token', 'list')));
       await this.write(
         tx,
         kept.filter((one) => one !== found),

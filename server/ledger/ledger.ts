@@ -5,7 +5,8 @@ import { builtinTypes, typeNamed, typesOf } from '../../schemas/builtin/registry
 import type { Grant } from '../../schemas/model/caller.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
-import { listOf, quoted, shellWord } from '../../schemas/model/text.ts';
+import { command } from '../../schemas/model/remedy.ts';
+import { listOf, quoted } from '../../schemas/model/text.ts';
 import type { Rules } from '../../schemas/model/type.ts';
 import { expiryOf } from '../../schemas/rules/claims.ts';
 import { invalidValue, matchWord } from '../../schemas/rules/fields.ts';
@@ -117,7 +118,7 @@ export class Ledger implements LedgerDoor {
       const record = await lookUp(snapshot, id);
       const [revision] = await revisionsOf(snapshot, record.id, rev);
       if (revision) return { ...revision, rules: await snapshot.rules(revision.version) };
-      throw new Problem('not_found', `${record.id} has no revision ${rev}.`, `gradline log ${shellWord(record.id)}`);
+      throw new Problem('not_found', `${record.id} has no revision ${rev}.`, command('log', record.id));
     });
   }
 

@@ -12,6 +12,7 @@ import { lanesFor } from '../../schemas/builtin/proposal/staged.ts';
 import { typesOf } from '../../schemas/builtin/registry.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
+import { command } from '../../schemas/model/remedy.ts';
 import { quoted } from '../../schemas/model/text.ts';
 import { textIn } from '../../watcher/system/encoding.ts';
 import { lookUp, readerOf } from './store/lookup.ts';
@@ -49,7 +50,7 @@ function diffOf({ path, base, content = base }: StagedFile): string {
 async function lookUpProposal(snapshot: Snapshot, ref: string): Promise<LedgerRecord> {
   const record = await lookUp(snapshot, ref);
   if (record.type === proposalType) return record;
-  throw new Problem('not_found', `${quoted(ref)} is a ${record.type}, not a proposal.`, 'gradline proposal list');
+  throw new Problem('not_found', `${quoted(ref)} is a ${record.type}, not a proposal.`, command('proposal', 'list'));
 }
 
 /** What is staged, as a workspace needs it to check or land the proposal. */

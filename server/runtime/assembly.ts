@@ -1,6 +1,8 @@
 import type { Hono } from 'hono';
 import { type Client, type Credentials, createClient, type Transport } from '../../schemas/api/client.ts';
+import { faultOf } from '../../schemas/model/notice.ts';
 import { toProblem } from '../../schemas/model/problem.ts';
+import { say } from '../../schemas/model/remedy.ts';
 import { gitUser } from '../../watcher/git/identity.ts';
 import { readGitConfig } from '../../watcher/git/program.ts';
 import { signatureOf } from '../../watcher/git/repository.ts';
@@ -110,9 +112,9 @@ export class Assembly {
   async backUp(maxAgeMs?: number): Promise<void> {
     const failure = await this.ledger.backUp(maxAgeMs).then(() => undefined, toProblem);
     const notices = (await this.opened?.catch(() => undefined))?.workspace.state.notices;
-    const message = `No automatic backup could be made in ${this.place.backupDir}. ${failure?.message} ${failure?.hint}`;
+    const message = say`No automatic backup could be made in ${this.place.backupDir}. ${failure?.sentence ?? ''}`;
     try {
-      notices?.setGeneral('backup', failure && { code: 'backup_failed', message });
+      notices?.setGeneral('backup', failure && faultOf('backup_failed', message));
     } catch {
       // The same full disk; whatever else writes to it says so.
     }

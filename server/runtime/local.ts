@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { Problem } from '../../schemas/model/problem.ts';
+import type { Phrase } from '../../schemas/model/remedy.ts';
 import { backupDirOf, type Home, type Place } from '../../watcher/place/place.ts';
 import { linkIfAbsent } from '../../watcher/system/durable.ts';
 import { backUpIfDue } from '../admin/backups.ts';
@@ -35,7 +36,7 @@ export async function openPostgres(url: string): Promise<Ledger> {
 }
 
 /** Throws unless the ledger is this workspace's, or is vacant. */
-export function requireOwn(location: string, workspace: string, place: Place | undefined, hint: string): void {
+export function requireOwn(location: string, workspace: string, place: Place | undefined, hint: Phrase): void {
   if (place && workspace !== '' && workspace !== place.id)
     throw new Problem('no_ledger', `${location} belongs to the workspace ${workspace}, and this is ${place.id}.`, hint);
 }

@@ -6,6 +6,7 @@ import { createClient, type LedgerClient } from '../../schemas/api/client.ts';
 import { ledgerCalls } from '../../schemas/api/ledger-calls.ts';
 import type { Grant } from '../../schemas/model/caller.ts';
 import { Problem } from '../../schemas/model/problem.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 import type { Remote } from '../../watcher/place/address.ts';
 import { httpTransport } from '../http/transport.ts';
 import type { LedgerDoor } from '../ledger/ledger.ts';
@@ -57,7 +58,7 @@ export function remoteLedger({ urls, token, ca }: Remote): LedgerDoor {
           throw new Problem(
             'unavailable',
             `${urls[at]} no longer knows this clone's token.`,
-            'Get a new one, and run `gradline connect URL` with it in GRADLINE_TOKEN.',
+            say`Get a new one, and run ${command('connect', 'URL')} with it in GRADLINE_TOKEN.`,
           );
         hang = patience.signal.aborted ? error : undefined;
         if (error.code !== 'unavailable') throw error;

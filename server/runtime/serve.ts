@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import { Problem, toProblem } from '../../schemas/model/problem.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 import { readAddress, writeAddress } from '../../watcher/place/address.ts';
 import type { Home } from '../../watcher/place/place.ts';
 import { keepBackingUp } from '../admin/backups.ts';
@@ -104,7 +105,7 @@ export async function serve(
     throw new Problem(
       'bad_request',
       `This clone's ledger is at ${remote.urls[0]}.`,
-      'Run `gradline serve` outside it, with a GRADLINE_STATE_DIR.',
+      say`Run ${command('serve')} outside it, with a GRADLINE_STATE_DIR.`,
     );
   if (options.database) await useDatabase(home, options.database, log);
   const service = new LedgerApp(home);

@@ -1,9 +1,10 @@
 import { toMs } from '../../schemas/model/duration.ts';
+import { faultOf } from '../../schemas/model/notice.ts';
 import { toProblem } from '../../schemas/model/problem.ts';
+import { say } from '../../schemas/model/remedy.ts';
 import { type Hold, wayOutOf } from '../git/activity.ts';
 import type { Offer } from '../git/committer.ts';
 import type { GitScribe } from '../git/ports.ts';
-import { sentence } from '../guard/plan/explain.ts';
 import type { GuardParts } from '../guard/round.ts';
 import type { ConfigSource } from '../state/live-config.ts';
 import { hashOf } from '../tree/tree.ts';
@@ -90,8 +91,8 @@ export class Commits {
     if (!hold) {
       if (notices.get('git')?.code === 'git_busy') notices.setGeneral('git', undefined);
     } else if (isAsked || this.now - (this.heldSince ?? 0) >= longHoldMs) {
-      const message = `Commits and updates of files wait for Git: ${hold.cause}. ${wayOutOf(hold)}`;
-      notices.setGeneral('git', { code: 'git_busy', message });
+      const message = say`Commits and updates of files wait for Git: ${hold.cause}. ${wayOutOf(hold)}`;
+      notices.setGeneral('git', faultOf('git_busy', message, { about: hold.cause }));
     }
   }
 
@@ -116,8 +117,8 @@ export class Commits {
     } catch (error) {
       const problem = toProblem(error);
       if (problem.code === 'internal') throw error;
-      const message = `Nothing is being committed; the files are safe on disk. ${sentence(problem)}`;
-      state.notices.setGeneral('git', { code: 'git_failed', message });
+      const message = say`Nothing is being committed; the files are safe on disk. ${problem.sentence}`;
+      state.notices.setGeneral('git', faultOf('git_failed', message, { about: problem.code }));
       this.notBefore = this.now + failureRetryMs;
       return 0;
     }
@@ -222,7 +223,7 @@ export class Commits {
       for (const { path } of state.notices.from('staged'))
         if (!staged.includes(path) && (!paths || paths.includes(path))) state.notices.set('staged', path, undefined);
       const message = 'You have staged another version, so this one is not committed. Commit or unstage yours.';
-      for (const path of staged) state.notices.set('staged', path, { path, line: 1, code: 'not_committed', message });
+      for (const path of staged) state.notices.set('staged', path, faultOf('not_committed', message));
       state.notices.setGeneral('git', undefined);
     });
     if (commit)

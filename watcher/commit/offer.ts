@@ -1,6 +1,6 @@
 import type { Approved, Offer } from '../git/committer.ts';
 import type { Headline } from '../git/message.ts';
-import { isMassDeletion, massDeletionMessage } from '../guard/mass-deletion.ts';
+import { isMassDeletion, massDeletion } from '../guard/mass-deletion.ts';
 import type { GuardParts } from '../guard/round.ts';
 import type { Scope } from '../tree/scope.ts';
 import { hashOf } from '../tree/tree.ts';
@@ -73,10 +73,7 @@ export function offerOf(
       // What vanished while nothing was watching has left no trace in the file table, so it is counted here.
       const unwitnessed = deleted.filter((path) => !files.row(path)).length;
       if (paths || acceptsDeletions || !isMassDeletion(unwitnessed, approved.length)) return deleted;
-      state.notices.setGeneral('deletion', {
-        code: 'mass_deletion',
-        message: massDeletionMessage(unwitnessed, approved.length),
-      });
+      state.notices.setGeneral('deletion', massDeletion(unwitnessed, approved.length));
       return [];
     },
     describe: (path) => ({ notes: state.deeds(path), isGenerated: scope.layerOf(path) === 'catalog' }),

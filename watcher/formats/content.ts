@@ -1,5 +1,5 @@
 import { formatBytes, limits } from '../../schemas/model/limits.ts';
-import type { Fault } from '../../schemas/model/notice.ts';
+import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 import { errorCode } from '../../schemas/model/problem.ts';
 import { textIn } from '../system/encoding.ts';
 import type { FileStat, Tree } from '../tree/tree.ts';
@@ -11,23 +11,19 @@ export function readContent(
   stat: FileStat | undefined = tree.stat(path),
 ): Buffer | Fault | undefined {
   if (!stat) return undefined;
-  const unreadable = (message: string): Fault => ({ code: 'unreadable', line: 1, message });
-  if (stat.oddity)
-    return unreadable(
-      `It is ${stat.oddity}, so it is neither read nor committed. Replace it, or list it under ignore.`,
-    );
+  if (stat.oddity) {
+    const message = `It is ${stat.oddity}, so it is neither read nor committed. Replace it, or list it under ignore.`;
+    return faultOf('wrong_file_type', message);
+  }
   if (stat.size > limits.committedFileBytes) {
     const limit = formatBytes(limits.committedFileBytes);
-    return {
-      code: 'too_large',
-      line: 1,
-      message: `It is ${formatBytes(stat.size)}, over the limit of ${limit} for automatic commits. Commit it yourself, or list it under ignore.`,
-    };
+    const message = `It is ${formatBytes(stat.size)}, over the limit of ${limit} for automatic commits. Commit it yourself, or list it under ignore.`;
+    return faultOf('too_large_to_commit', message);
   }
   try {
     return tree.read(path);
   } catch (error) {
-    return unreadable(`It cannot be read (${errorCode(error)}). Check its permissions.`);
+    return faultOf('unreadable', `It cannot be read (${errorCode(error)}). Check its permissions.`);
   }
 }
 

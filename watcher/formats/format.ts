@@ -5,6 +5,8 @@ import type { Scalar, Value } from '../../schemas/model/type.ts';
 export interface Cell {
   raw: unknown;
   line: number;
+  /** Where the value begins, counted from 1. */
+  column?: number;
 }
 
 /** What the guard sees of a file. */

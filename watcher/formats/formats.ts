@@ -1,5 +1,5 @@
 import { isJobPath } from '../../schemas/builtin/job/state.ts';
-import type { Fault } from '../../schemas/model/notice.ts';
+import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { isBlank } from '../../schemas/rules/fields.ts';
 import { decode } from '../system/encoding.ts';
@@ -33,12 +33,7 @@ function requireReadsBack(reading: Reading, patch: Patch): void {
 
 export function openDocument(path: string, bytes: Buffer): Document | Fault {
   const format = formatOf(path);
-  if (!format)
-    return {
-      code: 'unreadable',
-      line: 1,
-      message: 'Only a Markdown or YAML file can hold a record. Rename it to .md.',
-    };
+  if (!format) return faultOf('wrong_file_type', 'Only a Markdown or YAML file can hold a record. Rename it to .md.');
   const decoded = decode(bytes);
   if (!('text' in decoded)) return decoded;
   return {

@@ -1,5 +1,5 @@
 import { formatBytes, limits } from '../../schemas/model/limits.ts';
-import type { Fault } from '../../schemas/model/notice.ts';
+import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 import { ownKeys } from '../../schemas/model/record.ts';
 import { type Block, findBlock } from './block.ts';
 import type { Format, Reading } from './format.ts';
@@ -25,23 +25,22 @@ function conflictLine(text: string): number | undefined {
 
 export function conflictFault(text: string): Fault | undefined {
   const line = conflictLine(text);
-  return line === undefined
-    ? undefined
-    : { code: 'unreadable', line, message: 'It has Git conflict markers. Resolve the conflict.' };
+  if (line === undefined) return undefined;
+  return faultOf('conflict_markers', 'It has Git conflict markers. Resolve the conflict.', { line, column: 1 });
 }
 
 function blockFault(text: string, block: Block | undefined): Fault | undefined {
   if (!block) return undefined;
   const line = block.line - 1;
   if (!block.isClosed)
-    return { code: 'unreadable', line, message: 'The frontmatter is never closed. End it with a line of `---`.' };
+    return faultOf('unclosed_frontmatter', 'The frontmatter is never closed. End it with a line of `---`.', { line });
   return sizeFault(text, block);
 }
 
 export function sizeFault(text: string, block: Block): Fault | undefined {
   if (Buffer.byteLength(text.slice(block.start, block.end)) <= limits.frontmatterBytes) return undefined;
   const message = `The frontmatter is over the limit of ${formatBytes(limits.frontmatterBytes)}. Move some into the body.`;
-  return { code: 'too_large', line: block.line - 1, message };
+  return faultOf('large_frontmatter', message, { line: block.line - 1 });
 }
 
 /** The keys of a block; none if it is too large. */

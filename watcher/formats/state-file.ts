@@ -3,7 +3,7 @@
 import { counterSeparator, jobParts } from '../../schemas/builtin/job/parts.ts';
 import { receiptHeadings } from '../../schemas/builtin/job/receipt.ts';
 import { pushTo } from '../../schemas/model/collections.ts';
-import type { Fault } from '../../schemas/model/notice.ts';
+import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 import { ownKeys, stampKeys } from '../../schemas/model/record.ts';
 import type { Value } from '../../schemas/model/type.ts';
 import { type Cell, type Format, itemsIn, type Patch, type Reading, textOfItem } from './format.ts';
@@ -267,13 +267,9 @@ export class StateFile {
       [...sections, ...[...runParts, ...stampKeys].map((key): [string, number[]] => [key, this.rowsOf(key)])].find(
         ([, found]) => found.length > 1,
       ) ?? [];
-    return (
-      rows && {
-        code: 'unreadable',
-        line: (rows[1] ?? 0) + 1,
-        message: `${name} is repeated, on lines ${rows.map((at) => at + 1).join(' and ')}. Keep one.`,
-      }
-    );
+    if (!rows) return undefined;
+    const message = `${name} is repeated, on lines ${rows.map((at) => at + 1).join(' and ')}. Keep one.`;
+    return faultOf('repeated_key', message, { line: (rows[1] ?? 0) + 1, about: name });
   }
 }
 

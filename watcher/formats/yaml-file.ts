@@ -1,4 +1,4 @@
-import type { Fault } from '../../schemas/model/notice.ts';
+import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 import type { Block } from './block.ts';
 import type { Format } from './format.ts';
 import { keysOf, readingOf, sizeFault } from './frontmatter.ts';
@@ -22,11 +22,7 @@ function documentIn(text: string): Block {
 
 function outerFault(text: string, block: Block): Fault | undefined {
   if (!block.isClosed)
-    return {
-      code: 'unreadable',
-      line: block.bodyLine,
-      message: 'It holds several YAML documents. Keep one in each file.',
-    };
+    return faultOf('invalid_yaml', 'It holds several YAML documents. Keep one in each file.', { line: block.bodyLine });
   const fault = sizeFault(text, block);
   return fault && { ...fault, line: 1 };
 }

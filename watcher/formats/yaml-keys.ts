@@ -1,4 +1,4 @@
-import type { Fault } from '../../schemas/model/notice.ts';
+import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 import { attempt, Problem } from '../../schemas/model/problem.ts';
 import { ownKeys, stampKeys } from '../../schemas/model/record.ts';
 import { foldCase, oneLine, quoted } from '../../schemas/model/text.ts';
@@ -9,8 +9,6 @@ import { lineEndOf } from './lines.ts';
 import { type Entry, type Mapping, splitEntries } from './yaml-entries.ts';
 import { applyEdits, type Edit, removeEntry, renderValue, replaceValue, type SpliceContext } from './yaml-splice.ts';
 import { ValueReader } from './yaml-values.ts';
-
-const unreadable = (line: number, message: string): Fault => ({ code: 'unreadable', line, message });
 
 /** The top-level keys of the YAML mapping in one stretch of a file. */
 export class YamlKeys {
@@ -32,7 +30,11 @@ export class YamlKeys {
 
   cell(key: string): Cell | undefined {
     const entry = this.entry(key);
-    return entry && { raw: this.values.read(entry).raw, line: entry.line };
+    return entry && { raw: this.values.read(entry).raw, ...this.placeOf(entry) };
+  }
+
+  private placeOf({ line, start, valueStart, valueEnd }: Entry): { line: number; column: number } {
+    return { line, column: valueStart - start + this.text.slice(valueStart, valueEnd).search(/[^ \t]|$/) + 1 };
   }
 
   scalar(key: string): string | undefined {
@@ -88,7 +90,8 @@ export class YamlKeys {
   fault(governed: Iterable<string>): Fault | undefined {
     const keys = new Set([...governed, ...Object.values(ownKeys)].map(foldCase));
     for (const { text, line } of this.mapping.strays) {
-      if (/^[{?]/.test(text) && !text.startsWith('{{')) return unreadable(line, 'Write one `key: value` on each line.');
+      if (/^[{?]/.test(text) && !text.startsWith('{{'))
+        return faultOf('invalid_yaml', 'Write one `key: value` on each line.', { line });
       const [, key = '', colon] = /^([^:：]{1,100})([:：])/.exec(text) ?? [];
       if (keys.has(foldCase(key.trim()))) return this.colonFault(line, key.trim(), colon === '：');
     }
@@ -99,15 +102,18 @@ export class YamlKeys {
       if (keys.has(lead.trim())) return this.colonFault(entry.line, lead.trim(), colon === '：');
       if (!keys.has(entry.key)) continue;
       const first = seen.get(entry.key);
+      const at = { ...this.placeOf(entry), about: entry.key };
       if (first)
-        return unreadable(entry.line, `${entry.key} is repeated, on lines ${first.line} and ${entry.line}. Keep one.`);
+        return faultOf(
+          'repeated_key',
+          `${entry.key} is repeated, on lines ${first.line} and ${at.line}. Keep one.`,
+          at,
+        );
       seen.set(entry.key, entry);
       const { raw, error } = this.values.read(entry);
       if (raw === undefined && entry.key !== ownKeys.request) {
-        return unreadable(
-          entry.line,
-          `The value of ${entry.key} is not valid YAML (${oneLine(error ?? '', 100)}). Correct it.`,
-        );
+        const message = `The value of ${entry.key} is not valid YAML (${oneLine(error ?? '', 100)}). Correct it.`;
+        return faultOf('invalid_yaml', message, at);
       }
     }
     return undefined;
@@ -115,7 +121,8 @@ export class YamlKeys {
 
   private colonFault(line: number, key: string, isFullWidth: boolean): Fault {
     const cause = isFullWidth ? 'has a full-width colon (：)' : 'has no space after its colon';
-    return unreadable(line, `${quoted(key)} ${cause}. Write \`${key}: …\` with an ASCII colon and a space.`);
+    const message = `${quoted(key)} ${cause}. Write \`${key}: …\` with an ASCII colon and a space.`;
+    return faultOf('invalid_yaml', message, { line, about: key });
   }
 
   private removeRequest({ indent, lineEnd }: SpliceContext, entry: Entry): Edit {

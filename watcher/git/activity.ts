@@ -1,4 +1,5 @@
 // What real Git is doing in this work tree, so that gradline can keep out of its way.
+
 import {
   closeSync,
   existsSync,
@@ -11,6 +12,7 @@ import {
   statSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { command, type Phrase, say } from '../../schemas/model/remedy.ts';
 import { currentBranch, type Repository } from './repository.ts';
 
 /** Leads the reflog message of every ref that gradline moves. */
@@ -40,9 +42,9 @@ export function unfinishedOperation({ gitDir }: Repository): Hold | undefined {
   return existsSync(join(gitDir, 'index.lock')) ? { kind: 'lock', cause: 'index.lock exists' } : undefined;
 }
 
-export function wayOutOf({ kind }: Hold): string {
+export function wayOutOf({ kind }: Hold): Phrase {
   return kind === 'lock'
-    ? 'If no Git command is running, `gradline doctor` says what to remove.'
+    ? say`If no Git command is running, ${command('doctor')} says what to remove.`
     : 'Finish or abort it.';
 }
 

@@ -1,7 +1,7 @@
-import type { Fault, Notice } from '../../schemas/model/notice.ts';
+import { faultOf } from '../../schemas/model/notice.ts';
 import { toProblem } from '../../schemas/model/problem.ts';
+import { say } from '../../schemas/model/remedy.ts';
 import { flag } from '../state/files.ts';
-import { sentence } from './plan/explain.ts';
 import type { Seen, Verdict } from './plan/verdict.ts';
 import type { Round } from './round.ts';
 
@@ -32,13 +32,8 @@ export function writeFile(
   } catch (error) {
     const problem = toProblem(error);
     if (problem.code === 'internal') throw error;
-    const code = problem.code === 'unreadable' ? 'unreadable' : 'unwritable';
-    state.notices.set('file', path, {
-      path,
-      line: 1,
-      code,
-      message: `It does not show the ledger's values yet. ${sentence(problem)}`,
-    });
+    const kind = problem.code === 'unreadable' ? 'unsafe_to_update' : 'unwritable';
+    state.notices.set('file', path, faultOf(kind, say`It does not show the ledger's values yet. ${problem.sentence}`));
     return { is: 'failed' };
   }
   const file = observer.wrote(path, bytes);
@@ -73,11 +68,9 @@ export async function applyVerdict(round: Round, seen: Seen, verdict: Verdict): 
     } else if (document) bindings.vacate(path);
     if (applied.is !== 'done') return;
     if (binding) mirror.caughtUp(binding.record);
-    const fault: Fault | undefined = verdict.finding ?? verdict.standing;
-    const notice: Notice | undefined = fault && { ...fault, path };
-    // A second refusal in the same words is news as well.
+    // A second refusal of the same thing is news as well.
     if (verdict.outcome === 'rejected' && applied.isWritten && binding) notices.forget('file', path);
-    notices.set('file', path, notice, verdict.shown);
+    notices.set('file', path, verdict.finding ?? verdict.standing, { shown: verdict.shown });
     if (files.present(path)?.hash === applied.file.hash)
       files.update(path, { isPending: 0, isHeld: flag(verdict.isHeld) });
   });

@@ -1,6 +1,7 @@
 import { chunksOf } from '../../schemas/model/collections.ts';
-import type { Notice } from '../../schemas/model/notice.ts';
+import { faultOf, type Notice } from '../../schemas/model/notice.ts';
 import { ownKeys } from '../../schemas/model/record.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 import { byText } from '../tree/paths.ts';
 import type { Tree } from '../tree/tree.ts';
 import { batchSize } from './driver.ts';
@@ -35,8 +36,8 @@ export function inspect(
         else if (verdict.waitsFor?.length) waiting.set(path, verdict);
         else if (verdict.finding) found.push({ ...verdict.finding, path });
         if (staged && request && !verdict?.finding && (verdict?.binding || scope.typeOf(path))) {
-          const message = `A ${ownKeys.request}: line is never run from a commit. Run \`gradline sync\`, then stage the file again.`;
-          found.push({ path, line: request.line, code: 'refused_request', message });
+          const message = say`A ${ownKeys.request}: line is never run from a commit. Run ${command('sync')}, then stage the file again.`;
+          found.push({ path, ...faultOf('request_in_commit', message, request) });
         }
       }
     }

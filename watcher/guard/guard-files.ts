@@ -1,12 +1,13 @@
 import type { Command } from '../../schemas/api/command.ts';
 import { chunksOf, pushTo } from '../../schemas/model/collections.ts';
+import { faultOf } from '../../schemas/model/notice.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
+import { say } from '../../schemas/model/remedy.ts';
 import { readableDocument } from '../formats/formats.ts';
 import { progress } from '../system/report.ts';
 import { byText } from '../tree/paths.ts';
 import { applyVerdict } from './apply.ts';
 import { batchSize, drive, noteAnswer, type Question, type World } from './driver.ts';
-import { sentence } from './plan/explain.ts';
 import type { Case, Verdict } from './plan/verdict.ts';
 import type { View } from './plan/view.ts';
 import type { Round } from './round.ts';
@@ -145,8 +146,8 @@ class FileGuard implements World {
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       for (const [file] of questions) {
-        const message = `It waits until Git can say where this version came from. ${sentence(error)}`;
-        this.round.state.notices.set('file', file.path, { path: file.path, line: 1, code: 'git_failed', message });
+        const message = say`It waits until Git can say where this version came from. ${error.sentence}`;
+        this.round.state.notices.set('file', file.path, faultOf('git_failed', message));
         this.postpone(file);
       }
       return [];

@@ -16,11 +16,8 @@ interface Absent {
 function settle({ state }: Round, record: LedgerRecord, missingAt?: string): void {
   state.bindings.stopSeeking(record.id);
   state.mirror.caughtUp(record);
-  const notice =
-    missingAt === undefined
-      ? undefined
-      : { path: missingAt, line: 1, code: 'missing_file' as const, message: explain.missingFile(record) };
-  state.notices.set('missing', record.id, notice);
+  const fault = missingAt === undefined ? undefined : explain.missingFile(record);
+  state.notices.set('missing', record.id, fault, { path: missingAt });
 }
 
 /** Those of the records that should have a file here and have none. */
@@ -53,7 +50,7 @@ async function restore(round: Round, { record, path }: Absent): Promise<boolean>
   const content = state.bindings.contentOf(record.id) ?? (await parts.witness.stored(path))[0];
   const document = readableDocument(path, content);
   if (!content || !document || (document.reading.stamp.id ?? record.id) !== record.id) return false;
-  const message = explain.restoredFile(record);
+  const { message } = explain.restoredFile(record);
   const key = `delete ${encodeURIComponent(record.id).slice(-100)} ${state.files.row(path)?.goneAt ?? parts.clock.now()}`;
   await round.tell([
     { command: { kind: 'refuse', id: record.id, op: ledgerOps.delete, typed: { path }, reason: message }, key },

@@ -27,7 +27,7 @@ function releaseUnguarded(round: Round, paths: readonly string[]): void {
   for (const path of paths) {
     const seen = round.observer.look(path);
     if (!seen || seen.document?.reading.stamp.id !== undefined || round.view.scope.typeOf(path)) continue;
-    notices.set('file', path, seen.fault && { ...seen.fault, path });
+    notices.set('file', path, seen.fault);
     files.update(path, { isPending: 0, isHeld: seen.bytes ? 0 : 1 });
     round.released.add(path);
   }

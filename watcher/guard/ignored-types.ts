@@ -1,4 +1,5 @@
 import picomatch from 'picomatch';
+import { faultOf } from '../../schemas/model/notice.ts';
 import type { NoticeBoard } from '../state/notices.ts';
 import type { Scope } from '../tree/scope.ts';
 import type { WorkTree } from '../tree/tree.ts';
@@ -14,6 +15,6 @@ export function noteIgnoredTypes(tree: WorkTree, { rules }: Scope, notices: Noti
     if (!ignored.has(subject)) notices.set('ignored', subject, undefined);
   for (const [path, name] of ignored) {
     const message = `Git ignores this folder, or it is hidden or another repository, so no ${name} in it graduates. Take it out of .gitignore, or give the type other files.`;
-    notices.set('ignored', path, { path, line: 1, code: 'not_committed', message });
+    notices.set('ignored', path, faultOf('ignored_folder', message));
   }
 }

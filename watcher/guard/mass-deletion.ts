@@ -1,4 +1,6 @@
+import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 import { asProblem } from '../../schemas/model/problem.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 import type { Round } from './round.ts';
 
 const leastMassCount = 5;
@@ -9,8 +11,9 @@ export function isMassDeletion(gone: number, left: number): boolean {
   return gone >= leastMassCount && gone > left;
 }
 
-export function massDeletionMessage(gone: number, left: number): string {
-  return `${gone} of ${gone + left} files have vanished, so nothing is committed or restored. Bring them back (\`git restore .\`), or confirm with \`gradline sync --accept-deletions\`.`;
+export function massDeletion(gone: number, left: number): Fault {
+  const message = say`${gone} of ${gone + left} files have vanished, so nothing is committed or restored. Bring them back (\`git restore .\`), or confirm with ${command('sync', '--accept-deletions')}.`;
+  return faultOf('mass_deletion', message);
 }
 
 /**
@@ -38,10 +41,7 @@ export async function holdsForDeletions(round: Round, isAccepted: boolean): Prom
     );
     if (isMassDeletion(vanished.length, left.length)) {
       state.setFact('index', signature);
-      notices.setGeneral('deletion', {
-        code: 'mass_deletion',
-        message: massDeletionMessage(vanished.length, left.length),
-      });
+      notices.setGeneral('deletion', massDeletion(vanished.length, left.length));
       return true;
     }
   }

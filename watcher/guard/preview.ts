@@ -1,6 +1,6 @@
-import { typeNamed } from '../../schemas/builtin/registry.ts';
+import { sameFault } from '../../schemas/model/notice.ts';
 import { ownKeys } from '../../schemas/model/record.ts';
-import { commandFor } from '../../schemas/rules/decide.ts';
+import { type Wording, worded } from '../../schemas/model/remedy.ts';
 import { generatedMark } from '../tree/generated.ts';
 import { overlay } from '../tree/overlay.ts';
 import type { Tree } from '../tree/tree.ts';
@@ -64,24 +64,15 @@ export function planAhead(
 
 /** What is wrong with a file already is no objection to a change, so prose edits pass. */
 export function objectionBetween(
-  { scope }: Grounds,
   path: string,
   before: Outlook | undefined,
   after: Outlook | undefined,
+  wording?: Wording,
 ): string | null {
-  const { finding, binding } = after?.verdict ?? {};
-  const record = binding?.record;
-  if (finding && finding.message !== before?.verdict?.finding?.message) {
-    if (!record) return finding.message;
-    // An agent should ask under its own name, which a line in the file would not do.
-    const type = typeNamed(scope.rules, record.type);
-    const asCommand = (_: string, op: string, rest: string): string =>
-      `\`${op === 'set' ? `gradline set ${record.id}${rest}` : commandFor(type, record.id, op)}\``;
-    return finding.message
-      .replace(/`do: ([^\s`]+)([^`]*)`/g, asCommand)
-      .replace(/add (the line|a line like) `gradline/gi, 'run `gradline')
-      .replaceAll('was not kept', 'would not be kept');
-  }
+  const finding = after?.verdict?.finding;
+  // An agent should ask by a command, under its own name, which a line in the file would not do.
+  if (finding && !sameFault(finding, before?.verdict?.finding))
+    return worded(finding.remedy?.parts ?? finding.message, wording);
   const isRestamped =
     before?.verdict?.binding && before.stamp !== '' && before.stamp !== after?.stamp && !before.verdict.finding;
   return isRestamped
@@ -104,5 +95,5 @@ export async function objectionTo(grounds: Grounds, path: string, bytes: Buffer)
     (await planAhead(grounds, files, [path], trialBy(ledger))).get(path);
   const after = await outlookIn(overlay(tree, new Map([[path, bytes]])));
   // A draft that it names may be the agent's next write.
-  return after?.verdict?.waitsFor?.length ? null : objectionBetween(grounds, path, await outlookIn(tree), after);
+  return after?.verdict?.waitsFor?.length ? null : objectionBetween(path, await outlookIn(tree), after);
 }

@@ -1,5 +1,7 @@
 import type { LedgerClient } from '../../schemas/api/client.ts';
+import { faultOf } from '../../schemas/model/notice.ts';
 import { Problem, toProblem } from '../../schemas/model/problem.ts';
+import { say } from '../../schemas/model/remedy.ts';
 import type { Hold } from '../git/activity.ts';
 import type { GitWitness } from '../git/ports.ts';
 import type { Journal } from '../state/journal.ts';
@@ -10,7 +12,6 @@ import type { Report } from '../system/report.ts';
 import type { Scope } from '../tree/scope.ts';
 import type { WorkTree, Writer } from '../tree/tree.ts';
 import { Observer } from './observe.ts';
-import { sentence } from './plan/explain.ts';
 import type { View } from './plan/view.ts';
 
 const retryMs = 1000;
@@ -118,7 +119,7 @@ export async function reachLedger<T>(state: TreeState, work: () => Promise<T>): 
     if (problem !== error) throw error;
     const code = problem.code === 'no_ledger' ? 'no_ledger' : 'ledger_away';
     const waiting = code === 'ledger_away' ? ' Graduations and requests wait in their files.' : '';
-    state.notices.setGeneral('ledger', { code, message: sentence(problem) + waiting });
+    state.notices.setGeneral('ledger', faultOf(code, say`${problem.sentence}${waiting}`, { about: problem.code }));
     return undefined;
   }
 }

@@ -245,7 +245,7 @@ export class Indexer {
       { ...row, id },
     );
     this.db.run('INSERT OR REPLACE INTO details VALUES (?, ?)', id, JSON.stringify(details));
-    if (fault || doc.hash !== null) this.parts.state.notices.set('index', path, fault && { ...fault, path });
+    if (fault || doc.hash !== null) this.parts.state.notices.set('index', path, fault);
     return this.putFacts(doc, digest);
   }
 }

@@ -1,8 +1,9 @@
+import { faultOf } from '../../schemas/model/notice.ts';
 import { Problem, toProblem } from '../../schemas/model/problem.ts';
+import { command, say, worded } from '../../schemas/model/remedy.ts';
 import { Commits, type Occasion } from '../commit/commits.ts';
 import type { Mode } from '../guard/guard.ts';
 import { Observer } from '../guard/observe.ts';
-import { sentence } from '../guard/plan/explain.ts';
 import type { Round } from '../guard/round.ts';
 import type { Outcome } from '../state/replies.ts';
 import { isCorruption } from '../system/database.ts';
@@ -62,9 +63,9 @@ export class Loop<Parts extends LoopParts = LoopParts> {
     } catch (error) {
       const problem = toProblem(error);
       if (problem.code === 'internal' || !journal.entry()) throw error;
-      const message = `A change is not finished, and goes on as soon as it can; do not ask for it again. ${sentence(problem)}`;
-      state.notices.setGeneral('change', { code: 'unwritable', message });
-      throw new Problem(problem.code, message, 'gradline sync');
+      const message = say`A change is not finished, and goes on as soon as it can; do not ask for it again. ${problem.sentence}`;
+      state.notices.setGeneral('change', faultOf('unfinished_change', message));
+      throw new Problem(problem.code, worded(message), command('sync'));
     } finally {
       if (!journal.entry()) state.notices.setGeneral('change', undefined);
     }

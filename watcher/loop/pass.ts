@@ -1,5 +1,7 @@
 import { configFileName } from '../../schemas/model/config.ts';
+import { faultOf } from '../../schemas/model/notice.ts';
 import { asProblem } from '../../schemas/model/problem.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 import { countOf } from '../../schemas/model/text.ts';
 import type { Commits } from '../commit/commits.ts';
 import { beginRound, guard, type Mode } from '../guard/guard.ts';
@@ -80,8 +82,8 @@ function reviewNotices({ mode, round, config, state, tree, writer, isLedgerShare
   // Whoever restores a local ledger knows it. A server's clones have to be told, until the next `sync`.
   const seq = Number(state.fact('rewound') ?? 0);
   if (seq > 1 && isLedgerShared()) {
-    const message = `The server's ledger has gone back, as after a restore: it no longer has event ${seq}. Files that show lost revisions are left as they are. \`gradline sync\` lists them, and clears this notice.`;
-    notices.setGeneral('rewind', { code: 'ledger_rewound', message });
+    const message = say`The server's ledger has gone back, as after a restore: it no longer has event ${seq}. Files that show lost revisions are left as they are. ${command('sync')} lists them, and clears this notice.`;
+    notices.setGeneral('rewind', faultOf('ledger_rewound', message, { about: String(seq) }));
   } else if (mode.is === 'sync') notices.setGeneral('rewind', undefined);
   if (seq > 0) state.setFact('rewound', '0');
   if (!round.isFull) return;

@@ -1,6 +1,6 @@
-import type { Notice } from '../../schemas/model/notice.ts';
+import { faultOf, type Notice, sameFault } from '../../schemas/model/notice.ts';
 import { toProblem } from '../../schemas/model/problem.ts';
-import { sentence } from '../guard/plan/explain.ts';
+import { say } from '../../schemas/model/remedy.ts';
 import type { Loop } from './loop.ts';
 
 const never = Number.POSITIVE_INFINITY;
@@ -85,9 +85,10 @@ export class Schedule {
       this.failure = undefined;
     } catch (error) {
       if (process.env.GRADLINE_DEBUG) console.error(error);
-      const message = `The watcher cannot work, and keeps trying. ${sentence(toProblem(error))}`;
-      const notice: Notice = { path: '.', line: 1, code: 'unwritable', message };
-      if (notice.message !== this.failure?.message) report({ event: 'notice', ...notice });
+      const { sentence, code } = toProblem(error);
+      const message = say`The watcher cannot work, and keeps trying. ${sentence}`;
+      const notice = { path: '.', ...faultOf('watcher_failed', message, { about: code }) };
+      if (!sameFault(notice, this.failure)) report({ event: 'notice', ...notice });
       this.failure = notice;
       this.rescanAt = 0;
       this.retryAt = this.now + failureRetryMs;

@@ -2,7 +2,9 @@ import { type FSWatcher as NodeWatcher, watch as watchFolder } from 'node:fs';
 import { basename } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { FSWatcher } from 'chokidar';
+import { faultOf } from '../../schemas/model/notice.ts';
 import { errorCode, toProblem } from '../../schemas/model/problem.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 import { isHiddenName, isLitterName, toWorkspacePath } from '../tree/paths.ts';
 import { watchFolders } from './file-events.ts';
 import type { Loop } from './loop.ts';
@@ -67,8 +69,8 @@ export class Watcher {
   private goBlind(error: unknown): void {
     if (errorCode(error) === 'ENOENT') return;
     this.schedule.rescan({ isBlind: true });
-    const message = `Some folders cannot be watched (${toProblem(error).message}), so saves are found by scanning every ${blindRescanMs / 1000} s. \`gradline doctor\` has the remedy.`;
-    this.parts.state.notices.setGeneral('watch', { code: 'watch_failed', message });
+    const message = say`Some folders cannot be watched (${toProblem(error).message}), so saves are found by scanning every ${blindRescanMs / 1000} s. ${command('doctor')} has the remedy.`;
+    this.parts.state.notices.setGeneral('watch', faultOf('watch_failed', message));
     this.setTimer();
   }
 

@@ -1,6 +1,6 @@
 import type { Settings } from '../../schemas/model/config.ts';
 import { limits } from '../../schemas/model/limits.ts';
-import type { Fault } from '../../schemas/model/notice.ts';
+import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 import { ownKeys } from '../../schemas/model/record.ts';
 import { foldCase, oneLine } from '../../schemas/model/text.ts';
 import { closedBlock } from '../formats/block.ts';
@@ -102,6 +102,7 @@ export function readNote(text: string, settings: Settings['keys'], cites: boolea
     stamp: keys.scalar(ownKeys.id),
     sourceHash: keys.scalar(sourceHashKey),
     slips: keys.slips(),
-    fault: 'deepLine' in extracted ? { code: 'too_large', line: extracted.deepLine + linesAbove, message } : undefined,
+    fault:
+      'deepLine' in extracted ? faultOf('deep_nesting', message, { line: extracted.deepLine + linesAbove }) : undefined,
   };
 }

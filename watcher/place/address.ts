@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { roleSchema } from '../../schemas/model/caller.ts';
 import { Problem } from '../../schemas/model/problem.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 import { withoutPassword } from '../../schemas/model/text.ts';
 import { writeDurably } from '../system/durable.ts';
 import { readTextIfExists } from '../system/read.ts';
@@ -35,7 +36,7 @@ export function readAddress(stateDir: string): Address {
     throw new Problem(
       'no_ledger',
       `${path}, which says where the ledger is, cannot be read.`,
-      'Delete it, and run `gradline connect URL` or `gradline serve --database URL` again.',
+      say`Delete it, and run ${command('connect', 'URL')} or ${command('serve', '--database', 'URL')} again.`,
     );
   }
 }

@@ -16,9 +16,9 @@ export interface Config {
   rules: Rules;
 }
 
-function broken(line: number, cause: string): Problem {
+function broken(line: number, cause: string, column?: number): Problem {
   const detail = `${configFileName}, line ${line}: ${oneLine(cause, 300).replace(/(?<![.?])$/, '.')}`;
-  return new Problem('invalid_config', detail, 'Correct that line.', { line });
+  return new Problem('invalid_config', detail, 'Correct that line.', { line, column });
 }
 
 /** The offset of the deepest key on a path that the document has. */
@@ -44,7 +44,7 @@ export function parseConfig(text: string): Config {
   const document = parseDocument(text.replace(/\r\n?/g, '\n'), { lineCounter, prettyErrors: false, merge: true });
   const [error] = document.errors;
   if (error) {
-    const { line } = lineCounter.linePos(error.pos[0]);
+    const { line, col } = lineCounter.linePos(error.pos[0]);
     const oddity = /^```|[\u00a0\u3000：]/.exec(text.split(/\r\n?|\n/)[line - 1] ?? '')?.[0];
     throw broken(
       line,
@@ -53,6 +53,7 @@ export function parseConfig(text: string): Config {
         : oddity
           ? 'it has a no-break or full-width space or colon'
           : error.message,
+      col,
     );
   }
   const at = (path: readonly PropertyKey[], message: string): Problem =>

@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { configFileName } from '../../schemas/model/config.ts';
 import { Problem } from '../../schemas/model/problem.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 import { type Checkout, findRepository, prefixOf } from '../git/repository.ts';
 import { textIn } from '../system/encoding.ts';
 
@@ -48,7 +49,11 @@ export const homeOf = (place: Place): Home => ({ stateDir: place.stateDir, ledge
 export function placeAt(root: string): Place {
   const repository = findRepository(root);
   if (!repository)
-    throw new Problem('no_workspace', `${root} is not in a Git repository.`, 'Run `gradline init` there to make one.');
+    throw new Problem(
+      'no_workspace',
+      `${root} is not in a Git repository.`,
+      say`Run ${command('init')} there to make one.`,
+    );
   const prefix = prefixOf(repository, root);
   const moved = process.env.GRADLINE_STATE_DIR;
   // Inside Git's folder the name survives moving the repository; elsewhere several clones may share the folder.
@@ -79,7 +84,11 @@ export function findPlace(folder: string): Place {
   const root = existsSync(folder) ? findRoot(realpathSync.native(folder)) : undefined;
   if (root) return placeAt(root);
   const detail = `There is no ${configFileName} in ${resolve(folder)} or above it.`;
-  throw new Problem('no_workspace', detail, 'Run `gradline init` to make a workspace, or name one with `-C DIR`.');
+  throw new Problem(
+    'no_workspace',
+    detail,
+    say`Run ${command('init')} to make a workspace, or name one with \`-C DIR\`.`,
+  );
 }
 
 /** That of the workspace that a folder is in, or else the one in GRADLINE_STATE_DIR. */

@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import { configFileName, type GitMode, settingsSchema } from '../../schemas/model/config.ts';
 import { toMs } from '../../schemas/model/duration.ts';
 import { sameJson } from '../../schemas/model/json.ts';
-import type { Notice } from '../../schemas/model/notice.ts';
+import { type Fault, faultOf, type Notice } from '../../schemas/model/notice.ts';
 import { attempt, Problem } from '../../schemas/model/problem.ts';
+import { asMaintainer, command, say } from '../../schemas/model/remedy.ts';
 import { listOf } from '../../schemas/model/text.ts';
 import { diffRules } from '../../schemas/rules/rules-diff.ts';
 import { signatureOf } from '../git/repository.ts';
@@ -90,11 +91,14 @@ export class ConfigSource {
     return this.state.fact('settings') !== undefined;
   }
 
-  fault(): Notice | undefined {
+  fault(): (Fault & Notice) | undefined {
     const result = this.read();
     if (!(result instanceof Problem)) return undefined;
-    const message = `${result.message} ${result.hint} Until then the last good settings and the rules in force stay.`;
-    return { path: configFileName, line: result.subject.line ?? 1, code: 'invalid_config', message };
+    const message = say`${result.sentence} Until then the last good settings and the rules in force stay.`;
+    return {
+      path: configFileName,
+      ...faultOf('invalid_config', message, { ...result.subject, about: `line ${result.subject.line}` }),
+    };
   }
 
   /** Says that this work tree's file has known a version of the rules, so that a later difference is an edit of it. */
@@ -119,7 +123,7 @@ export class ConfigSource {
     const result = this.read();
     const path = configFileName;
     if (result instanceof Problem) {
-      notices.set('config', '', this.fault());
+      notices.set('config', '', this.fault(), { path });
       return;
     }
     const changes = diffRules(mirror.rules ?? result.rules, result.rules).map(
@@ -127,10 +131,9 @@ export class ConfigSource {
     );
     const listed = listOf(changes.length > 3 ? [...changes.slice(0, 3), `${changes.length - 3} more`] : changes, 'and');
     if (changes.length === 0 && mirror.rules) this.noteKnown(mirror.rulesVersion);
-    const message =
-      changes.length > 0 && this.isOutdated
-        ? outdatedRules
-        : `Not in force yet: ${listed}. See \`gradline rules diff\`, then run \`gradline rules apply --as maintainer\`.`;
-    notices.set('config', '', changes.length > 0 ? { path, line: 1, code: 'rules_pending', message } : undefined);
+    const message = say`Not in force yet: ${listed}. See ${command('rules', 'diff')}, then run ${asMaintainer(command('rules', 'apply'))}.`;
+    const fault = (): Fault =>
+      this.isOutdated ? faultOf('outdated_rules', outdatedRules) : faultOf('rules_pending', message, { about: listed });
+    notices.set('config', '', changes.length > 0 ? fault() : undefined, { path });
   }
 }

@@ -1,9 +1,9 @@
-import type { Notice } from '../../schemas/model/notice.ts';
+import { type Fault, faultOf, type Notice, sameFault } from '../../schemas/model/notice.ts';
 import type { Database } from '../system/database.ts';
 import type { Report } from '../system/report.ts';
 
 export const noticesSchema = `
-  CREATE TABLE notices (source TEXT, subject TEXT, path TEXT, line INTEGER, code TEXT, message TEXT, shown TEXT, PRIMARY KEY (source, subject))`;
+  CREATE TABLE notices (source TEXT, subject TEXT, notice TEXT, shown TEXT, PRIMARY KEY (source, subject))`;
 
 /** Who raises a notice, and so who may clear it. */
 export type NoticeSource =
@@ -23,12 +23,16 @@ export type NoticeSource =
   | 'watch'
   | 'backup';
 
-export interface StoredNotice extends Notice {
+export interface StoredNotice extends Fault {
+  path: string;
   /** What it is about: a path, a record's id, or nothing more than its source. */
   subject: string;
   /** Identifies the content in which the notice was last written, so that deleting the line is respected. */
   shown: string | null;
 }
+
+type Row = Pick<StoredNotice, 'subject' | 'shown'> & { notice: string };
+const stored = ({ notice, subject, shown }: Row): StoredNotice => ({ ...JSON.parse(notice), subject, shown });
 
 /** The standing notices. Each is reported when it appears, changes or goes. */
 export class NoticeBoard {
@@ -38,16 +42,18 @@ export class NoticeBoard {
   ) {}
 
   get(source: NoticeSource, subject = ''): StoredNotice | undefined {
-    return this.db.get<StoredNotice>('SELECT * FROM notices WHERE source = ? AND subject = ?', source, subject);
+    return this.db.all<Row>('SELECT * FROM notices WHERE source = ? AND subject = ?', source, subject).map(stored)[0];
   }
 
   from(source: NoticeSource): StoredNotice[] {
-    return this.db.all<StoredNotice>('SELECT * FROM notices WHERE source = ?', source);
+    return this.db.all<Row>('SELECT * FROM notices WHERE source = ?', source).map(stored);
   }
 
   /** While most of the workspace is gone, that is the one thing worth saying. */
   all(): Notice[] {
-    const notices = this.db.all<Notice>('SELECT path, line, code, message FROM notices ORDER BY path, line, code');
+    const notices = this.db
+      .column<string>("SELECT notice FROM notices ORDER BY notice ->> 'path', notice ->> 'line', notice ->> 'code'")
+      .map((json): Notice => JSON.parse(json));
     const overriding = notices.filter(({ code }) => code === 'mass_deletion');
     return overriding.length > 0 ? overriding : notices;
   }
@@ -57,31 +63,28 @@ export class NoticeBoard {
     this.db.run('DELETE FROM notices WHERE source = ? AND subject = ?', source, subject);
   }
 
-  /** Raises, changes or clears a notice, and says whether that is news. */
-  set(source: NoticeSource, subject: string, notice: Notice | undefined, shown: string | null = null): boolean {
+  /** Raises, changes or clears a notice. Its path is its subject, unless another is given. */
+  set(
+    source: NoticeSource,
+    subject: string,
+    fault: Fault | undefined,
+    at: { path?: string; shown?: string } = {},
+  ): void {
     const old = this.get(source, subject);
-    if (!notice) {
-      if (!old) return false;
+    if (!fault) {
+      if (!old) return;
       this.forget(source, subject);
       this.report({ event: 'cleared', path: old.path, code: old.code, message: `${old.code} no longer stands` });
-      return true;
+      return;
     }
-    const { path, line, code, message } = notice;
-    const isNews = old?.code !== code || old.message !== message || old.path !== path;
-    if (isNews || old.line !== line || old.shown !== shown) {
-      this.db.run(
-        'INSERT OR REPLACE INTO notices VALUES (?, ?, ?, ?, ?, ?, ?)',
-        source,
-        subject,
-        path,
-        line,
-        code,
-        message,
-        shown,
-      );
-    }
-    if (isNews) this.report({ event: 'notice', path, line, code, message });
-    return isNews;
+    const { path = subject, shown = null } = at;
+    const notice = { path, ...fault };
+    this.db.run(
+      `INSERT INTO notices VALUES (@source, @subject, @notice, @shown) ON CONFLICT DO UPDATE
+       SET notice = @notice, shown = @shown WHERE notice != @notice OR shown IS NOT @shown`,
+      { source, subject, notice: JSON.stringify(notice), shown },
+    );
+    if (!sameFault(notice, old) || old?.path !== path) this.report({ event: 'notice', ...notice });
   }
 
   /** Says where a version of a file was kept. It stands until that is deleted. */
@@ -91,11 +94,11 @@ export class NoticeBoard {
     cause = 'Two programs saved this file at the same moment. The other version',
   ): void {
     const message = `${cause} is in ${keptAt}; delete that when you have what you need.`;
-    this.set('rescue', keptAt, { path, line: 1, code: 'rescued_text', message });
+    this.set('rescue', keptAt, faultOf('rescued_text', message), { path });
   }
 
   /** The one notice that a source has about the workspace as a whole. */
-  setGeneral(source: NoticeSource, notice: Pick<Notice, 'code' | 'message'> | undefined): void {
-    this.set(source, '', notice && { path: '.', line: 1, ...notice });
+  setGeneral(source: NoticeSource, fault: Fault | undefined): void {
+    this.set(source, '', fault, { path: '.' });
   }
 }

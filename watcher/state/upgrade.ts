@@ -1,4 +1,5 @@
 // Takes over what release 0.1.0 left in a work tree's state folder.
+
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import * as z from 'zod';
@@ -8,8 +9,9 @@ import { asRefusal, Problem } from '../../schemas/model/problem.ts';
 import type { Database } from '../system/database.ts';
 import { readTextIfExists } from '../system/read.ts';
 import type { Journal } from './journal.ts';
+import { noticesSchema } from './notices.ts';
 
-/** Its outbox and replies lay among the caches. A crash in between only copies them again. */
+/** Its outbox and replies lay among the caches, and its notices had no kind. A crash in between only copies them again. */
 export function upgradeState(db: Database, journal: Journal): void {
   if (db.version !== 1) return;
   journal.transaction(() => {
@@ -18,7 +20,10 @@ export function upgradeState(db: Database, journal: Journal): void {
     for (const [key, request, answer, at] of db.rows<[string, string, string, number]>('SELECT * FROM replies'))
       journal.replies.keep({ key, request }, { result: JSON.parse(answer), records: [], skipped: [] }, at);
   });
-  db.connection.exec('DROP TABLE outbox; DROP TABLE replies; PRAGMA user_version = 2');
+  db.connection.exec(`BEGIN; ALTER TABLE notices RENAME TO old; ${noticesSchema};
+    INSERT INTO notices SELECT source, subject,
+      json_object('path', path, 'line', line, 'code', code, 'kind', code, 'message', message), shown FROM old;
+    DROP TABLE old; DROP TABLE outbox; DROP TABLE replies; PRAGMA user_version = 2; COMMIT`);
 }
 
 const bytes = z

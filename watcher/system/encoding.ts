@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { formatBytes, limits } from '../../schemas/model/limits.ts';
-import type { Fault } from '../../schemas/model/notice.ts';
+import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 
 /** A file's text, and the way back to bytes in the form that it was saved in. */
 export interface Decoded {
@@ -43,13 +43,13 @@ function encodingFault(bytes: Buffer): Fault {
   const guess = bytes.includes(0)
     ? 'binary, or UTF-16 with no byte order mark'
     : 'GBK, Big5, Shift JIS or Windows-1252';
-  return { code: 'unreadable', line, message: `Its encoding is not UTF-8 (it may be ${guess}). Save it as UTF-8.` };
+  return faultOf('wrong_encoding', `Its encoding is not UTF-8 (it may be ${guess}). Save it as UTF-8.`, { line });
 }
 
 function tooLargeToParse(size: number): Fault | undefined {
   if (size <= limits.parsedFileBytes) return undefined;
   const message = `It is ${formatBytes(size)}, over the limit of ${formatBytes(limits.parsedFileBytes)} for parsing. Split it.`;
-  return { code: 'too_large', line: 1, message };
+  return faultOf('too_large', message);
 }
 
 /** Reads UTF-8, with or without a byte order mark, and UTF-16 with one. */

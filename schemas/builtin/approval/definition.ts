@@ -1,5 +1,4 @@
 import type { LedgerRecord } from '../../model/record.ts';
-import { shellWord } from '../../model/text.ts';
 import { builtinType, type Field } from '../../model/type.ts';
 import type { Builtin } from '../../rules/builtin.ts';
 import { reduceApproval } from './reducer.ts';
@@ -34,5 +33,5 @@ export const approval: Builtin<LedgerRecord, never> = {
   reduce: reduceApproval,
   isLeaseFixed: true,
   waitsIn: 'pending',
-  commandFor: (id, op) => (['approve', 'deny'].includes(op) ? `gradline approval ${op} ${shellWord(id)}` : undefined),
+  commandFor: (id, op) => (['approve', 'deny'].includes(op) ? ['approval', op, id] : undefined),
 };

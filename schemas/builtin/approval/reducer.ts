@@ -1,19 +1,19 @@
 import { Problem } from '../../model/problem.ts';
 import type { LedgerRecord } from '../../model/record.ts';
-import { shellWord } from '../../model/text.ts';
-import { decideAmong } from '../../rules/decide.ts';
+import { command } from '../../model/remedy.ts';
+import { actionFor, decideAmong } from '../../rules/decide.ts';
 import type { Decision, Situation } from '../../rules/decision.ts';
 import { approvalFieldsSchema } from './shapes.ts';
 
 /** Approving runs what was asked for, in its requester's name, if the target is still as they saw it. */
 export function reduceApproval(situation: Situation, { id, rev, owner, claim }: LedgerRecord): Decision {
   const { type, record, caller } = situation;
-  const decision = decideAmong([...type.operations.keys()], 'gradline approval --help', situation);
+  const decision = decideAmong([...type.operations.keys()], command('approval', '--help'), situation);
   if (situation.op !== 'approve') return decision;
   const { target_rev, op, args, requester, via } = approvalFieldsSchema.parse(record.fields);
   if (rev !== target_rev) {
     const detail = `${id} has changed since ${op} was asked for: it is at revision ${rev}, not ${target_rev}.`;
-    throw new Problem('stale_revision', detail, `gradline approval deny ${shellWord(record.id)} --as maintainer`);
+    throw new Problem('stale_revision', detail, actionFor(type, record.id, 'deny'));
   }
   // At the same revision it is the same claim, whose token was checked with the request.
   const fence = owner === requester ? claim?.fence : null;

@@ -1,3 +1,4 @@
+import { command } from '../../model/remedy.ts';
 import { builtinType } from '../../model/type.ts';
 import type { Builtin } from '../../rules/builtin.ts';
 import { decideAmong } from '../../rules/decide.ts';
@@ -27,7 +28,7 @@ export const effect: Builtin<unknown, never> = {
     },
   }),
   // Its job's commands reserve and settle it, and no argument sets a field.
-  reduce: (situation) => decideAmong(['lapse', 'heartbeat'], 'gradline job --help', { ...situation, args: {} }),
+  reduce: (situation) => decideAmong(['lapse', 'heartbeat'], command('job', '--help'), { ...situation, args: {} }),
   // Nobody else could settle a key until its lease ran out, so one that is left reserved goes into doubt at once.
   onAbandon: 'lapse',
   asBullet: ({ fields: { job, ordinal, bullet } }) => ({ parent: job, ordinal, bullet }),

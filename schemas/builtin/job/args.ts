@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { evidenceSchema } from '../../model/evidence.ts';
+import { command } from '../../model/remedy.ts';
 import { argsParser } from '../../rules/args.ts';
 import { budgetsSchema, checkpointSchema, lineSchema } from './state.ts';
 
@@ -48,4 +49,4 @@ export const jobArgs = {
   }),
 };
 
-export const parseArgs = argsParser('gradline job --help');
+export const parseArgs = argsParser(command('job', '--help'));

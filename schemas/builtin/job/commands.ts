@@ -1,9 +1,11 @@
 // The commands that name a job, and make or change its keys.
+
 import * as z from 'zod';
 import { ledgerOps } from '../../model/event.ts';
 import { argsSchema } from '../../model/inputs.ts';
 import { Problem } from '../../model/problem.ts';
 import type { LedgerRecord } from '../../model/record.ts';
+import { command } from '../../model/remedy.ts';
 import { quoted, shellWord } from '../../model/text.ts';
 import type { Values } from '../../model/type.ts';
 import type { OwnCommand, Reader } from '../../rules/builtin.ts';
@@ -47,7 +49,7 @@ async function findKey(
   key: string,
 ): Promise<{ job: LedgerRecord; known?: LedgerRecord }> {
   const [job] = await reader.find({ type: jobType, key: name });
-  if (!job) throw new Problem('not_found', `There is no job ${quoted(name)}.`, `gradline job start ${shellWord(name)}`);
+  if (!job) throw new Problem('not_found', `There is no job ${quoted(name)}.`, command('job', 'start', name));
   const [known] = await reader.find({ type: effectType, unique: { field: 'ref', value: refOf(job, key) } });
   return { job, known };
 }
@@ -109,7 +111,7 @@ export const reserve: OwnCommand<typeof reserveSchema, { job: LedgerRecord; know
     const state = jobStateOf(job);
     if (job.status === 'paused') {
       const detail = `The job ${shellWord(name)} is paused: ${state.reason}.`;
-      throw new Problem('job_stopped', detail, `gradline job resume ${shellWord(name)}`);
+      throw new Problem('job_stopped', detail, command('job', 'resume', name));
     }
     requireLiveToken(job, context.checkToken(job, token));
     // Tried now, so that a side effect which has happened can always be settled.
@@ -132,7 +134,7 @@ export const settle: OwnCommand<typeof settleSchema, { job: LedgerRecord; known:
     const { job, known } = await findKey(reader, name, key);
     if (known) return { job, known };
     const detail = `The job ${shellWord(name)} has no key ${quoted(key)}.`;
-    throw new Problem('not_found', detail, `gradline job show ${shellWord(name)}`);
+    throw new Problem('not_found', detail, command('job', 'show', name));
   },
   attempt: ({ done }, { known }) => ({ op: done ? 'settle' : 'retry', record: known.id, before: known }),
   reduce({ key, done, token }, { job, known }, { caller, now, revised, checkToken }) {

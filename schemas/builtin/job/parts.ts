@@ -1,3 +1,4 @@
+import { command, say } from '../../model/remedy.ts';
 import type { Field } from '../../model/type.ts';
 import type { OwnFile } from '../../rules/builtin.ts';
 import { jobStateOf, jobStates } from './state.ts';
@@ -38,6 +39,6 @@ export const jobFile: OwnFile = {
     };
   },
   edited: (parts) =>
-    `The ledger owns ${parts}, so the edit was not kept; the audit trail has it. Use \`gradline job\` with step, once, finish, fail, stop or resume. Lessons and other text are yours.`,
+    say`The ledger owns ${parts}, so the edit was not kept; the audit trail has it. Use ${command('job')} with step, once, finish, fail, stop or resume. Lessons and other text are yours.`,
   restored: 'This file was deleted and has been restored, because it shows a job. To be rid of it, use `git rm`.',
 };

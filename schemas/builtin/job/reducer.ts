@@ -1,6 +1,7 @@
 import { toMs } from '../../model/duration.ts';
 import { Problem } from '../../model/problem.ts';
 import type { LedgerRecord } from '../../model/record.ts';
+import { type Action, asMaintainer, blank, command, say } from '../../model/remedy.ts';
 import { oneLine, quoted, shellWord } from '../../model/text.ts';
 import { expiryOf, leaseMsFor, requireHolder, requireLiveToken } from '../../rules/claims.ts';
 import { decide, requireCurrent } from '../../rules/decide.ts';
@@ -25,6 +26,10 @@ class JobChange {
     this.at = situation.now.toISOString();
   }
 
+  private command(verb: string, ...rest: string[]): Action {
+    return command('job', verb, String(this.situation.record.key), ...rest);
+  }
+
   private to(
     status: string | null,
     changes: Partial<JobState>,
@@ -41,7 +46,8 @@ class JobChange {
 
   private requireNotPaused(): void {
     if (this.situation.record.status !== 'paused') return;
-    const hint = `gradline job resume ${this.name}${this.state.needs_maintainer ? ' --as maintainer' : ''}`;
+    const resume = this.command('resume');
+    const hint = this.state.needs_maintainer ? asMaintainer(resume) : resume;
     throw new Problem('job_stopped', `The job ${this.name} is paused: ${this.state.reason}.`, hint);
   }
 
@@ -52,14 +58,14 @@ class JobChange {
       throw new Problem(
         'illegal_transition',
         `The job ${this.name} has no run under way, and ${op} needs one.`,
-        `gradline job start ${this.name}`,
+        this.command('start'),
       );
     }
     if (token !== 'valid' && record.owner === caller.actor && record.claim.lease_ms !== null) {
       throw new Problem(
         'not_holder',
         `The run of ${this.name} needs its token.`,
-        `Bring the token that the start returned, or get a new one with \`gradline job start ${this.name} --takeover\`.`,
+        say`Bring the token that the start returned, or get a new one with ${this.command('start', '--takeover')}.`,
       );
     }
     requireHolder(record, caller, token);
@@ -103,7 +109,7 @@ class JobChange {
     if (record.claim && !(takeover && isOwn)) {
       const otherwise = `Try again when that ends; a dead run lapses by ${record.claim.expires_at ?? 'a stop'}.`;
       const hint = isOwn
-        ? `${otherwise} If it is yours and has died, run \`gradline job start ${this.name} --takeover\`.`
+        ? say`${otherwise} If it is yours and has died, run ${this.command('start', '--takeover')}.`
         : otherwise;
       throw new Problem('job_running', `The job ${this.name} is being run by ${record.owner}.`, hint);
     }
@@ -143,7 +149,7 @@ class JobChange {
       cost = counters.cost ?? 0,
     } = parseArgs(jobArgs.step, this.situation.args);
     if (run.steps_since_checkpoint >= run.checkpoint_every) {
-      const hint = `gradline job checkpoint ${this.name} --goal "…" --done "…" --remaining "…"`;
+      const hint = this.command('checkpoint', '--goal', blank, '--done', blank, '--remaining', blank);
       throw new Problem(
         'needs_checkpoint',
         `The run has gone ${run.steps_since_checkpoint} steps without a checkpoint. This step was not counted.`,
@@ -196,7 +202,7 @@ class JobChange {
       throw new Problem(
         'goal_not_met',
         `The goal check ${quoted(goal_check)} has not passed.`,
-        `\`gradline job finish ${this.name}\` runs it. ${hint}`,
+        say`${this.command('finish')} runs it. ${hint}`,
       );
   }
 
@@ -207,7 +213,7 @@ class JobChange {
       throw invalidValue(
         'unresolved',
         'A receipt must state its unresolved risks, if only as none.',
-        `gradline job finish ${this.name} --unresolved none`,
+        this.command('finish', '--unresolved', 'none'),
       );
     const counters = counted(this.state, figures, { isFinal: true });
     if (rest.status === 'done') this.requireGoal(run, counters, goal_met);
@@ -259,7 +265,7 @@ class JobChange {
       throw new Problem(
         'forbidden',
         `The job ${this.name} waits for a maintainer: ${this.state.reason}.`,
-        `gradline job resume ${this.name} --as maintainer`,
+        asMaintainer(this.command('resume')),
       );
     }
     return this.to(record.claim ? 'running' : 'idle', { stop_requested: false, reason: null, needs_maintainer: false });
@@ -297,5 +303,5 @@ export function reduceJob(situation: Situation): Decision {
     (name) => name === situation.op,
   );
   if (op) return revise(situation, new JobChange(situation)[op]());
-  throw new Problem('unknown_operation', `A job has no operation ${quoted(situation.op)}.`, 'gradline job --help');
+  throw new Problem('unknown_operation', `A job has no operation ${quoted(situation.op)}.`, command('job', '--help'));
 }

@@ -1,5 +1,6 @@
 import { asRefusal, Problem } from '../../model/problem.ts';
 import type { LedgerRecord } from '../../model/record.ts';
+import { command, say } from '../../model/remedy.ts';
 import type { Reader } from '../../rules/builtin.ts';
 import type { Situation } from '../../rules/decision.ts';
 import { proposalArgs, type Sealed, sealedSchema } from './shapes.ts';
@@ -52,5 +53,5 @@ export function loadProposal(
 export function requireSealed({ id }: LedgerRecord, { sealed }: Facts): Sealed {
   if (sealed) return sealed;
   const detail = `What ${id} staged is not here: backups and exports leave that out.`;
-  throw new Problem('not_found', detail, `Run \`gradline proposal drop ${id}\`, and propose it again.`);
+  throw new Problem('not_found', detail, say`Run ${command('proposal', 'drop', id)}, and propose it again.`);
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Problem } from '../../model/problem.ts';
+import { asMaintainer, command, type Phrase, say } from '../../model/remedy.ts';
 import { listOf, quoted } from '../../model/text.ts';
 import { argsParser } from '../../rules/args.ts';
 import type { OwnCommand } from '../../rules/builtin.ts';
@@ -20,7 +21,7 @@ import {
 } from './shapes.ts';
 import { followUps, lanesFor, needsPerson, pin } from './staged.ts';
 
-const parseArgs = argsParser('gradline proposal --help');
+const parseArgs = argsParser(command('proposal', '--help'));
 
 /** What an operation makes of a proposal. */
 type Revision = Partial<ProposalFields> & Pick<Decision, 'sealed' | 'earlier'> & { status?: string; title?: string };
@@ -86,13 +87,13 @@ function requireChecker(situation: Situation, sealed: Sealed, facts: Facts): voi
   const { op, caller, rules } = situation;
   const { id } = situation.record;
   if (caller.actor === sealed.maker.actor) {
-    const hint = `Ask someone else to ${op} it, or withdraw it with \`gradline proposal drop ${id}\`. Agents that share a name each need their own --actor.`;
+    const hint = say`Ask someone else to ${op} it, or withdraw it with ${command('proposal', 'drop', id)}. Agents that share a name each need their own --actor.`;
     throw new Problem('forbidden', `${caller.actor} made ${id}, and so cannot be its checker.`, hint);
   }
   const strict = lanesFor(situation, sealed, facts).filter((lane) => needsPerson(rules, [lane]));
   if (caller.role === 'maintainer' || strict.length === 0) return;
   const detail = `${id} is in the lane ${listOf(strict, 'and')}, so a person must be its checker.`;
-  const hint = `Go on with other work. A person runs \`gradline proposal ${op} ${id} --as maintainer\`.`;
+  const hint = say`Go on with other work. A person runs ${asMaintainer(command('proposal', op, id))}.`;
   throw new Problem('needs_approval', detail, hint, { record: id });
 }
 
@@ -100,7 +101,7 @@ function change(situation: Situation, facts: Facts): Revision {
   const { record, op, args, caller, isDryRun } = situation;
   const { id } = record;
   const { maker, version, checks } = proposalFieldsSchema.parse(record.fields);
-  const hint = (verb: string): string => `gradline proposal ${verb} ${id}`;
+  const hint = (verb: string): Phrase => command('proposal', verb, id);
   if (op === 'amend') return amend(situation, facts);
   // Nothing but a new revision, so that an accept which is still on its way comes too late.
   if (op === 'fence') return {};
@@ -120,7 +121,7 @@ function change(situation: Situation, facts: Facts): Revision {
     return { checks: isPassed ? 'passed' : 'failed', sealed: { results: JSON.stringify(results) } };
   }
   if (op !== 'accept' && op !== 'reject')
-    throw new Problem('unknown_operation', `A proposal has no operation ${quoted(op)}.`, 'gradline proposal --help');
+    throw new Problem('unknown_operation', `A proposal has no operation ${quoted(op)}.`, command('proposal', '--help'));
   requireChecker(situation, sealed, facts);
   const verdict = { checker: caller.actor, rationale: sealed.rationale };
   if (op === 'reject')
@@ -141,10 +142,10 @@ export function reduceProposal(situation: Situation, facts: Facts): Decision {
   if (record.status !== 'open') {
     if (op === 'fence') return unchanged(record);
     const detail = `${id} is ${record.status}, and ${op} needs open.`;
-    throw new Problem('illegal_transition', detail, 'gradline proposal list');
+    throw new Problem('illegal_transition', detail, command('proposal', 'list'));
   }
   if (ifRev !== undefined && ifRev !== record.rev)
-    throw new Problem('stale_revision', `${id} has changed in the meantime.`, `gradline proposal show ${id}`);
+    throw new Problem('stale_revision', `${id} has changed in the meantime.`, command('proposal', 'show', id));
   const { status = 'open', title = record.title, sealed, earlier, ...fields } = change(situation, facts);
   const moved_by = status === 'open' ? record.moved_by : caller.actor;
   const changes = { status, title, fields: { ...record.fields, ...fields }, moved_by };

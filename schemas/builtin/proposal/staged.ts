@@ -1,15 +1,17 @@
 // What is staged, judged against the ledger: its lanes, and the operations that it will run.
+
 import picomatch from 'picomatch/posix.js';
 import type * as z from 'zod';
 import { sameJson } from '../../model/json.ts';
 import { Problem } from '../../model/problem.ts';
 import type { LedgerRecord } from '../../model/record.ts';
+import { command, say } from '../../model/remedy.ts';
 import { listOf, own } from '../../model/text.ts';
 import type { Rules } from '../../model/type.ts';
 import { requireLiveToken } from '../../rules/claims.ts';
 import type { Context, FollowUp, Situation } from '../../rules/decision.ts';
 import { lanesOf, regimeOf } from '../../rules/lanes.ts';
-import { type RecordType, typeIn } from '../../rules/record-type.ts';
+import { typeIn } from '../../rules/record-type.ts';
 import { type Facts, recordIn, requireSealed } from './facts.ts';
 import {
   type PinnedOp,
@@ -66,11 +68,12 @@ export function pin(
 
 /** Throws if someone has since changed what the operation would change. Other changes stand beside it. */
 function requireNoOverlap(
-  type: RecordType,
+  { types, record: proposal }: Situation,
   { id, op, args }: PinnedOp,
   record: LedgerRecord,
   base?: LedgerRecord,
 ): void {
+  const type = typeIn(types, record.type);
   const [then, now] = [base ? type.valuesOf(base) : {}, type.valuesOf(record)];
   const keys = [
     ...(op === 'set' ? [] : [type.stateKey, type.definition.owner]),
@@ -79,20 +82,22 @@ function requireNoOverlap(
   const changed = keys.filter((key): key is string => key !== undefined && !sameJson(own(then, key), own(now, key)));
   if (changed.length === 0) return;
   const detail = `${listOf(changed, 'and')} of ${id} changed after ${op} was staged.`;
-  throw new Problem('conflict', detail, 'Its maker can look again, and run `gradline proposal amend ID --rebase`.');
+  const hint = say`Its maker can look again, and run ${command('proposal', 'amend', proposal.id, '--rebase')}.`;
+  throw new Problem('conflict', detail, hint);
 }
 
 /** The ledger's part of a proposal, to be done in its maker's name. */
 export function followUps(
-  { record: proposal, caller: checker, types }: Situation,
+  situation: Situation,
   facts: Facts,
   following: z.infer<typeof proposalArgs.rehearse>['following'],
 ): FollowUp[] {
+  const { record: proposal, caller: checker } = situation;
   const { maker: caller, ops } = requireSealed(proposal, facts);
   for (const [at, op] of ops.entries()) {
     const record = recordIn(facts.named, op.id);
     if (record && op.base_rev !== null && op.base_rev !== record.rev)
-      requireNoOverlap(typeIn(types, record.type), op, record, facts.bases[at]);
+      requireNoOverlap(situation, op, record, facts.bases[at]);
   }
   const approvedBy = { approval: proposal.id, approved_by: checker.actor };
   return [

@@ -46,7 +46,7 @@ export async function adopt(execution: Execution, { records }: CommandOf<'adopt'
   const adopted = new Map<string, LedgerRecord>();
   for (const file of records) {
     const record = await adoptOne(execution, file).catch(asRefusal);
-    if (record instanceof Problem) throw new Problem(record.code, `${file.path}: ${record.message}`, record.hint);
+    if (record instanceof Problem) throw new Problem(record.code, `${file.path}: ${record.message}`, record.wayOut);
     adopted.set(record.id, record);
   }
   const blockers = new Map<string, string[]>();

@@ -26,8 +26,8 @@ async function takeSteps(execution: Execution, steps: Decision['later'] = []): P
     else
       await follow(execution, step, taken).catch((error: unknown) => {
         if (step.subject === undefined) throw error;
-        const { code, message, hint } = asRefusal(error);
-        throw new Problem(code, `${step.subject}: ${message}`, hint);
+        const { code, message, wayOut } = asRefusal(error);
+        throw new Problem(code, `${step.subject}: ${message}`, wayOut);
       });
   }
 }

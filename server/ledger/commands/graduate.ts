@@ -4,7 +4,8 @@ import type { Caller } from '../../../schemas/model/caller.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
-import { own, shellWord } from '../../../schemas/model/text.ts';
+import { say } from '../../../schemas/model/remedy.ts';
+import { own } from '../../../schemas/model/text.ts';
 import { sameValue } from '../../../schemas/rules/fields.ts';
 import { admit, keyOf, newRecord } from '../../../schemas/rules/graduation.ts';
 import { findRecords, revisionsOf } from '../store/lookup.ts';
@@ -49,7 +50,7 @@ export async function graduate(
       [...type.fields].every(([name, field]) => sameValue(field, own(record.fields, name), own(fields, name)));
     if ((await revisionsOf(session.tx, earlier.id)).some(isSame)) return earlier;
     const detail = `${command.path} has graduated already, as ${earlier.id}, with other values.`;
-    const hint = `Change it with \`gradline set ${shellWord(earlier.id)} …\`, or use another path.`;
+    const hint = say`Change it with ${{ command: ['set', earlier.id, '…'] }}, or use another path.`;
     throw new Problem('already_exists', detail, hint, { record: earlier.id });
   }
 

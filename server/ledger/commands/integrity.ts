@@ -22,7 +22,7 @@ export async function resolveReferences({ tx }: Session, type: RecordType, given
     for (const ref of itemsOf(own(given, name))) {
       const target = isDangling(ref) ? { id: String(ref) } : await lookUp(tx, String(ref)).catch(asRefusal);
       if (target instanceof Problem)
-        throw invalidValue(name, `${name} cannot name ${quoted(ref)}. ${target.message}`, target.hint);
+        throw invalidValue(name, `${name} cannot name ${quoted(ref)}. ${target.message}`, target.wayOut);
       ids.add(target.id);
     }
     fields[name] = field.list ? [...ids] : ([...ids][0] ?? null);

@@ -1,6 +1,7 @@
 import { typeNamed, typesOf } from '../../../schemas/builtin/registry.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { queueClasses } from '../../../schemas/rules/queue.ts';
 import { findRecords } from '../store/lookup.ts';
 import type { Session } from './session.ts';
@@ -38,6 +39,6 @@ export async function nextReady({ tx, rules }: Session, typeName: string | undef
   throw new Problem(
     'nothing_ready',
     `No ${typeName ?? 'record'} is ready to be claimed.`,
-    '`gradline list` shows what is held or blocked, and `gradline claim --wait` waits.',
+    say`${command('list')} shows what is held or blocked, and ${command('claim', '--wait')} waits.`,
   );
 }

@@ -4,6 +4,7 @@ import { ledgerOps } from '../../../schemas/model/event.ts';
 import { sameJson } from '../../../schemas/model/json.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { isReleased, type LedgerRecord } from '../../../schemas/model/record.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, quoted } from '../../../schemas/model/text.ts';
 import { findIncoherence } from '../../../schemas/rules/coherence.ts';
 import { isReshaped, type Migration, mapsOf, migrated } from '../../../schemas/rules/migration.ts';
@@ -79,6 +80,6 @@ export async function applyRules(session: Session, caller: Caller, migration: Mi
   }
   if (obstacles.length === 0) return revised;
   const detail = `These rules would leave ${countOf(obstacles.length, 'record')} invalid, so nothing is changed.`;
-  const hint = 'Correct the files or the rules, or map a value: `gradline rules diff --map KEY:OLD=NEW`.';
+  const hint = say`Correct the files or the rules, or map a value: ${command('rules', 'diff', '--map', 'KEY:OLD=NEW')}.`;
   throw new Problem('rules_conflict', detail, hint, { entries: obstacles.slice(0, maxObstacles) });
 }

@@ -4,6 +4,7 @@ import { type LedgerEvent, ledgerOps } from '../../../schemas/model/event.ts';
 import { sameJson } from '../../../schemas/model/json.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { isReleased, type LedgerRecord, randomId } from '../../../schemas/model/record.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import type { Rules } from '../../../schemas/model/type.ts';
 import { uniqueValues } from '../../../schemas/rules/graduation.ts';
 import { isSatisfied, queueRank } from '../../../schemas/rules/queue.ts';
@@ -37,7 +38,7 @@ export function requireFounded(head: Head): Head {
   throw new Problem(
     'no_ledger',
     'No ledger is here: none has been moved in yet, or it has just moved away.',
-    "To give a server one, run `gradline connect URL` in the workspace, with a maintainer's token.",
+    say`To give a server one, run ${command('connect', 'URL')} in the workspace, with a maintainer's token.`,
   );
 }
 

@@ -2,6 +2,7 @@ import { builtinTypes } from '../../../schemas/builtin/registry.ts';
 import type { LedgerEvent } from '../../../schemas/model/event.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { type LedgerRecord, recordSchema } from '../../../schemas/model/record.ts';
+import { command } from '../../../schemas/model/remedy.ts';
 import { listOf, quoted } from '../../../schemas/model/text.ts';
 import type { Reader } from '../../../schemas/rules/builtin.ts';
 import type { RecordFilter, Snapshot } from './store.ts';
@@ -39,7 +40,7 @@ export async function lookUp(snapshot: Snapshot, ref: string): Promise<LedgerRec
     }
     if (matches[0]) return matches[0];
   }
-  throw new Problem('not_found', `No record has the id, key or path ${quoted(ref)}.`, 'gradline list');
+  throw new Problem('not_found', `No record has the id, key or path ${quoted(ref)}.`, command('list'));
 }
 
 /** A record's revisions, each with the version of the rules that it was made under. */

@@ -4,6 +4,7 @@ import { configFileName, type Settings } from '../../../schemas/model/config.ts'
 import { sameJson } from '../../../schemas/model/json.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { isReleased, type LedgerRecord, typeInId } from '../../../schemas/model/record.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { own, quoted } from '../../../schemas/model/text.ts';
 import type { Rules, TypeDefinition } from '../../../schemas/model/type.ts';
 import { findIncoherence } from '../../../schemas/rules/coherence.ts';
@@ -93,7 +94,7 @@ export function chooseType(
       layout: inferred?.layout,
     };
   if (!inferred) {
-    const hint = 'Write the type in gradline.yaml (`gradline advise` drafts one), then adopt again.';
+    const hint = say`Write the type in gradline.yaml (${command('advise')} drafts one), then adopt again.`;
     throw new Problem(
       'not_found',
       `No file in ${quoted(dir || '.')} has a ${named?.line.field ?? 'status'} with a few recurring values.`,

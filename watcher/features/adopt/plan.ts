@@ -3,6 +3,7 @@ import type { CommandOf } from '../../../schemas/api/command.ts';
 import { typesOf } from '../../../schemas/builtin/registry.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { isReleased, type LedgerRecord, randomId, typeInId } from '../../../schemas/model/record.ts';
+import { worded } from '../../../schemas/model/remedy.ts';
 import { foldCase, own, quoted } from '../../../schemas/model/text.ts';
 import type { Scalar } from '../../../schemas/model/type.ts';
 import { closingEdges } from '../../../schemas/rules/cycles.ts';
@@ -10,7 +11,6 @@ import { danglingMark, isDangling, itemsOf } from '../../../schemas/rules/fields
 import { admit, keyOf, uniqueValues } from '../../../schemas/rules/graduation.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import type { Reading } from '../../formats/format.ts';
-import { sentence } from '../../guard/plan/explain.ts';
 import { titleFor } from '../../guard/plan/identify.ts';
 import { resolveReference } from '../../guard/plan/references.ts';
 import { type View, viewOf } from '../../guard/plan/view.ts';
@@ -102,7 +102,7 @@ class Sorter {
       }),
     );
     if (admitted instanceof Problem)
-      return misfit(sentence(admitted), reading.cell(admitted.subject.field ?? '')?.line);
+      return misfit(worded(admitted.sentence), reading.cell(admitted.subject.field ?? '')?.line);
     const record = {
       ...admitted,
       id: stamp ?? randomId(type.name, Math.random),

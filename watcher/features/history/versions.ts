@@ -3,7 +3,8 @@ import type { CallContext, InputOf, OutputOf } from '../../../schemas/api/calls.
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { isWorkspacePath, ownKeys } from '../../../schemas/model/record.ts';
-import { quoted, shellWord } from '../../../schemas/model/text.ts';
+import { command } from '../../../schemas/model/remedy.ts';
+import { quoted } from '../../../schemas/model/text.ts';
 import type { Change } from '../../change.ts';
 import { readableDocument } from '../../formats/formats.ts';
 import { commitNamed, tipOf, treeEntries } from '../../git/entries.ts';
@@ -61,7 +62,7 @@ async function isCommitted({ place, state }: Workspace, path: string, bytes: Buf
 async function planRevert(workspace: Workspace, input: InputOf<'revert'>): Promise<Change<OutputOf<'revert'>>> {
   const { place, tree, state, scope } = workspace;
   const path = await pathNamed(workspace, input.path, input.folder);
-  const hint = `gradline history ${shellWord(path)}`;
+  const hint = command('history', path);
   if (tree.excludes(path, false) || !(scope.layerOf(path) || state.bindings.idAt(path))) {
     throw new Problem('forbidden', `${path} is not one of the workspace's files.`, 'Use `git restore` for it.');
   }

@@ -1,6 +1,6 @@
 import { counterSeparator, jobParts } from '../../../schemas/builtin/job/parts.ts';
 import { defaultKeysShown, type JobImport, jobStates } from '../../../schemas/builtin/job/state.ts';
-import type { Fault, Notice } from '../../../schemas/model/notice.ts';
+import { type Fault, faultOf, type Notice } from '../../../schemas/model/notice.ts';
 import { listOf, quoted } from '../../../schemas/model/text.ts';
 import { matchWord } from '../../../schemas/rules/fields.ts';
 import { suggestion } from '../../../schemas/rules/nearest.ts';
@@ -16,7 +16,7 @@ export function obstacleIn(text: string): Fault | undefined {
   const message = `Status cannot be ${quoted(status)}.${suggestion(status ?? '', jobStates)} Use ${listOf(jobStates)}.`;
   return (
     stateFile.read(text).fault([]) ??
-    (isKnown ? undefined : { code: 'invalid_value', line: file.cell(jobParts.status)?.line ?? 1, message })
+    (isKnown ? undefined : faultOf('invalid_value', message, file.cell(jobParts.status)))
   );
 }
 
@@ -31,12 +31,8 @@ export function faultsIn(text: string, path: string): Notice[] {
     ...[jobParts.counters, jobParts.keys].map((part) => !file.cell(part) && `the section \`## ${part}\``),
     file.headingsOf('lessons').length === 0 && 'the section `## Lessons Learned`',
   ].filter((part) => part !== false);
-  return [
-    obstacleIn(text) ?? [],
-    missing.map((part): Fault => ({ code: 'invalid_value', line: 1, message: `It lacks ${part}. Add it.` })),
-  ]
-    .flat()
-    .map((fault) => ({ ...fault, path }));
+  const lacks = missing.map((part) => faultOf('missing_part', `It lacks ${part}. Add it.`, { about: part }));
+  return [obstacleIn(text) ?? [], lacks].flat().map((fault) => ({ ...fault, path }));
 }
 
 /** All that a file says of its job. An older file goes on showing every key, since scripts read them. */

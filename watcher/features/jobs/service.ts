@@ -8,7 +8,8 @@ import { type Job, jobPathOf, jobStateOf, jobType, lineSchema } from '../../../s
 import type { Caller } from '../../../schemas/model/caller.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
-import { quoted, shellWord } from '../../../schemas/model/text.ts';
+import { command } from '../../../schemas/model/remedy.ts';
+import { quoted } from '../../../schemas/model/text.ts';
 import { type Change, firstRecord } from '../../change.ts';
 import { readContent } from '../../formats/content.ts';
 import { newStateText, StateFile } from '../../formats/state-file.ts';
@@ -42,11 +43,7 @@ export class JobService implements Service<typeof jobCalls> {
   private async require(ledger: LedgerClient, name: string): Promise<LedgerRecord> {
     const job = await this.find(ledger, name);
     if (job) return job;
-    throw new Problem(
-      'not_found',
-      `The job ${quoted(name)} has not been started yet.`,
-      `gradline job start ${shellWord(name)}`,
-    );
+    throw new Problem('not_found', `The job ${quoted(name)} has not been started yet.`, command('job', 'start', name));
   }
 
   /** The job, which on first use graduates from its file, or gets a new one. */
@@ -133,7 +130,7 @@ export class JobService implements Service<typeof jobCalls> {
   async validateJob({ name }: InputOf<'validateJob'>): Promise<OutputOf<'validateJob'>> {
     const path = jobPathOf(name);
     const file = this.fileAt(path);
-    if (!file) throw new Problem('not_found', `There is no ${path}.`, `gradline job start ${shellWord(name)}`);
+    if (!file) throw new Problem('not_found', `There is no ${path}.`, command('job', 'start', name));
     const edits = (await new StatusService(this.workspace).check({})).items.filter(
       (notice) => notice.path === path && notice.code !== 'unreadable',
     );

@@ -124,7 +124,7 @@ export function draftMemory(before: string, ops: readonly MemoryOp[], agentsText
       throw new Problem(
         error.code,
         `Item ${at + 1} (${ops[at]?.op}): ${error.message} Nothing was changed.`,
-        error.hint,
+        error.wayOut,
         error.subject,
       );
     }

@@ -4,6 +4,7 @@ import { basename, join } from 'node:path';
 import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import type { Position } from '../../../schemas/api/memory-calls.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
+import { command } from '../../../schemas/model/remedy.ts';
 import { oneLine, quoted } from '../../../schemas/model/text.ts';
 import { snipper } from '../../index/snippet.ts';
 import { parseQuery, toIndexed, toMatchExpression } from '../../index/words.ts';
@@ -142,7 +143,7 @@ export class Transcripts {
     if (found.length === 1 && found[0]) return found[0];
     if (found.length > 1)
       throw new Problem('ambiguous_ref', `${quoted(ref)} names ${found.length} conversations.`, 'Give the whole id.');
-    throw new Problem('not_found', `There is no conversation ${quoted(ref)}.`, 'gradline transcript search TEXT');
+    throw new Problem('not_found', `There is no conversation ${quoted(ref)}.`, command('transcript', 'search', 'TEXT'));
   }
 
   /** Up to `count` messages after the one numbered `after`. */

@@ -4,6 +4,7 @@ import type { knowledgeCalls } from '../../../schemas/api/knowledge-calls.ts';
 import { configFileName } from '../../../schemas/model/config.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../../schemas/model/record.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { quoted } from '../../../schemas/model/text.ts';
 import type { Change } from '../../change.ts';
 import { reachLedger } from '../../guard/round.ts';
@@ -36,7 +37,7 @@ export class NoteService implements Service<typeof knowledgeCalls> {
         throw new Problem(
           'not_found',
           `${quoted(ref)} is not a file of the workspace.`,
-          'Give its path or its name; `gradline search TEXT` finds it.',
+          say`Give its path or its name; ${command('search', 'TEXT')} finds it.`,
         );
       const destinations = new Destinations(db, tree);
       const outgoing = (detailsOf(db, doc.id)?.links ?? []).map(([target, anchor, , line]) => ({

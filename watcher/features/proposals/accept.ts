@@ -3,6 +3,7 @@ import type { LedgerClient } from '../../../schemas/api/client.ts';
 import type { Command } from '../../../schemas/api/command.ts';
 import type { Proposal } from '../../../schemas/builtin/proposal/shapes.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { listOf, oneLine } from '../../../schemas/model/text.ts';
 import type { Change } from '../../change.ts';
 import type { Workspace } from '../../workspace.ts';
@@ -31,13 +32,13 @@ async function requireMayAccept(
     throw new Problem(
       'stale_revision',
       `${proposal.id} was amended: it is at version ${proposal.version}, and you saw ${seen}.`,
-      `gradline proposal show ${proposal.id}`,
+      command('proposal', 'show', proposal.id),
     );
   if (workspace.leavesFilesAlone)
     throw new Problem(
       'forbidden',
       'In a linked worktree, commands leave the files alone.',
-      'Accept it in the main work tree, or run `gradline start` here.',
+      say`Accept it in the main work tree, or run ${command('start')} here.`,
     );
   return seen;
 }
@@ -62,7 +63,7 @@ export async function accept(
         throw new Problem(
           'stale_revision',
           `${review.proposal.id} was amended just now.`,
-          `gradline proposal show ${review.proposal.id}`,
+          command('proposal', 'show', review.proposal.id),
         );
       if (
         commands.length > 0 &&
@@ -82,7 +83,7 @@ export async function accept(
           failed.map(({ name }) => name),
           'and',
         )}, so nothing was changed: ${oneLine(failed[0].output, 500)}`;
-        throw new Problem('checks_failed', detail, `gradline proposal show ${proposal.id}`);
+        throw new Problem('checks_failed', detail, command('proposal', 'show', proposal.id));
       }
       return planLanding(workspace, { ...review, proposal, reason });
     };

@@ -4,6 +4,7 @@ import { type PinnedOp, touchedBy } from '../../../schemas/builtin/proposal/shap
 import { configFileName } from '../../../schemas/model/config.ts';
 import { asRefusal, attempt, Problem } from '../../../schemas/model/problem.ts';
 import { ownKeys } from '../../../schemas/model/record.ts';
+import { asCommand, type Wording, worded } from '../../../schemas/model/remedy.ts';
 import { inGraduationOrder } from '../../guard/plan/graduation-order.ts';
 import { objectionBetween, planAhead } from '../../guard/preview.ts';
 import { parseConfigBytes } from '../../place/config.ts';
@@ -19,6 +20,12 @@ export interface GuardFindings {
   /** What the staged files ask of the ledger. */
   following: (CommandOf<'graduate'> | CommandOf<'locate'>)[];
 }
+
+/** A proposal's wording: an operation goes into it, and is not run beside it. */
+const asStaged: Wording = (step) =>
+  asCommand(
+    step.op && step.verb ? { ...step, verb: `${step.verb === 'Try' ? 'Stage' : 'stage'} what this does:` } : step,
+  );
 
 function configFault(merged: readonly Merged[]): string[] {
   const contents = contentsOf(merged);
@@ -62,18 +69,14 @@ export async function checkGuard(
     if (path === null || !outlook) continue;
     const objection = outlook.hasRequest
       ? `A ${ownKeys.request}: line is never run from a proposal. Stage the operation itself.`
-      : objectionBetween(workspace, path, before.get(from ?? ''), outlook);
+      : objectionBetween(path, before.get(from ?? ''), outlook, asStaged);
     const isInvalid = ['invalid_value', 'unreadable', 'too_large'].includes(outlook.verdict?.finding?.code ?? '');
-    if (objection)
-      found[isInvalid ? 'schemas' : 'guard'].push(
-        `${path}: ${objection.replace(/run `gradline /g, 'stage what this does: `gradline ')}`,
-      );
+    if (objection) found[isInvalid ? 'schemas' : 'guard'].push(`${path}: ${objection}`);
   }
   const rehearsal: Command = { kind: 'operate', id, op: 'rehearse', args: { following } };
   const answer = await ledger.runCommands({ commands: [rehearsal], dry_run: true }).catch(asRefusal);
-  if (answer instanceof Problem && answer.code === 'conflict')
-    throw new Problem('conflict', answer.message, answer.hint.replace('ID', id));
+  if (answer instanceof Problem && answer.code === 'conflict') throw answer;
   if (answer instanceof Problem)
-    found[answer.code === 'invalid_value' ? 'schemas' : 'guard'].push(`${answer.message} ${answer.hint}`);
+    found[answer.code === 'invalid_value' ? 'schemas' : 'guard'].push(worded(answer.sentence, asStaged));
   return found;
 }

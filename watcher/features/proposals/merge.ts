@@ -2,6 +2,7 @@ import { type StagedFile, touchedBy } from '../../../schemas/builtin/proposal/sh
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { stampKeys } from '../../../schemas/model/record.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { listOf } from '../../../schemas/model/text.ts';
 import { readableDocument } from '../../formats/formats.ts';
 import { mergeVersions } from '../../formats/three-way.ts';
@@ -61,7 +62,7 @@ export function mergeStaged(workspace: Workspace, id: string, files: readonly St
   const results = files.map((file) => mergeOne(workspace, file));
   const conflicts = results.filter((result) => typeof result === 'string');
   if (conflicts.length === 0) return results.filter((result) => typeof result !== 'string');
-  const hint = `Its maker can stage that again: \`gradline proposal amend ${id} --unstage PATH --write PATH=FILE\`.`;
+  const hint = say`Its maker can stage that again: ${command('proposal', 'amend', id, '--unstage', 'PATH', '--write', 'PATH=FILE')}.`;
   throw new Problem(
     'conflict',
     `Since ${id} was staged, ${listOf(conflicts.slice(0, 10), 'and')}. Nothing was changed.`,

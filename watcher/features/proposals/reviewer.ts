@@ -2,6 +2,7 @@ import type { LedgerClient } from '../../../schemas/api/client.ts';
 import { type CheckResult, proposalFieldsSchema } from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import { command } from '../../../schemas/model/remedy.ts';
 import type { Workspace } from '../../workspace.ts';
 import { checkCommands } from './check-commands.ts';
 import { checkGuard } from './check-guard.ts';
@@ -31,7 +32,7 @@ export class Reviewer {
     const { workspace, ledger } = this;
     const { record: proposal, files, ops } = await ledger.getStaging({ id: ref });
     if (proposal.status !== 'open')
-      throw new Problem('illegal_transition', `${proposal.id} is ${proposal.status}.`, 'gradline proposal list');
+      throw new Problem('illegal_transition', `${proposal.id} is ${proposal.status}.`, command('proposal', 'list'));
     await workspace.state.mirror.pull(workspace.ledger);
     const merged = mergeStaged(workspace, proposal.id, files);
     const { schemas, guard, following } = await checkGuard(workspace, ledger, { id: proposal.id, ops }, merged);

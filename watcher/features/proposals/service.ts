@@ -5,6 +5,7 @@ import type { proposalCalls } from '../../../schemas/api/proposal-calls.ts';
 import type { Proposal, StagedFile, stagedOpSchema } from '../../../schemas/builtin/proposal/shapes.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
+import { command } from '../../../schemas/model/remedy.ts';
 import { type Change, firstRecord } from '../../change.ts';
 import { withEvidence } from '../../guard/evidence.ts';
 import type { Workspace } from '../../workspace.ts';
@@ -107,7 +108,7 @@ export class ProposalService implements Service<typeof proposalCalls> {
           throw new Problem(
             'not_found',
             `${record.id} stages nothing for ${ref}.`,
-            `gradline proposal show ${record.id}`,
+            command('proposal', 'show', record.id),
           );
         unstage.push(id);
       }

@@ -2,6 +2,7 @@ import { isAbsolute, posix } from 'node:path';
 import type { LedgerClient } from '../../../schemas/api/client.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { readContent } from '../../formats/content.ts';
 import { readableDocument } from '../../formats/formats.ts';
 import { samePath, toWorkspacePath } from '../../tree/paths.ts';
@@ -37,6 +38,6 @@ export async function recordOfFile(tree: Tree, ledger: LedgerClient, path: strin
   throw new Problem(
     'not_found',
     `${path} has not graduated, so it has no record.`,
-    'If it should have, `gradline sync` graduates it or says why not.',
+    say`If it should have, ${command('sync')} graduates it or says why not.`,
   );
 }

@@ -1,5 +1,6 @@
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { oneLine, own, quoted, shellWord } from '../../../schemas/model/text.ts';
 import { invalidValue, itemsOf } from '../../../schemas/rules/fields.ts';
 import { admit, byGovernedKey } from '../../../schemas/rules/graduation.ts';
@@ -50,7 +51,7 @@ export function newPath(type: RecordType, title: string, tree: Tree, view: View)
       throw new Problem(
         'invalid_value',
         detail,
-        `Write the file yourself, then run \`gradline sync\`; ${shellWord(path)} does not fit.`,
+        say`Write the file yourself, then run ${command('sync')}; ${shellWord(path)} does not fit.`,
       );
     }
     if (!tree.stat(path) && view.mirror.recordsAt(path).length === 0) return path;

@@ -1,123 +1,172 @@
 // The words of the guard's notices and commit messages. A notice is one line: what, why, and the way out.
+
 import { builtinTypes } from '../../../schemas/builtin/registry.ts';
+import { ledgerOps } from '../../../schemas/model/event.ts';
+import { type Fault, type FaultKind, type FaultPlace, faultOf } from '../../../schemas/model/notice.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { type LedgerRecord, ownKeys } from '../../../schemas/model/record.ts';
-import { listOf, oneLine, own, quoted, shellWord } from '../../../schemas/model/text.ts';
+import {
+  type Action,
+  asCommand,
+  command,
+  type Phrase,
+  say,
+  toRun,
+  toRunAll,
+  type Wording,
+  worded,
+} from '../../../schemas/model/remedy.ts';
+import { listOf, oneLine, own, quoted } from '../../../schemas/model/text.ts';
+import { actionFor } from '../../../schemas/rules/decide.ts';
 import { isBlank, itemsOf, matchWord } from '../../../schemas/rules/fields.ts';
 import { parseField } from '../../../schemas/rules/graduation.ts';
 import { nearest } from '../../../schemas/rules/nearest.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import { spellArg } from '../../../schemas/rules/request.ts';
+import type { Reading } from '../../formats/format.ts';
 import type { Revision } from '../../state/mirror.ts';
 
-export function sentence({ message, hint }: Problem): string {
-  return `${message} ${hint.startsWith('gradline ') ? `Try \`${hint}\`.` : hint}`;
+/** A file's wording: a `do:` line, or a command for what a line in the file of the record `id` cannot ask for. */
+const asLine =
+  (id: string): Wording =>
+  (step) => {
+    const { op, args = {}, needs = [], verb } = step;
+    if (!op || step.id !== id || step.role || op === ledgerOps.takeover) return asCommand(step);
+    const pairs = [...Object.entries(args), ...needs.map((name) => [name, '…'] as const)];
+    const line = [`${ownKeys.request}: ${op}`, ...pairs.map(([key, value]) => spellArg(key, value))].join(' ');
+    const lead = `${verb === 'Try' ? 'Add' : 'add'} ${op === 'set' && needs.length > 0 ? 'a line like' : 'the line'} `;
+    return `${verb ? lead : ''}\`${line}\``;
+  };
+
+/** A fault as the file of a record shows it. */
+function inFile({ id }: LedgerRecord, kind: FaultKind, phrase: Phrase, place: FaultPlace): Fault {
+  return { ...faultOf(kind, phrase, place), message: worded(phrase, asLine(id)) };
 }
 
-function requestLine(type: RecordType, op: string): string {
-  const required = type.operations.get(op)?.requires ?? [];
-  return `\`${[`${ownKeys.request}: ${op}`, ...required.map((name) => `${name}=…`)].join(' ')}\``;
+/** Two faults as the one notice that a file has. */
+export function together(record: LedgerRecord, first: Fault, second: Fault): Fault {
+  const phrase = say`${first.remedy?.parts ?? first.message} ${second.remedy?.parts ?? second.message}`;
+  return inFile(record, first.kind, phrase, { ...first, about: `${first.about} ${second.about}` });
 }
 
-function askForState(type: RecordType, record: LedgerRecord, typed: string): string {
+function askForState(type: RecordType, record: LedgerRecord, typed: string): Phrase {
   const { states } = type.definition;
   const exact = matchWord(typed, states);
   const state = exact ?? nearest(typed, states);
-  const lines = (state === undefined ? [] : (type.route(record.status, [state]) ?? [])).map((op) =>
-    requestLine(type, op),
-  );
-  if (lines.length > 0)
-    return `To ${exact ? 'ask for it' : `make it ${state}`}, add the line ${lines.join(', and after that ')}.`;
-  const possible = type.operationsFrom(record.status).map((op) => requestLine(type, op));
-  return possible.length > 0
-    ? `From ${record.status} you can add the line ${listOf(possible)}.`
-    : `Nothing leaves ${record.status}.`;
+  const action = (op: string): Action => actionFor(type, record.id, op);
+  const route = (state === undefined ? [] : (type.route(record.status, [state]) ?? [])).map(action);
+  const then = ', and after that ';
+  if (route.length > 0) return say`To ${exact ? 'ask for it' : `make it ${state}`}, ${toRunAll(route, then, then)}.`;
+  const possible = type.operationsFrom(record.status).map(action);
+  if (possible.length === 0) return `Nothing leaves ${record.status}.`;
+  return say`From ${record.status ?? ''} you can ${toRunAll(possible)}.`;
 }
 
-function askFor(type: RecordType, record: LedgerRecord, key: string, typed: unknown): string {
+function askFor(type: RecordType, record: LedgerRecord, key: string, typed: unknown): Phrase {
   if (key === ownKeys.id || key === ownKeys.rev) return 'Only gradline writes it.';
   if (record.archived) return 'The record is archived, and changes no more.';
   if (key === type.stateKey) return askForState(type, record, String(typed ?? ''));
   const field = type.fields.get(key);
   if (!field)
     return type.claimOp
-      ? `It shows who holds the claim: to take it, add the line ${requestLine(type, type.claimOp)}.`
+      ? say`It shows who holds the claim: to take it, ${toRun(actionFor(type, record.id, type.claimOp))}.`
       : 'It shows who holds the claim.';
   if (field.fixed) return 'It is fixed at graduation.';
   const value = attempt(() => parseField(type, key, typed));
-  if (value instanceof Problem)
-    return `${sentence(value)} To change it, add a line like \`${ownKeys.request}: set ${spellArg(key, '…')}\`.`;
-  return `To ask for it, add the line \`${ownKeys.request}: set ${spellArg(key, isBlank(typed) ? null : value)}\`.`;
+  const set = toRun({ op: 'set', id: record.id });
+  if (value instanceof Problem) return say`${value.sentence} To change it, ${{ ...set, needs: [key] }}.`;
+  const items = isBlank(typed) ? [] : itemsOf(value).map(String);
+  return say`To ask for it, ${{ ...set, args: { [key]: items.length > 1 ? items : (items[0] ?? '') } }}.`;
 }
 
 /** For each key that was typed over: what the ledger has, what was typed, and how to ask for it. */
-export function directEdit(type: RecordType, record: LedgerRecord, typed: Record<string, unknown>): string {
-  if (type.builtin?.file) return type.builtin.file.edited(listOf(Object.keys(typed), 'and'));
+export function directEdit(
+  type: RecordType,
+  record: LedgerRecord,
+  typed: Record<string, unknown>,
+  { isComing, ...place }: FaultPlace & { isComing?: boolean },
+): Fault {
   const held = { ...type.valuesOf(record), [ownKeys.id]: record.id, [ownKeys.rev]: record.rev };
-  const parts = Object.entries(typed).map(([key, raw]) => {
+  const parts = Object.entries(typed).flatMap(([key, raw], at) => {
     const value = oneLine(itemsOf(own(held, key)).join(', '), 80) || 'empty';
-    const undone = isBlank(raw) ? 'it cannot be deleted here' : `${quoted(raw)} was not kept`;
-    return `The ledger owns ${key}, which is ${value}, so ${undone}. ${askFor(type, record, key, raw)}`;
+    const undone = isBlank(raw)
+      ? 'it cannot be deleted here'
+      : `${quoted(raw)} ${isComing ? 'would not be' : 'was not'} kept`;
+    return say`${at > 0 ? ' ' : ''}The ledger owns ${key}, which is ${value}, so ${undone}. ${askFor(type, record, key, raw)}`;
   });
-  return parts.join(' ');
+  const phrase = type.builtin?.file?.edited(listOf(Object.keys(typed), 'and')) ?? parts;
+  return inFile(record, 'direct_edit', phrase, { ...place, about: JSON.stringify(typed) });
 }
 
-export function refusedRequest(text: string, problem: Problem): string {
-  // In a file, the next step is another line, not a command.
-  const step = /^gradline (?:do \S+ (\S+)|(claim|complete|fail|release) \S+)(.*)$/.exec(problem.hint);
-  const isForMaintainer = problem.hint.includes('--as maintainer');
-  const asLine =
-    step &&
-    !isForMaintainer &&
-    `Add the line \`${ownKeys.request}: ${step[1] ?? step[2]}${step[3]?.replace('--reason ', 'reason=')}\`.`;
-  return `The request ${quoted(text)} ${problem.code === 'needs_approval' ? 'has not run yet' : 'was refused'}. ${asLine ? `${problem.message} ${asLine}` : sentence(problem)}`;
+type Asked = NonNullable<Reading['request']>;
+const placeOf = ({ text, line }: Asked): FaultPlace => ({ line, about: text });
+
+export function refusedRequest(asked: Asked, record: LedgerRecord, { code, sentence }: Problem): Fault {
+  const isWaiting = code === 'needs_approval';
+  const phrase = say`The request ${quoted(asked.text)} ${isWaiting ? 'has not run yet' : 'was refused'}. ${sentence}`;
+  return inFile(record, isWaiting ? 'awaits_approval' : 'refused_request', phrase, placeOf(asked));
 }
 
-export const deliveredRequest = (text: string): string =>
-  `The request ${quoted(text)} came with a commit, so it was not run. If you mean it, add the line again once this file is committed.`;
+export function deliveredRequest(asked: Asked): Fault {
+  const message = `The request ${quoted(asked.text)} came with a commit, so it was not run. If you mean it, add the line again once this file is committed.`;
+  return faultOf('request_in_commit', message, placeOf(asked));
+}
 
-export const unparsedRequest = (problem: Problem): string =>
-  `The ${ownKeys.request}: line was not run, and the file is not committed while it stands. ${sentence(problem)}`;
+export function unparsedRequest(asked: Asked, { sentence }: Problem): Fault {
+  const message = say`The ${ownKeys.request}: line was not run, and the file is not committed while it stands. ${sentence}`;
+  return faultOf('unparsed_request', message, placeOf(asked));
+}
 
-export const requestInDraft = (type: RecordType): string =>
-  `A ${ownKeys.request}: line needs a record, and this is a draft; it is not committed while the line stands. Remove it, or set ${type.definition.line.field}${type.stateKey ? ` to ${listOf(type.entry)}` : ''}.`;
+export function repeatedRequest(asked: Asked, { op, actor, record }: Revision): Fault {
+  const message = `The request ${quoted(asked.text)} was refused as a repeat: ${actor} ran ${op} already, as revision ${record.rev}. Your editor saved an older version; reload the file.`;
+  return faultOf('repeated_request', message, placeOf(asked));
+}
+
+export function requestInDraft({ line }: Asked, type: RecordType): Fault {
+  const message = `A ${ownKeys.request}: line needs a record, and this is a draft; it is not committed while the line stands. Remove it, or set ${type.definition.line.field}${type.stateKey ? ` to ${listOf(type.entry)}` : ''}.`;
+  return faultOf('request_in_draft', message, { line });
+}
 
 export function duplicate(
   record: LedgerRecord,
   original: string,
-  isStamped: boolean,
-  type: RecordType | undefined,
-): string {
+  { id, line }: Reading['stamp'],
+  type: RecordType,
+): Fault {
+  const isStamped = id !== undefined;
   const steps = [
-    isStamped ? `delete its ${ownKeys.id} and ${ownKeys.rev} lines` : !type?.definition.key && 'give it another title',
-    type?.definition.key && `give it its own ${type.definition.key}`,
-    isStamped && type?.stateKey && `set ${type.stateKey} to ${listOf(type.entry)}`,
+    isStamped ? `delete its ${ownKeys.id} and ${ownKeys.rev} lines` : !type.definition.key && 'give it another title',
+    type.definition.key && `give it its own ${type.definition.key}`,
+    isStamped && type.stateKey && `set ${type.stateKey} to ${listOf(type.entry)}`,
   ].filter((step) => typeof step === 'string');
-  return `This is a copy of ${original}, which keeps the record ${record.id}. To make it a new record, ${listOf(steps, 'and')}.`;
+  const message = `This is a copy of ${original}, which keeps the record ${record.id}. To make it a new record, ${listOf(steps, 'and')}.`;
+  return faultOf('duplicate_id', message, { line, about: record.id });
 }
 
-export const unknownRecord = (id: string): string =>
-  `The ledger has no record ${quoted(id)}, so this file is not guarded. To make it a new record, delete its ${ownKeys.id} and ${ownKeys.rev} lines.`;
+export function unknownRecord(id: string, line: number): Fault {
+  const message = `The ledger has no record ${quoted(id)}, so this file is not guarded. To make it a new record, delete its ${ownKeys.id} and ${ownKeys.rev} lines.`;
+  return faultOf('unknown_record', message, { line, about: id });
+}
 
-export const lostRevision = (record: LedgerRecord, rev: number): string =>
-  `It shows revision ${rev} of ${record.id}, which the ledger no longer has: it was restored, or has gone backwards. The file is left as it is. ` +
-  `Repeat the lost operations (\`gradline show ${shellWord(record.id)}\`), or delete the ${ownKeys.rev} line to take the ledger's values.`;
+export const lostRevision = (record: LedgerRecord, rev: number): Phrase =>
+  say`It shows revision ${rev} of ${record.id}, which the ledger no longer has: it was restored, or has gone backwards. The file is left as it is. Repeat the lost operations (${command('show', record.id)}), or delete the ${ownKeys.rev} line to take the ledger's values.`;
 
-export const staleFile = (record: LedgerRecord): string =>
-  `Git brought an older version: ${record.id} is at revision ${record.rev}${record.status ? `, ${record.status}` : ''}. Save the file or run \`gradline sync\` to refresh it.`;
+export const staleFile = (record: LedgerRecord): Phrase =>
+  say`Git brought an older version: ${record.id} is at revision ${record.rev}${record.status ? `, ${record.status}` : ''}. Save the file or run ${command('sync')} to refresh it.`;
 
-export const restoredFile = (record: LedgerRecord): string =>
-  builtinTypes.get(record.type)?.file?.restored ??
-  `This file was deleted and has been restored, because its record is live. To be rid of it, add the line \`${ownKeys.request}: archive\` or run \`gradline archive ${shellWord(record.id)}\`; then delete it.`;
+export function restoredFile({ id, type }: LedgerRecord): Fault {
+  const message = say`This file was deleted and has been restored, because its record is live. To be rid of it, add the line \`${ownKeys.request}: archive\` or run ${{ op: 'archive', id }}; then delete it.`;
+  return faultOf('deleted_file', builtinTypes.get(type)?.file?.restored ?? message);
+}
 
-export const missingFile = (record: LedgerRecord): string =>
-  `${record.id} has no file in this work tree; it may be on another branch, or not pulled yet. The record stays${builtinTypes.get(record.type)?.file ? '' : ` until \`gradline archive ${shellWord(record.id)}\``}.`;
+export function missingFile({ id, type }: LedgerRecord): Fault {
+  const until = builtinTypes.get(type)?.file ? '' : say` until ${{ op: 'archive', id }}`;
+  const message = say`${id} has no file in this work tree; it may be on another branch, or not pulled yet. The record stays${until}.`;
+  return faultOf('missing_file', message);
+}
 
 /** One revision in words, for a commit message or the terminal. */
 export function deed({ op, actor, record }: Revision, path: string): string {
   const state = record.status === null || op === 'set' || op === 'archive' ? '' : `${record.status}, `;
   return `${op.charAt(0).toUpperCase()}${op.slice(1)} ${path} (${state}by ${actor})`;
 }
-
-export const repeatedRequest = (text: string, { op, actor, record }: Revision): string =>
-  `The request ${quoted(text)} was refused as a repeat: ${actor} ran ${op} already, as revision ${record.rev}. Your editor saved an older version; reload the file.`;

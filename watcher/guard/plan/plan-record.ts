@@ -1,7 +1,8 @@
 import { ledgerOps } from '../../../schemas/model/event.ts';
-import type { Fault } from '../../../schemas/model/notice.ts';
+import { type Fault, type FaultKind, faultOf } from '../../../schemas/model/notice.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { type LedgerRecord, ownKeys } from '../../../schemas/model/record.ts';
+import type { Phrase } from '../../../schemas/model/remedy.ts';
 import { oneLine, own } from '../../../schemas/model/text.ts';
 import { isBlank } from '../../../schemas/rules/fields.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
@@ -35,20 +36,19 @@ interface RequestResult {
 }
 
 function planRequest({ file, reading, type, record, view }: Subject, baseRev: number): Plan | RequestResult {
-  if (!reading.request) return {};
-  const { text, line } = reading.request;
-  const refused = (message: string): Fault => ({ code: 'refused_request', line, message });
+  const asked = reading.request;
+  if (!asked) return {};
   if (file.isRequestDelivered === undefined) return { step: 'ask_git', about: 'isRequestDelivered' };
-  if (file.isRequestDelivered) return { finding: refused(explain.deliveredRequest(text)) };
-  const request = attempt(() => parseRequest(text));
-  if (request instanceof Problem) return { finding: refused(explain.unparsedRequest(request)), isLeft: true };
+  if (file.isRequestDelivered) return { finding: explain.deliveredRequest(asked) };
+  const request = attempt(() => parseRequest(asked.text));
+  if (request instanceof Problem) return { finding: explain.unparsedRequest(asked, request), isLeft: true };
   const answer = file.answers?.operate;
   const [next] =
     answer instanceof Problem && answer.code === 'stale_revision'
       ? view.mirror.revisions(record.id, baseRev + 1, baseRev + 1)
       : [];
-  if (next?.op === request.op && next.op !== 'set') return { finding: refused(explain.repeatedRequest(text, next)) };
-  if (answer) return answer === 'accepted' ? {} : { finding: refused(explain.refusedRequest(text, answer)) };
+  if (next?.op === request.op && next.op !== 'set') return { finding: explain.repeatedRequest(asked, next) };
+  if (answer) return answer === 'accepted' ? {} : { finding: explain.refusedRequest(asked, record, answer) };
   if (!view.isOnline) return { step: 'wait' };
   if (reading.stamp.id !== record.id || reading.stamp.rev === undefined) {
     // Stamped first, with the revision that it was written on, so that a crash cannot make the request run twice.
@@ -62,7 +62,7 @@ function planRequest({ file, reading, type, record, view }: Subject, baseRev: nu
     };
   }
   const { values: args, unresolved } = resolveValues(type, request.args, file.path, view, record);
-  if (unresolved) return { finding: refused(explain.refusedRequest(text, unresolved.problem)) };
+  if (unresolved) return { finding: explain.refusedRequest(asked, record, unresolved.problem) };
   return {
     step: 'ask_ledger',
     command: { kind: 'operate', id: record.id, op: request.op, args, if_rev: baseRev },
@@ -89,15 +89,16 @@ function projection(
 }
 
 function refusal(
-  { file, reading, values, type, record }: Subject,
+  { file, reading, values, type, record, view }: Subject,
   edits: readonly string[],
 ): { finding: Fault; message: Message } {
   const typed = Object.fromEntries(edits.map((key) => [key, isBlank(values.raw(key)) ? null : values.raw(key)]));
-  const reason = explain.directEdit(type, record, typed);
+  const place = { ...reading.cell(edits[0] ?? ''), isComing: view.coming?.has(file.path) };
+  const finding = explain.directEdit(type, record, typed, place);
   return {
-    finding: { code: 'direct_edit', line: reading.cell(edits[0] ?? '')?.line ?? 1, message: reason },
+    finding,
     message: {
-      command: { kind: 'refuse', id: record.id, op: ledgerOps.edit, typed, reason },
+      command: { kind: 'refuse', id: record.id, op: ledgerOps.edit, typed, reason: finding.message },
       key: saveKey('edit', record.id, file),
     },
   };
@@ -115,14 +116,18 @@ function relocation({ file, record, view }: Subject, title: string): Message[] {
 }
 
 /** The notice line that is in the file and has not been overtaken by a new revision. */
-function standingNotice({ file, reading, view }: Subject, patch: ReadonlyMap<string, Written>): Fault | undefined {
+function standingNotice(
+  { file, reading, record, view }: Subject,
+  patch: ReadonlyMap<string, Written>,
+): Fault | undefined {
   const stored = view.notices.get('file', file.path);
-  const code = stored?.message === reading.notice && stored ? stored.code : 'direct_edit';
-  const isOver =
-    patch.has(ownKeys.rev) || patch.has(ownKeys.id) || code === 'duplicate_id' || (stored?.shown ?? null) !== null;
-  return reading.notice === undefined || isOver
-    ? undefined
-    : { code, line: reading.cell(ownKeys.notice)?.line ?? 1, message: reading.notice };
+  if (reading.notice === undefined || patch.has(ownKeys.rev) || patch.has(ownKeys.id) || stored?.shown)
+    return undefined;
+  // The line is all that is left of a notice that another clone wrote, or that was forgotten.
+  const known = [stored, explain.restoredFile(record)].find((fault) => fault?.message === reading.notice);
+  const { kind = 'direct_edit', about, remedy } = known ?? {};
+  const place = { line: reading.cell(ownKeys.notice)?.line, about };
+  return kind === 'duplicate_id' ? undefined : { ...faultOf(kind, reading.notice, place), remedy };
 }
 
 /** Decides what is to become of a record's own file. */
@@ -137,16 +142,17 @@ export function planRecord(
   const subject: Subject = { file, reading, values, type, record, view };
   const title = titleFor(file.path, reading);
   const bound: Verdict = { step: 'finish', binding: { record, title }, tell: relocation(subject, title) };
-  const leave = (code: Fault['code'], message: string): Verdict => ({
+  const leave = (kind: FaultKind, message: Phrase, rev: number): Verdict => ({
     ...bound,
-    finding: { code, line: reading.stamp.line, message },
+    finding: faultOf(kind, message, { line: reading.stamp.line, about: `revision ${rev}` }),
     isLeftStale: true,
     isHeld: reading.request !== undefined,
   });
 
   const standing = findStanding(type, record, reading, values, view);
   if (standing.is === 'unknown') return { step: 'wait' };
-  if (standing.is === 'lost') return leave('unknown_revision', explain.lostRevision(record, standing.rev));
+  if (standing.is === 'lost')
+    return leave('unknown_revision', explain.lostRevision(record, standing.rev), standing.rev);
   // The file as it was before it graduated: no edit if Git brought it back.
   const predates =
     standing.is === 'adrift' &&
@@ -169,15 +175,15 @@ export function planRecord(
     !view.mirror.isBehind(record.id)
   ) {
     if (file.isDelivered === undefined) return { step: 'ask_git', about: 'isDelivered' };
-    if (file.isDelivered) return leave('stale_file', explain.staleFile(record));
+    if (file.isDelivered) return leave('stale_file', explain.staleFile(record), record.rev);
   }
 
   const refused = edits.length > 0 ? refusal(subject, edits) : undefined;
-  const findings = [refused?.finding, request.finding].filter((fault) => fault !== undefined);
-  const finding = findings[0] && {
-    ...findings[0],
-    message: oneLine(findings.map(({ message }) => message).join(' '), 2000),
-  };
+  const found =
+    refused && request.finding
+      ? explain.together(record, refused.finding, request.finding)
+      : (refused?.finding ?? request.finding);
+  const finding = found && { ...found, message: oneLine(found.message, 2000) };
   const kept = finding ? undefined : standingNotice(subject, patch);
   const isRefreshed = patch.size > 0;
   const notice = (finding ?? kept)?.message;

@@ -1,7 +1,8 @@
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
-import type { Fault } from '../../../schemas/model/notice.ts';
+import { type Fault, type FaultKind, faultOf, sameFault } from '../../../schemas/model/notice.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { ownKeys, stampKeys } from '../../../schemas/model/record.ts';
+import { say } from '../../../schemas/model/remedy.ts';
 import { oneLine } from '../../../schemas/model/text.ts';
 import { admit } from '../../../schemas/rules/graduation.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
@@ -23,7 +24,7 @@ function showFinding(file: Case, document: Document, fault: Fault, view: View): 
   if (bare instanceof Problem) return verdict;
   const shown = hashOf(Buffer.concat([bare, Buffer.from(finding.message)]));
   const earlier = view.notices.get('file', file.path);
-  const outcome = earlier?.message === finding.message ? undefined : 'rejected';
+  const outcome = sameFault(finding, earlier) ? undefined : 'rejected';
   if (notice === finding.message || (notice === undefined && earlier?.shown === shown))
     return { ...verdict, shown, outcome };
   if (view.sparesDelivered && file.isDelivered === undefined) return { step: 'ask_git', about: 'isDelivered' };
@@ -34,19 +35,16 @@ function showFinding(file: Case, document: Document, fault: Fault, view: View): 
 function planDraft(file: Case, document: Document, type: RecordType, distinctFrom: string[], view: View): Plan {
   const { reading } = document;
   const lineField = type.definition.line.field;
-  const refuse = (problem: Problem, text = explain.sentence(problem)): Plan => {
-    const line = reading.cell(problem.subject.field ?? lineField)?.line ?? 1;
-    return showFinding(file, document, { code: 'invalid_value', line, message: `Not graduated. ${text}` }, view);
+  const refuse = (problem: Problem, kind: FaultKind = 'invalid_value', text = problem.sentence): Plan => {
+    const key = problem.subject.field ?? lineField;
+    const cell = reading.cell(key);
+    const place = { ...cell, about: JSON.stringify({ [key]: cell?.raw ?? null }) };
+    return showFinding(file, document, faultOf(kind, say`Not graduated. ${text}`, place), view);
   };
   if (!type.crosses(reading.cell(lineField)?.raw)) {
     if (!reading.request)
       return { step: 'finish', patch: new Map(reading.notice === undefined ? [] : [[ownKeys.notice, null]]) };
-    return showFinding(
-      file,
-      document,
-      { code: 'refused_request', line: reading.request.line, message: explain.requestInDraft(type) },
-      view,
-    );
+    return showFinding(file, document, explain.requestInDraft(reading.request, type), view);
   }
 
   // Unless the type keeps owners, one typed into a draft stays behind, and is then refused like any other direct edit.
@@ -57,12 +55,8 @@ function planDraft(file: Case, document: Document, type: RecordType, distinctFro
   const { values: fields, unresolved } = resolveValues(type, typed, file.path, view);
   if (unresolved) {
     const { problem, drafts } = unresolved;
-    const plan = refuse(
-      problem,
-      file.isInCycle
-        ? `${problem.subject.field} makes a cycle that leads back to this file. Drop one of the dependencies.`
-        : undefined,
-    );
+    const cycle = `${problem.subject.field} makes a cycle that leads back to this file. Drop one of the dependencies.`;
+    const plan = file.isInCycle ? refuse(problem, 'dependency_cycle', cycle) : refuse(problem);
     return plan.step === 'finish' ? { ...plan, waitsFor: drafts } : plan;
   }
   const answer = file.answers?.graduate;
@@ -88,15 +82,11 @@ export function planFile(file: Case, view: View): Plan {
     // Where a type takes the file in again, it is a draft like any other.
     return { step: 'finish', patch, deeds: [`Hand back ${path}`], isInterim: true };
   }
-  const { line } = reading.stamp;
   if (identity.is === 'stranger') {
     if (!view.scope.layerOf(path)) return { step: 'finish' };
     if (!view.isOnline) return { step: 'wait' };
-    return {
-      step: 'finish',
-      finding: { code: 'unknown_record', line, message: explain.unknownRecord(identity.id) },
-      isHeld: reading.request !== undefined,
-    };
+    const finding = explain.unknownRecord(identity.id, reading.stamp.line);
+    return { step: 'finish', finding, isHeld: reading.request !== undefined };
   }
 
   const type = identity.is === 'draft' ? identity.type : typeNamed(view.scope.rules, identity.record.type);
@@ -105,7 +95,7 @@ export function planFile(file: Case, view: View): Plan {
   const fault = reading.fault([type.definition.line.field, ...type.governed.keys()]);
   if (fault) {
     // What cannot be read may hide a forged value or a request, so it is kept out of Git as well.
-    const isHeld = identity.is !== 'draft' || reading.request !== undefined || fault.message.includes('conflict');
+    const isHeld = identity.is !== 'draft' || reading.request !== undefined || fault.kind === 'conflict_markers';
     const binding =
       identity.is === 'record'
         ? { record: identity.record, title: view.bindings.of(identity.record.id)?.title ?? identity.record.title }
@@ -115,6 +105,5 @@ export function planFile(file: Case, view: View): Plan {
   if (identity.is === 'draft') return planDraft(file, document, type, identity.distinctFrom, view);
   if (identity.is === 'record') return planRecord(file, document, type, identity.record, view);
   if (!view.scope.layerOf(path)) return { step: 'finish' };
-  const message = explain.duplicate(identity.record, identity.original, reading.stamp.id !== undefined, type);
-  return showFinding(file, document, { code: 'duplicate_id', line, message }, view);
+  return showFinding(file, document, explain.duplicate(identity.record, identity.original, reading.stamp, type), view);
 }

@@ -1,5 +1,6 @@
+import { faultOf } from '../../../schemas/model/notice.ts';
 import { toProblem } from '../../../schemas/model/problem.ts';
-import { sentence } from '../../guard/plan/explain.ts';
+import { type Phrase, say } from '../../../schemas/model/remedy.ts';
 import type { Round } from '../../guard/round.ts';
 import type { Database } from '../../system/database.ts';
 import { slicer } from '../../system/slices.ts';
@@ -32,7 +33,7 @@ export async function writeCatalog(
   const onDisk = files.hashesIn(folder);
   const steps: Step[] = [];
   const edited = new Map<string, Buffer>();
-  const blocked = new Map<string, string>();
+  const blocked = new Map<string, Phrase>();
   for (const path of new Set([...wanted.keys(), ...onDisk.keys()])) {
     const page = wanted.get(path);
     if (page && onDisk.get(path) === page.hash) continue;
@@ -75,7 +76,7 @@ export async function writeCatalog(
       } catch (error) {
         const problem = toProblem(error);
         if (problem.code !== 'unwritable') throw error;
-        blocked.set(path, `The catalog is out of date. ${sentence(problem)}`);
+        blocked.set(path, say`The catalog is out of date. ${problem.sentence}`);
         round.comeBackSoon(3000);
         break;
       }
@@ -83,7 +84,6 @@ export async function writeCatalog(
     }
   }
   for (const { path } of notices.from('catalog')) if (!blocked.has(path)) notices.set('catalog', path, undefined);
-  for (const [path, message] of blocked)
-    notices.set('catalog', path, { path, line: 1, code: 'catalog_blocked', message });
+  for (const [path, message] of blocked) notices.set('catalog', path, faultOf('catalog_blocked', message));
   return changed;
 }

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import type { InputOf, OutputOf } from '../../../../schemas/api/calls.ts';
 import { Problem } from '../../../../schemas/model/problem.ts';
+import { asMaintainer, command, say } from '../../../../schemas/model/remedy.ts';
 import { Database, isCorruption, whenFree } from '../../../../watcher/system/database.ts';
 import { SqlTransaction } from '../sql/transaction.ts';
 import type { Snapshot, Store, Transaction } from '../store.ts';
@@ -16,7 +17,7 @@ export function corruptLedger(path: string, cause: string): Problem {
   return new Problem(
     'corrupt_ledger',
     `The ledger ${path} is damaged (${cause}). It was left as it is.`,
-    '`gradline doctor` lists the backups, and `gradline restore FILE --as maintainer` puts one in its place.',
+    say`${command('doctor')} lists the backups, and ${asMaintainer(command('restore', 'FILE'))} puts one in its place.`,
   );
 }
 
@@ -93,7 +94,7 @@ export class SqliteStore implements Store {
       throw new Problem(
         'no_ledger',
         `${this.location} has just been deleted or replaced, so this was not kept.`,
-        '`gradline doctor` lists the backups.',
+        say`${command('doctor')} lists the backups.`,
       );
     this.bell?.ring();
     return value;
