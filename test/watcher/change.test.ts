@@ -7,7 +7,7 @@ import Sqlite from 'better-sqlite3';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Problem } from '../../schemas/model/problem.ts';
 import { slotOf } from '../../watcher/state/replies.ts';
-import { Crash, Fuse } from '../sim/world.ts';
+import { Fuse } from '../sim/world.ts';
 import { bin } from '../support/processes.ts';
 import { Space, taskText, tempFolder } from '../support/space.ts';
 
@@ -231,7 +231,7 @@ describe.each(writingCalls)('$name', ({ prepare, edits, call, whatCounts = (file
       await stopClock(space);
       const fuse = await wireFuse(space);
       fuse.left = step < 0 ? 1000 : step;
-      await call(space.maintainer, once).catch((error) => expect(error.message).toBe(new Crash().message));
+      await call(space.maintainer, once).catch((error) => expect(fuse.left, error.message).toBeLessThan(0));
       if (step < 0) steps = 1000 - fuse.left;
       await space.close();
       await space.sync();
@@ -300,6 +300,26 @@ it('finishes a change whose answer from the ledger was lost, and holds the next 
   expect(await space.sync()).toMatchObject({ notices: [] });
   expect(space.read('tasks/late.md')).toMatch(/ledger_rev: 1.*Typed/s);
   expect(await space.records()).toMatchObject([{ rev: 1 }]);
+});
+
+it('drops a change that makes the ledger fail, and guards on beside one whose file cannot be written', async () => {
+  const space = await Space.create();
+  const parts = await space.parts();
+  const { ledgerAs, writer } = parts;
+  parts.ledgerAs = () => ({ runCommands: () => Promise.reject(new Problem('internal', 'A fault.', 'Report it.')) });
+  await expect(space.api.createFile({ type: 'task', title: 'Never' })).rejects.toMatchObject({ message: 'A fault.' });
+  parts.ledgerAs = ledgerAs;
+
+  const replace = writer.replace.bind(writer);
+  writer.replace = (path, ...rest) => {
+    if (path === 'tasks/late.md') throw new Error('Something unforeseen');
+    return replace(path, ...rest);
+  };
+  await expect(space.api.createFile({ type: 'task', title: 'Late' })).rejects.toThrow(/not finished.*unforeseen/);
+  await space.task();
+  writer.replace = replace;
+  expect([(await space.sync()).notices, space.git('ls-files', 'tasks')]).toEqual([[], 'tasks/a.md\ntasks/late.md']);
+  expect((await space.records()).map(({ title }) => title)).toEqual(['Late', 'A task']);
 });
 
 it('keeps a refusal for the ledger through the loss of the caches', async () => {

@@ -1,4 +1,4 @@
-import { asRefusal, Problem } from '../../schemas/model/problem.ts';
+import { asProblem, asRefusal, Problem } from '../../schemas/model/problem.ts';
 import { wayOutOf } from '../git/activity.ts';
 import type { Observer } from '../guard/observe.ts';
 import type { Entry, Move, Write } from '../state/journal.ts';
@@ -21,8 +21,10 @@ async function askLedger(
   const { id, commands, optional, writes } = entry;
   if (commands.length === 0) return [];
   const ledger = ledgerAs(entry.caller);
-  const answer = await ledger.runCommands({ commands }, { idempotencyKey: id }).catch(asRefusal);
+  const answer = await ledger.runCommands({ commands }, { idempotencyKey: id }).catch(asProblem);
   if (answer instanceof Problem) {
+    // A command that makes the ledger fail was rolled back, and would fail for ever. With no answer, nothing is known.
+    if (!answer.isRefusal && answer.code !== 'internal') throw answer;
     // Once the ledger has forgotten the key, its no may be about the very change to which it once said yes.
     for (const { path, after } of clock.now() - entry.at > keyLifeMs ? writes : [])
       if (after)

@@ -1,5 +1,5 @@
 import { faultOf } from '../../schemas/model/notice.ts';
-import { Problem, toProblem } from '../../schemas/model/problem.ts';
+import { asProblem, Problem, toProblem } from '../../schemas/model/problem.ts';
 import { command, say, worded } from '../../schemas/model/remedy.ts';
 import { Commits, type Occasion } from '../commit/commits.ts';
 import type { Mode } from '../guard/guard.ts';
@@ -45,10 +45,8 @@ export class Loop<Parts extends LoopParts = LoopParts> {
   /** The same for work that writes files or commits. A change that was interrupted is finished first. */
   exclusively<T>(work: () => Promise<T>): Promise<T> {
     return this.locked(async () => {
-      await this.finishChange().catch((error: unknown) => {
-        // A change that the ledger refused has ended, and one that has to wait has its notice.
-        if (toProblem(error).code === 'internal') throw error;
-      });
+      // One that the ledger refuses has ended, and one that has to wait has its notice.
+      await this.finishChange().catch(asProblem);
       return work();
     });
   }
@@ -61,8 +59,8 @@ export class Loop<Parts extends LoopParts = LoopParts> {
     try {
       if (entry) outcome = await this.observing((observer) => carryOut(this.parts, observer, entry, origin));
     } catch (error) {
+      if (isCorruption(error) || !journal.entry()) throw error;
       const problem = toProblem(error);
-      if (problem.code === 'internal' || !journal.entry()) throw error;
       const message = say`A change is not finished, and goes on as soon as it can; do not ask for it again. ${problem.sentence}`;
       state.notices.setGeneral('change', faultOf('unfinished_change', message));
       throw new Problem(problem.code, worded(message), command('sync'));
