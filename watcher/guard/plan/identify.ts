@@ -8,10 +8,12 @@ import type { View } from './view.ts';
 /** What a file is to the ledger. */
 export type Identity =
   | { is: 'note' }
+  /** Its type was handed back to the files, and it still has the stamp. */
   | { is: 'released' }
   | { is: 'draft'; type: RecordType; distinctFrom: string[] }
   | { is: 'record'; record: LedgerRecord }
   | { is: 'copy'; record: LedgerRecord; original: string }
+  /** It has the stamp of a record that the mirror does not know. */
   | { is: 'stranger'; id: string };
 
 export function titleFor(path: string, reading: Reading): string {
@@ -37,7 +39,9 @@ function stampedHolder(record: LedgerRecord, view: View): string | undefined {
 export function holderOf(record: LedgerRecord, view: View): string | undefined {
   const stamped = stampedHolder(record, view);
   const bound = boundPath(record.id, view);
+  // A file that has lost its stamp still holds a live record. An archived one lets its path go to a new file.
   if (stamped || !bound || record.archived) return stamped;
+  // Unless another record's own file has been moved over it.
   const usurper = view.mirror.record(view.files.present(bound)?.stamp ?? '');
   return usurper && stampedHolder(usurper, view) === bound ? undefined : bound;
 }
@@ -61,6 +65,7 @@ function identifyStamped(path: string, id: string, view: View): Identity {
   if (record && isReleased(record)) return { is: 'released' };
   const original = record && holderOf(record, view);
   if (record && (original ?? path) === path) return { is: 'record', record };
+  // A foreign stamp at a record's own path was typed or pasted over that record's.
   const resident = recordAtOwnPath(path, view);
   if (resident) return { is: 'record', record: resident };
   return record && original ? { is: 'copy', record, original } : { is: 'stranger', id };
@@ -78,6 +83,7 @@ function identifyUnstamped(path: string, hash: string, reading: Reading, view: V
   const hasOtherKey = (record: LedgerRecord): boolean =>
     Boolean(key) && foldCase(record.key ?? '') !== foldCase(key ?? '');
   const resident = recordAtOwnPath(path, view);
+  // Another key in the very file that held the record is an edit. In one never seen here, it makes another record.
   if (resident && (view.bindings.idAt(path) === resident.id || !hasOtherKey(resident)))
     return { is: 'record', record: resident };
   if (!type) return { is: 'note' };
@@ -90,6 +96,8 @@ function identifyUnstamped(path: string, hash: string, reading: Reading, view: V
     .filter((record) => record.type === type.name);
   const free = earlier.find((record) => !hasOtherKey(record) && isFreeFor(path, record, view));
   if (free) return { is: 'record', record: free };
+  // Those records have their files. With the same key, or the same first path and title, this is an old buffer
+  // saved beside the file that has moved. Otherwise it only reuses the path, which the ledger must be told.
   const twin = keyed ?? earlier.find((record) => !hasOtherKey(record) && record.title === titleFor(path, reading));
   const original = twin && holderOf(twin, view);
   return twin && original

@@ -34,11 +34,13 @@ export function findStanding(
   const differences = (revision: Revision): string[] =>
     values.differences(typeNamed(revision.rules, record.type), revision.record);
   const wrongId = stamp.id !== undefined && stamp.id !== record.id ? [ownKeys.id] : [];
+  /** The newest revision whose values the file has. */
   const matching = (): number | undefined =>
     outdated.length === 0
       ? record.rev
       : mirror.revisions(record.id).find((revision) => differences(revision).length === 0)?.record.rev;
 
+  // A buffer from before graduation, or a tool that drops unknown keys: only the values can say what it was based on.
   if (stamp.rev === undefined || stamp.id !== record.id) {
     const rev = matching();
     return rev === undefined
@@ -47,7 +49,8 @@ export function findStanding(
   }
   const rev = /^\d{1,15}$/.test(stamp.rev) ? Number(stamp.rev) : -1;
   const [base] = mirror.revisions(record.id, rev, rev);
-  // A key that has graduated since was free in that revision, and what the file has there was typed by someone.
+  // A key that has graduated since was free in that revision. If the file has there what no later revision had,
+  // someone typed it.
   const isNewlyGoverned = (key: string): boolean =>
     base !== undefined &&
     !typeNamed(base.rules, record.type).governed.has(key) &&
@@ -58,12 +61,18 @@ export function findStanding(
   const typed = base && differences(base);
   const edits = typed && outdated.filter((key) => typed.includes(key) || isNewlyGoverned(key));
   if (edits?.length === 0) return { is: 'based', rev, edits };
+  // Another clone may have made that revision a moment ago.
   if (!base && !view.isOnline) return { is: 'unknown' };
+
+  // A ledger that has gone back may give a number twice. So where the number is known, only the values can tell a
+  // lost revision from an edit. Where it is not, it is lost if this mirror once had it, or a restore skipped it.
   const lost = mirror.lostRevisions(record.id, rev);
   const isAsLost = lost.some((gone) => values.differences(type, gone).length === 0);
   const isLost = base ? isAsLost : lost.length > 0 || mirror.isInGap(record, rev);
   if (isLost && view.commanded !== record.id) return { is: 'lost', rev };
-  // Nobody typed a lost revision. Where its values are known to no one but the file, the audit trail gets them.
+  // An operation on the record settles it. Nobody typed a lost revision, but where its values are known to no one
+  // except the file, the audit trail gets them.
   if (isLost) return { is: 'based', rev: Math.min(rev, record.rev - 1), edits: isAsLost ? [] : outdated };
+  // A number that was never given was raised by hand. The values are edits too, unless some revision had them.
   return { is: 'based', rev, edits: edits ?? [...(matching() === undefined ? outdated : []), ownKeys.rev] };
 }

@@ -12,7 +12,7 @@ import { type Document, readableDocument } from '../../formats/formats.ts';
 import type { Message } from '../../state/outbox.ts';
 import * as explain from './explain.ts';
 import { titleFor } from './identify.ts';
-import { findStanding } from './merge-base.ts';
+import { findStanding, type Standing } from './merge-base.ts';
 import { FileValues, resolveValues } from './values.ts';
 import { type Case, type Plan, saveKey, type Verdict } from './verdict.ts';
 import type { View } from './view.ts';
@@ -35,19 +35,22 @@ interface RequestResult {
   isLeft?: boolean;
 }
 
+/** A request is pinned to `baseRev`, the revision that its author saw, so that it never acts on a state they did not. */
 function planRequest({ file, reading, type, record, view }: Subject, baseRev: number): Plan | RequestResult {
   const asked = reading.request;
   if (!asked) return {};
   if (file.isRequestDelivered === undefined) return { step: 'ask_git', about: 'isRequestDelivered' };
+  // Every clone that pulls the commit would run it, each in its own user's name.
   if (file.isRequestDelivered) return { finding: explain.deliveredRequest(asked) };
   const request = attempt(() => parseRequest(asked.text));
+  // The line stays, so that a slip can be corrected and need not be typed again.
   if (request instanceof Problem) return { finding: explain.unparsedRequest(asked, request), isLeft: true };
   const answer = file.answers?.operate;
-  const [next] =
-    answer instanceof Problem && answer.code === 'stale_revision'
-      ? view.mirror.revisions(record.id, baseRev + 1, baseRev + 1)
-      : [];
-  if (next?.op === request.op && next.op !== 'set') return { finding: explain.repeatedRequest(asked, next) };
+  const isOutdated = answer instanceof Problem && answer.code === 'stale_revision';
+  const [next] = isOutdated ? view.mirror.revisions(record.id, baseRev + 1, baseRev + 1) : [];
+  // An editor has saved its old buffer again, line and all. Two `set`s may well differ, so those are no repeat.
+  const isRepeat = next?.op === request.op && next.op !== 'set';
+  if (isRepeat) return { finding: explain.repeatedRequest(asked, next) };
   if (answer) return answer === 'accepted' ? {} : { finding: explain.refusedRequest(asked, record, answer) };
   if (!view.isOnline) return { step: 'wait' };
   if (reading.stamp.id !== record.id || reading.stamp.rev === undefined) {
@@ -80,6 +83,7 @@ function projection(
   const before = edits.length > 0 ? view.bindings.contentOf(record.id) : undefined;
   const earlier = readableDocument(file.path, before);
   for (const key of values.differences(type, record)) {
+    // Undoing a key that was added means taking it out, not writing its default there.
     const wasAdded = edits.includes(key) && earlier !== undefined && !earlier.reading.cell(key);
     patch.set(key, values.spell(key, type.governed.get(key) ?? { type: 'string' }, own(held, key) ?? null, wasAdded));
   }
@@ -104,7 +108,10 @@ function refusal(
   };
 }
 
-/** The ledger's `path` and `title` are told of a change seen here, never of a mere difference. */
+/**
+ * The ledger is told of a new path or title only where the change was seen here. A mere difference may be an older
+ * branch, and two work trees would then move the record to and fro.
+ */
 function relocation({ file, record, view }: Subject, title: string): Message[] {
   const before = view.bindings.of(record.id);
   const wasRenamedUnstamped = !before && view.bindings.graduatingFrom(file.hash).includes(record.path ?? '');
@@ -130,7 +137,35 @@ function standingNotice(
   return kind === 'duplicate_id' ? undefined : { ...faultOf(kind, reading.notice, place), remedy };
 }
 
-/** Decides what is to become of a record's own file. */
+/**
+ * Whether the file looks as it did before it graduated: no stamp, values that the record never had, and still a draft
+ * or with the notice of one. Typed here, that is a direct edit. But an old commit holds just such a file.
+ */
+function predatesRecord({ reading, values, type }: Subject, standing: Standing): boolean {
+  const isDraftLike = reading.notice !== undefined || !type.crosses(values.raw(type.definition.line.field));
+  return standing.is === 'adrift' && reading.stamp.id === undefined && isDraftLike;
+}
+
+/** A command has only just opened the record from this very file, so what the file lacks is nobody's edit. */
+function isOpening({ type, record, view }: Subject): boolean {
+  return type.builtin?.file !== undefined && record.rev === 1 && view.commanded === record.id;
+}
+
+/**
+ * Whether to leave the file stale if Git delivered it. Where the refresh would not be committed, it would dirty the
+ * work tree right after `git stash` or a checkout. A request, or a revision that is news, is worth that.
+ */
+function maySpare({ reading, record, view }: Subject): boolean {
+  return view.sparesDelivered && !reading.request && !view.mirror.isBehind(record.id);
+}
+
+/** For the commit's message: the last few revisions that the file did not show yet. */
+function deedsSince({ file, record, view }: Subject, shownRev: number): string[] {
+  const news = view.mirror.revisions(record.id, Math.max(shownRev + 1, record.rev - maxDeeds + 1));
+  return news.reverse().map((revision) => explain.deed(revision, file.path));
+}
+
+/** Decides what is to become of a record's own file: find its base, run its request, then make it show the record. */
 export function planRecord(
   file: Case,
   { reading }: Document,
@@ -151,29 +186,22 @@ export function planRecord(
 
   const standing = findStanding(type, record, reading, values, view);
   if (standing.is === 'unknown') return { step: 'wait' };
+  // The file may be the only trace of an acknowledged operation, so it is not put back.
   if (standing.is === 'lost')
     return leave('unknown_revision', explain.lostRevision(record, standing.rev), standing.rev);
-  // The file as it was before it graduated: no edit if Git brought it back.
-  const predates =
-    standing.is === 'adrift' &&
-    reading.stamp.id === undefined &&
-    (reading.notice !== undefined || !type.crosses(values.raw(type.definition.line.field)));
+  const predates = predatesRecord(subject, standing);
   if (predates && file.isDelivered === undefined) return { step: 'ask_git', about: 'isDelivered' };
-  // A command has only just opened the record from this very file, so what the file lacks is no edit either.
-  const isOpening = predates && type.builtin?.file && record.rev === 1 && view.commanded === record.id;
-  const edits = (predates && file.isDelivered) || isOpening ? [] : standing.edits;
+  const isInnocent = predates && (file.isDelivered || isOpening(subject));
+  const edits = isInnocent ? [] : standing.edits;
   const baseRev = standing.is === 'based' ? standing.rev : 1;
 
+  // The request comes before the projection, which then shows its result in the same write.
   const request = planRequest(subject, baseRev);
   if ('step' in request) return request;
   const patch = projection(subject, edits);
-  if (
-    patch.size > 0 &&
-    edits.length === 0 &&
-    !reading.request &&
-    view.sparesDelivered &&
-    !view.mirror.isBehind(record.id)
-  ) {
+  const isRefreshed = patch.size > 0;
+  const isMerelyStale = isRefreshed && edits.length === 0;
+  if (isMerelyStale && maySpare(subject)) {
     if (file.isDelivered === undefined) return { step: 'ask_git', about: 'isDelivered' };
     if (file.isDelivered) return leave('stale_file', explain.staleFile(record), record.rev);
   }
@@ -185,17 +213,13 @@ export function planRecord(
       : (refused?.finding ?? request.finding);
   const finding = found && { ...found, message: oneLine(found.message, 2000) };
   const kept = finding ? undefined : standingNotice(subject, patch);
-  const isRefreshed = patch.size > 0;
   const notice = (finding ?? kept)?.message;
   if (notice !== reading.notice) patch.set(ownKeys.notice, notice ?? null);
   if (reading.request && !request.isLeft) patch.set(ownKeys.request, null);
 
-  const shownRev = reading.stamp.id === record.id ? baseRev : 0;
-  const news = isRefreshed
-    ? view.mirror.revisions(record.id, Math.max(shownRev + 1, record.rev - maxDeeds + 1)).reverse()
-    : [];
-  const deeds = news.map((revision) => explain.deed(revision, file.path));
+  const deeds = isRefreshed ? deedsSince(subject, reading.stamp.id === record.id ? baseRev : 0) : [];
   if (refused) deeds.push(`Refuse a direct edit of ${edits.join(', ')} in ${file.path}`);
+  // A line that cannot be parsed stays, and is found at every pass. It counts only when its notice is written.
   const isRejected = refused !== undefined || (finding !== undefined && patch.size > 0);
   return {
     ...bound,

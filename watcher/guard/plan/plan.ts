@@ -1,3 +1,5 @@
+// The planner decides, for one file, what is to be written into it, told to the ledger and said to its author. It first
+// asks what the file is (identify.ts). A draft is judged here; a record's own file in plan-record.ts.
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { type Fault, type FaultKind, faultOf, sameFault } from '../../../schemas/model/notice.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
@@ -15,19 +17,23 @@ import { resolveValues } from './values.ts';
 import type { Case, Plan, Verdict } from './verdict.ts';
 import type { View } from './view.ts';
 
-/** Explains a finding in the file itself, unless its reader has deleted that very explanation. */
+/** Explains a finding in a file that is no record's, by a `ledger_notice` line where that does no harm. */
 function showFinding(file: Case, document: Document, fault: Fault, view: View): Plan {
   const finding = { ...fault, message: oneLine(fault.message, 1000) };
   const { notice, request } = document.reading;
+  // A `do:` line that reached a commit would be refused in every clone, so its file waits.
   const verdict: Verdict = { step: 'finish', finding, isHeld: request !== undefined };
   const bare = attempt(() => document.patched(new Map([[ownKeys.notice, null]])));
   if (bare instanceof Problem) return verdict;
+  // Names this finding in this text, whether or not the line is in it.
   const shown = hashOf(Buffer.concat([bare, Buffer.from(finding.message)]));
   const earlier = view.notices.get('file', file.path);
   const outcome = sameFault(finding, earlier) ? undefined : 'rejected';
-  if (notice === finding.message || (notice === undefined && earlier?.shown === shown))
-    return { ...verdict, shown, outcome };
+  // Its reader deleted the line and changed nothing else. Writing it again would be a fight with them.
+  const wasDismissed = notice === undefined && earlier?.shown === shown;
+  if (notice === finding.message || wasDismissed) return { ...verdict, shown, outcome };
   if (view.sparesDelivered && file.isDelivered === undefined) return { step: 'ask_git', about: 'isDelivered' };
+  // The line would not be committed, and would leave a work tree dirty that Git has just made clean.
   if (view.sparesDelivered && file.isDelivered) return { ...verdict, outcome };
   return { ...verdict, shown, outcome, patch: new Map([[ownKeys.notice, finding.message]]) };
 }
@@ -57,10 +63,12 @@ function planDraft(file: Case, document: Document, type: RecordType, distinctFro
     const { problem, drafts } = unresolved;
     const cycle = `${problem.subject.field} makes a cycle that leads back to this file. Drop one of the dependencies.`;
     const plan = file.isInCycle ? refuse(problem, 'dependency_cycle', cycle) : refuse(problem);
+    // The refusal is provisional. The caller holds it back while one of those drafts may still graduate.
     return plan.step === 'finish' ? { ...plan, waitsFor: drafts } : plan;
   }
   const answer = file.answers?.graduate;
   if (answer instanceof Problem) return refuse(answer);
+  // Accepted and still a draft: the mirror has yet to hear of its record, or this is a dry run.
   if (answer || !view.isOnline) return { step: 'wait' };
   const title = titleFor(file.path, reading);
   return {
@@ -72,6 +80,7 @@ function planDraft(file: Case, document: Document, type: RecordType, distinctFro
 /** Decides what is to become of one file. Pure: the same case and view always give the same plan. */
 export function planFile(file: Case, view: View): Plan {
   const { path, document } = file;
+  // Bytes that are no text are committed as they are. A file that could not be read at all is not.
   if (!document) return { step: 'finish', finding: file.fault, isHeld: file.bytes === undefined };
   const { reading } = document;
   const identity = identify(path, file.hash, reading, view);
@@ -82,8 +91,11 @@ export function planFile(file: Case, view: View): Plan {
     // Where a type takes the file in again, it is a draft like any other.
     return { step: 'finish', patch, deeds: [`Hand back ${path}`], isInterim: true };
   }
+  // Outside the layers a stamp may be a fixture or an export. Only a record's own file is governed there.
+  const isOutside = !view.scope.layerOf(path);
   if (identity.is === 'stranger') {
-    if (!view.scope.layerOf(path)) return { step: 'finish' };
+    if (isOutside) return { step: 'finish' };
+    // A pull may have brought the file before the mirror has its record.
     if (!view.isOnline) return { step: 'wait' };
     const finding = explain.unknownRecord(identity.id, reading.stamp.line);
     return { step: 'finish', finding, isHeld: reading.request !== undefined };
@@ -96,6 +108,7 @@ export function planFile(file: Case, view: View): Plan {
   if (fault) {
     // What cannot be read may hide a forged value or a request, so it is kept out of Git as well.
     const isHeld = identity.is !== 'draft' || reading.request !== undefined || fault.kind === 'conflict_markers';
+    // It stays the record's file, or the record would count as deleted. Its title cannot be trusted.
     const binding =
       identity.is === 'record'
         ? { record: identity.record, title: view.bindings.of(identity.record.id)?.title ?? identity.record.title }
@@ -104,6 +117,6 @@ export function planFile(file: Case, view: View): Plan {
   }
   if (identity.is === 'draft') return planDraft(file, document, type, identity.distinctFrom, view);
   if (identity.is === 'record') return planRecord(file, document, type, identity.record, view);
-  if (!view.scope.layerOf(path)) return { step: 'finish' };
+  if (isOutside) return { step: 'finish' };
   return showFinding(file, document, explain.duplicate(identity.record, identity.original, reading.stamp, type), view);
 }
