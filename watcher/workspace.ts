@@ -3,7 +3,7 @@ import type { LedgerClient } from '../schemas/api/client.ts';
 import type { Caller } from '../schemas/model/caller.ts';
 import type { Notice } from '../schemas/model/notice.ts';
 import { Problem, toProblem } from '../schemas/model/problem.ts';
-import { worded } from '../schemas/model/remedy.ts';
+import { command, type Phrase, remedyOf, say, worded } from '../schemas/model/remedy.ts';
 import { type ChangeRequest, change, patienceMs } from './change.ts';
 import type { GitWitness } from './git/ports.ts';
 import { holderOf } from './guard/plan/identify.ts';
@@ -27,6 +27,8 @@ export interface Watching {
   url: string;
   failure(): Notice | undefined;
 }
+
+const pending = (why: Phrase): OutputOf<'project'> => ({ file_pending: worded(why), file_remedy: remedyOf(why) });
 
 /** One work tree as its features have it: all that they can read, and `change`. The loop and the writer stay inside. */
 export class Workspace {
@@ -172,11 +174,11 @@ export class Workspace {
       const isStuck = notice && ['unreadable', 'unwritable', 'too_large'].includes(notice.code);
       if (isStuck) return { file_pending: `${path}: ${notice.message}` };
       if (!files.present(path)?.isPending) return {};
-      const next = this.watching ? 'The watcher will update it.' : '`gradline sync` will update it.';
-      return { file_pending: `${path} has to wait: ${round.gitBusy?.cause ?? 'it is being edited'}. ${next}` };
+      const next = this.watching ? 'The watcher will update it.' : say`${command('sync')} will update it.`;
+      return pending(say`${path} has to wait: ${round.gitBusy?.cause ?? 'it is being edited'}. ${next}`);
     } catch (error) {
       // The ledger has the operation, so its caller must hear that, whatever became of the file.
-      return { file_pending: `The file could not be updated. ${worded(toProblem(error).sentence)}` };
+      return pending(say`The file could not be updated. ${toProblem(error).sentence}`);
     }
   }
 }

@@ -1,10 +1,12 @@
 import * as z from 'zod';
 import { argsSchema, operateSchema, refSchema, titleSchema } from '../model/inputs.ts';
 import { recordSchema } from '../model/record.ts';
+import { remedySchema } from '../model/remedy.ts';
 import { type CallTable, folderInput, get, post } from './call.ts';
 
 const projectedSchema = recordSchema.extend({
   file_pending: z.string().optional().describe('Why the file does not show this revision yet'),
+  file_remedy: remedySchema.optional(),
 });
 export type ProjectedRecord = z.infer<typeof projectedSchema>;
 
@@ -35,6 +37,6 @@ export const recordFileCalls = {
   project: post('/v1/workspace/projections', {
     summary: "Answer once a record's file is up to date and, if asked, committed",
     input: z.strictObject({ id: refSchema, commit: z.boolean().optional() }),
-    output: projectedSchema.pick({ file_pending: true }),
+    output: projectedSchema.pick({ file_pending: true, file_remedy: true }),
   }),
 } as const satisfies CallTable;

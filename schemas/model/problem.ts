@@ -55,6 +55,7 @@ export const problemSchema = z
     record: z.string().optional(),
     approval: z.string().optional(),
     field: z.string().optional(),
+    call: z.string().optional().describe('The route whose input was malformed'),
     line: z.int().optional(),
     column: z.int().optional(),
     entries: z.array(z.string()).optional().describe('Memory entries to merge, or records that are in the way'),
@@ -62,7 +63,10 @@ export const problemSchema = z
   .meta({ id: 'Problem', description: 'RFC 9457 problem details' });
 
 export type ProblemJson = z.infer<typeof problemSchema>;
-export type ProblemSubject = Pick<ProblemJson, 'record' | 'approval' | 'field' | 'line' | 'column' | 'entries'>;
+export type ProblemSubject = Pick<
+  ProblemJson,
+  'record' | 'approval' | 'field' | 'call' | 'line' | 'column' | 'entries'
+>;
 
 /** The one error type: what went wrong (`message`), and the way out as text (`hint`) and as data (`remedy`). */
 export class Problem extends Error {
@@ -80,19 +84,9 @@ export class Problem extends Error {
     this.remedy = remedyOf(wayOut);
   }
 
-  static fromJson({
-    code,
-    detail,
-    hint,
-    remedy,
-    record,
-    approval,
-    field,
-    line,
-    column,
-    entries,
-  }: ProblemJson): Problem {
-    return new Problem(code, detail, remedy?.parts ?? hint, { record, approval, field, line, column, entries });
+  static fromJson(json: ProblemJson): Problem {
+    const { code, detail, hint, remedy, record, approval, field, call, line, column, entries } = json;
+    return new Problem(code, detail, remedy?.parts ?? hint, { record, approval, field, call, line, column, entries });
   }
 
   /** The cause and the way out, to stand inside another text. */

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import type { Client } from '../../schemas/api/client.ts';
 import { formatBytes } from '../../schemas/model/limits.ts';
 import { attempt, Problem, toProblem } from '../../schemas/model/problem.ts';
+import { asMaintainer, command, type Phrase, say } from '../../schemas/model/remedy.ts';
 import { countOf, shellWord } from '../../schemas/model/text.ts';
 import { runningCommands } from '../../watcher/git/activity.ts';
 import { requireWritableFormat } from '../../watcher/git/committer.ts';
@@ -20,14 +21,14 @@ export interface Finding {
   /** `advice` works as it is, and could be better. */
   level: 'ok' | 'advice' | 'problem';
   message: string;
-  remedy?: string;
+  remedy?: Phrase;
 }
 
 type Result = Omit<Finding, 'check'>;
 
 const ok = (message: string): Result => ({ level: 'ok', message });
-const advice = (message: string, remedy: string): Result => ({ level: 'advice', message, remedy });
-const problem = (message: string, remedy: string): Result => ({ level: 'problem', message, remedy });
+const advice = (message: string, remedy: Phrase): Result => ({ level: 'advice', message, remedy });
+const problem = (message: string, remedy: Phrase): Result => ({ level: 'problem', message, remedy });
 
 const lowSpaceBytes = 100 * 1024 * 1024;
 const syncedFolder =
@@ -45,13 +46,13 @@ const networkFileSystems: Record<number, string> = {
 function* config({ root }: Place): Iterable<Result> {
   const read = attempt(() => readConfig(root));
   yield read instanceof Problem
-    ? problem(read.message, read.hint)
+    ? problem(read.message, read.wayOut)
     : ok(`gradline.yaml is valid; the Git mode is ${read.settings.git.mode}.`);
 }
 
 async function* ledger(place: Place, client: Client): AsyncIterable<Result> {
   const { problems, events, records } = await client.verify({});
-  const remedy = 'Put a backup in its place with `gradline restore FILE --as maintainer`.';
+  const remedy = say`Put a backup in its place with ${asMaintainer(command('restore', 'FILE'))}.`;
   yield problems[0]
     ? problem(problems[0], remedy)
     : ok(`${ledgerLocation(place)}: ${countOf(records, 'record')}, ${countOf(events, 'event')}, verified.`);
@@ -99,7 +100,7 @@ function* locks({ repository }: Place): Iterable<Result> {
     else if (statSync(path).size < 100 && readTextIfExists(path)?.startsWith('gradline ')) {
       yield problem(
         `${path} was left by a gradline that was killed while committing.`,
-        'Run `gradline sync`, which finishes that commit.',
+        say`Run ${{ command: ['sync'] }}, which finishes that commit.`,
       );
     } else
       yield problem(
@@ -137,7 +138,7 @@ async function* git({ root, id }: Place): AsyncIterable<Result> {
   if (settings.get('gc.auto') === '0')
     yield advice('gc.auto is 0, so gradline does not pack what its commits add.', 'Run `git gc` now and then.');
   if (!settings.has(`merge.gradline-${id}.driver`))
-    yield advice('The pre-commit hook and the merge driver are not set up.', 'gradline setup git');
+    yield advice('The pre-commit hook and the merge driver are not set up.', command('setup', 'git'));
 }
 
 /** Looks for what keeps gradline from working well here. It changes nothing. */
@@ -147,8 +148,8 @@ export async function diagnose(place: Place, client: Client): Promise<Finding[]>
     try {
       for await (const finding of examine(place, client)) findings.push({ check, ...finding });
     } catch (error) {
-      const { message, hint } = toProblem(error);
-      findings.push({ check, ...problem(message, hint) });
+      const { message, wayOut } = toProblem(error);
+      findings.push({ check, ...problem(message, wayOut) });
     }
   }
   return findings;

@@ -56,7 +56,7 @@ function createProgram(act: Act): Command {
 /** The words that name the command which was called, as far as it exists. */
 function commandWords(command: Command, words: readonly string[]): string[] {
   const named = command.commands.find((one) => one.name() === words[0]);
-  return [command.name(), ...(named ? commandWords(named, words.slice(1)) : [])];
+  return named ? [named.name(), ...commandWords(named, words.slice(1))] : [];
 }
 
 function fail(run: Invocation, program: Command, error: unknown): number {
@@ -67,7 +67,7 @@ function fail(run: Invocation, program: Command, error: unknown): number {
       ? 'Name a command.'
       : error.message.replace(/^error: (.)/, (_, first) => first.toUpperCase()));
   const problem = detail
-    ? new Problem('bad_request', detail, `${commandWords(program, program.args).join(' ')} --help`)
+    ? new Problem('bad_request', detail, { command: [...commandWords(program, program.args), '--help'] })
     : toProblem(error);
   const entries =
     problem.code !== 'ambiguous_ref' ? (problem.subject.entries ?? []).map((entry) => `  - ${entry}`) : [];
@@ -75,7 +75,7 @@ function fail(run: Invocation, program: Command, error: unknown): number {
   if (run.options.json) process.stdout.write(`${JSON.stringify(problem)}\n`);
   else
     process.stderr.write(
-      `${run.words([problem.message, ...entries].join('\n'))}\n${paint('dim', 'hint:', process.stderr)} ${run.words(problem.hint)}\n`,
+      `${run.words([problem.message, ...entries].join('\n'))}\n${paint('dim', 'hint:', process.stderr)} ${run.words(problem.wayOut)}\n`,
     );
   return problem.exitStatus;
 }

@@ -7,6 +7,8 @@ import { formatBytes, limits } from '../../schemas/model/limits.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { oneLine } from '../../schemas/model/text.ts';
 
+const describedAt = 'GET /v1/openapi.json describes each call.';
+
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** Refuses a body over the call's limit, without reading the rest of it. */
@@ -39,7 +41,7 @@ async function readBody(c: Context): Promise<object> {
     );
   }
   if (typeof body !== 'object' || body === null || Array.isArray(body)) {
-    throw new Problem('bad_request', 'The body is not a JSON object.', 'GET /v1/openapi.json describes each call.');
+    throw new Problem('bad_request', 'The body is not a JSON object.', describedAt);
   }
   if (nestsDeeperThan(body, limits.nestingDepth)) {
     throw new Problem('too_large', `The body nests deeper than the limit of ${limits.nestingDepth}.`, 'Flatten it.');
@@ -58,5 +60,5 @@ export async function readInput(c: Context, call: Call): Promise<unknown> {
     .slice(0, 3)
     .map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message));
   const code = call.method === 'POST' ? 'invalid_value' : 'bad_request';
-  throw new Problem(code, `${oneLine(issues.join('; '), 500)}.`, 'GET /v1/openapi.json describes each call.');
+  throw new Problem(code, `${oneLine(issues.join('; '), 500)}.`, describedAt, { call: call.path });
 }

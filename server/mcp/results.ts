@@ -1,6 +1,6 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import { toProblem } from '../../schemas/model/problem.ts';
-import { listOf, own } from '../../schemas/model/text.ts';
+import { inToolTerms } from './remedies.ts';
 
 /** What a tool that pages a long text gives at a time. It leaves room for quoting. */
 export const pageCharacters = 12_000;
@@ -34,42 +34,6 @@ export async function toolResult(work: Promise<object>): Promise<CallToolResult>
   try {
     return { content: [{ type: 'text', text: bounded(await work) }] };
   } catch (error) {
-    const { code, message, hint, subject } = toProblem(error);
-    return {
-      isError: true,
-      content: [{ type: 'text', text: bounded({ code, detail: message, hint: inToolTerms(hint), ...subject }) }],
-    };
+    return { isError: true, content: [{ type: 'text', text: bounded(inToolTerms(toProblem(error))) }] };
   }
-}
-
-const toolFor: Record<string, string> = {
-  claim: 'claim_task',
-  complete: 'complete_task',
-  fail: 'report_failure',
-  list: 'read_record',
-  log: 'read_record',
-  proposal: 'proposal',
-  transcript: 'memory',
-  job: 'run_job',
-  'job show': 'read_job',
-  'job settle': 'job_key',
-  check: 'check_notes',
-  lint: 'check_notes',
-  search: 'search_workspace',
-  new: 'create_record',
-  ...Object.fromEntries(['do', 'set', 'release', 'archive'].map((command) => [command, 'run_operation'])),
-};
-
-/** Hints name commands. A model without a shell needs the tools that do the same. */
-function inToolTerms(hint: string): string {
-  if (/\/v1\/openapi\.json|^gradline \w+ --help$/.test(hint))
-    return "The tool's description gives the form of its arguments.";
-  const tools = [...hint.matchAll(/(?:^|`)gradline (\w+)( \w+)?([^`]*)/g)].flatMap(
-    ([, command = '', next, rest = '']) => {
-      const tool = own(toolFor, `${command}${next}`) ?? own(toolFor, command);
-      if (!tool || rest.includes('--as maintainer')) return [];
-      return [`the ${tool} tool${rest.includes('--takeover') ? ', with takeover' : ''}`];
-    },
-  );
-  return tools.length > 0 ? `${hint} (here: ${listOf([...new Set(tools)])})` : hint;
 }

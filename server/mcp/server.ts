@@ -17,6 +17,7 @@ import type { HeldClaims } from './claims.ts';
 import { addJobTools } from './job-tools.ts';
 import { addMemoryTool } from './memory-tool.ts';
 import { addProposalTool } from './proposal-tool.ts';
+import { withToolCall } from './remedies.ts';
 import { toolResult } from './results.ts';
 import { type AddTool, adds, reads } from './tool.ts';
 
@@ -155,7 +156,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims): McpServer
       const { items } = await client.lint({});
       return checked instanceof Problem
         ? { unchecked: `Edits were not checked. ${checked.message}`, items }
-        : { items: [...checked.items, ...items] };
+        : { items: [...checked.items.map(withToolCall), ...items] };
     },
   );
   tool(
@@ -184,7 +185,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims): McpServer
         watcher,
         types: rules.types,
         views: Object.fromEntries(readableViews(typesOf(rules))),
-        notices,
+        notices: notices.map(withToolCall),
       };
     },
   );

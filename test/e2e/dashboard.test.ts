@@ -48,6 +48,19 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     await (await visit(link)).getByText('That link or token is not known').waitFor();
   });
 
+  it('runs the remedy of a refusal and of a notice by a button', async () => {
+    const { space, page, go, column, button } = await open({ 'tasks/a.md': titled('First') });
+    await go('records/task');
+    await page.getByRole('article').dragTo(column('done'));
+    await button('claim').click();
+    await until(() => space.value('tasks/a.md', 'status') === 'running');
+    await go('');
+    space.edit('tasks/a.md', 'status:', 'priority: low\nstatus:');
+    await button('set priority=low').click();
+    await page.getByText('Nothing needs you').waitFor();
+    expect(space.value('tasks/a.md', 'priority')).toBe('low');
+  });
+
   it('runs an operation by drag or by keyboard, and says why a move is not allowed', async () => {
     const { space, page, go, column, button } = await open({
       'tasks/a.md': titled('First'),

@@ -48,6 +48,22 @@ it('has few, short tools with true annotations', async () => {
   expect(await state()).toEqual(before);
 });
 
+it('gives a remedy as a call that works as it stands', async () => {
+  const space = await Space.create();
+  const { id } = await space.task();
+  const { call } = await connect(space);
+  const follow = ({ remedy }) => call(remedy.tool, remedy.arguments);
+  expect(await follow(await call('complete_task', { id }))).toMatchObject({ status: 'running' });
+  const later = await connect(space);
+  const { remedy } = await later.call('complete_task', { id });
+  expect(await later.call(remedy.tool, remedy.arguments)).toMatchObject({ id, status: 'running' });
+  space.edit('tasks/a.md', 'status:', 'priority: low\nstatus:');
+  expect((await follow((await call('check_notes')).items[0])).fields.priority).toBe('low');
+  expect((await follow(await call('read_record', { id: 'nothing' }))).items).toHaveLength(1);
+  expect(await follow(await call('read_job', { name: 'digest' }))).toMatchObject({ status: 'running' });
+  expect((await call('create_record', { type: 'task', title: '' })).hint).toContain("The tool's description");
+});
+
 describe.each([
   ['with a watcher', (space) => space.start()],
   ['without one', () => undefined],

@@ -349,7 +349,7 @@ it('puts a damaged journal aside, says so, and goes on', async () => {
   expect((await space.sync()).notices).toEqual([]);
 });
 
-it('takes over the outbox, the replies and the interrupted move that release 0.1.0 left', async () => {
+it('takes over the outbox, the replies, the notices and the interrupted move that release 0.1.0 left', async () => {
   const space = await Space.create();
   space.write('raw/a.md', 'A\n');
   space.write('raw/b.md', '[[a]]\n');
@@ -360,7 +360,10 @@ it('takes over the outbox, the replies and the interrupted move that release 0.1
   const refusal = { kind: 'refuse', id: record.id, op: 'edit', typed: { status: 'typed' }, reason: 'No.' };
   const db = new Sqlite(join(space.place.treeDir, 'mirror.db'));
   db.exec(`PRAGMA user_version = 1; CREATE TABLE outbox (key TEXT UNIQUE, command TEXT);
-    CREATE TABLE replies (key TEXT PRIMARY KEY, request TEXT, answer TEXT, at INTEGER)`);
+    CREATE TABLE replies (key TEXT PRIMARY KEY, request TEXT, answer TEXT, at INTEGER);
+    DROP TABLE notices;
+    CREATE TABLE notices (source TEXT, subject TEXT, path TEXT, line INTEGER, code TEXT, message TEXT, shown TEXT, PRIMARY KEY (source, subject));
+    INSERT INTO notices VALUES ('backup', '', '.', 1, 'backup_failed', 'No backup.', NULL)`);
   db.prepare('INSERT INTO outbox VALUES (?, ?)').run('edit', JSON.stringify(refusal));
   db.prepare('INSERT INTO replies VALUES (?, ?, ?, ?)').run(key, request, JSON.stringify(record), Date.now());
   db.close();
@@ -370,6 +373,9 @@ it('takes over the outbox, the replies and the interrupted move that release 0.1
   };
   writeFileSync(join(space.place.treeDir, 'changeset.json'), JSON.stringify(changeset));
 
+  expect((await space.api.status({})).notices).toEqual([
+    { path: '.', line: 1, code: 'backup_failed', kind: 'backup_failed', message: 'No backup.' },
+  ]);
   expect(await space.api.createFile(input, once)).toEqual(record);
   await space.sync();
   expect([space.read('raw/z.md'), space.read('raw/b.md'), space.git('status', '--porcelain')]).toEqual([

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { durationSchema } from '../../model/duration.ts';
 import { evidenceSchema } from '../../model/evidence.ts';
 import type { LedgerRecord } from '../../model/record.ts';
+import { remedySchema } from '../../model/remedy.ts';
 
 export const jobType = 'job';
 export const jobStates = ['idle', 'running', 'paused', 'failed'] as const;
@@ -153,6 +154,7 @@ export const jobSchema = jobStateSchema
     in_doubt: z.array(z.string()).describe('Keys whose side effect may or may not have happened'),
     lessons: z.array(z.string()),
     file_pending: z.string().optional(),
+    file_remedy: remedySchema.optional(),
   })
   .meta({ id: 'Job', title: "A gradline job's state" });
 export type Job = z.infer<typeof jobSchema>;

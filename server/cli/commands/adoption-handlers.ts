@@ -5,14 +5,15 @@ import type { InputOf } from '../../../schemas/api/calls.ts';
 import { requireRole } from '../../../schemas/model/caller.ts';
 import { settingsSchema } from '../../../schemas/model/config.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
-import { countOf, listOf, oneLine, shellWord } from '../../../schemas/model/text.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
+import { countOf, listOf, oneLine } from '../../../schemas/model/text.ts';
 import { ledgerLocation } from '../../../watcher/place/address.ts';
 import { findRoot } from '../../../watcher/place/place.ts';
 import { decodeAnySize } from '../../../watcher/system/encoding.ts';
 import { isWithin, toWorkspacePath } from '../../../watcher/tree/paths.ts';
 import { readInput } from '../kit/input.ts';
 import { Invocation } from '../kit/invocation.ts';
-import { paint, reportProgress, safe } from '../kit/terminal.ts';
+import { forTerminal, paint, reportProgress, safe } from '../kit/terminal.ts';
 
 type AdoptOptions = Pick<InputOf<'adopt'>, 'type' | 'layout' | 'apply'>;
 
@@ -36,17 +37,16 @@ export async function advise(run: Invocation, dir: string | undefined): Promise<
         ...evidence.map((line) => `  ${safe(oneLine(line))}`),
       ].join('\n'),
     );
-  const gradline = `gradline${dir === undefined ? '' : ` -C ${shellWord(dir)}`}`;
-  const first = findRoot(root) ? '' : `run \`${gradline} init\`, and `;
-  const way = `\`${gradline} adopt ${shellWord(folder ?? '.')}\` previews adopting the files, with a type that it infers from them alone. To use this one, ${first}put it in gradline.yaml first.`;
-  const next = type ? [safe(type.trimEnd()), run.words(way)] : [];
+  const first = findRoot(root) ? '' : say`run ${command('init')}, and `;
+  const way = say`${command('adopt', folder ?? '.')} previews adopting the files, with a type that it infers from them alone. To use this one, ${first}put it in gradline.yaml first.`;
+  const next = type ? [safe(type.trimEnd()), forTerminal(way, dir === undefined ? run.options.C : root)] : [];
   await run.print(advice, () => [safe(summary), ...ranked, ...next].join('\n\n'));
 }
 
-function listed(run: Invocation, heading: string, remarks: readonly Remark[]): string[] {
+function listed(heading: string, remarks: readonly Remark[]): string[] {
   const lines = remarks
     .slice(0, maxListed)
-    .map(({ path, line, message }) => `  ${safe(oneLine(path))}:${line}: ${run.words(message)}`);
+    .map(({ path, line, message }) => `  ${safe(oneLine(path))}:${line}: ${safe(message)}`);
   return remarks.length === 0
     ? []
     : [
@@ -57,7 +57,7 @@ function listed(run: Invocation, heading: string, remarks: readonly Remark[]): s
       ];
 }
 
-function describe(run: Invocation, adoption: Adoption): string[] {
+function describe(adoption: Adoption): string[] {
   const { applied, types, layout, definition, adopted, already, drafts, states, misfits, remarks } = adoption;
   const byState = Object.entries(states)
     .map(([state, count]) => `${count} ${state}`)
@@ -71,8 +71,8 @@ function describe(run: Invocation, adoption: Adoption): string[] {
     safe(
       `${applied ? 'Adopted' : 'Would adopt'} ${countOf(adopted, 'file')}${types.length > 0 ? ` as ${listOf(types, 'and')}` : ''}${byState && ` (${byState})`}${rest.map((part) => `; ${part}`).join('')}.`,
     ),
-    ...listed(run, paint('yellow', `${countOf(misfits.length, 'file')} cannot be adopted:`), misfits),
-    ...listed(run, 'References that stay as they are spelt:', remarks),
+    ...listed(paint('yellow', `${countOf(misfits.length, 'file')} cannot be adopted:`), misfits),
+    ...listed('References that stay as they are spelt:', remarks),
   ];
 }
 
@@ -115,7 +115,7 @@ export async function adopt(outer: Invocation, typed: string, options: AdoptOpti
       adoption.applied || adoption.adopted === 0
         ? []
         : ['', 'Nothing was written. To do it, add --apply --as maintainer.'];
-    await outer.print(adoption, () => [...describe(outer, adoption), ...next].join('\n'));
+    await outer.print(adoption, () => [...describe(adoption), ...next].join('\n'));
   } finally {
     await run.close();
   }
@@ -137,6 +137,6 @@ export async function importBeads(
     `Wrote ${countOf(result.written, 'file')} in ${options.dir}/, and skipped ${countOf(result.skipped, 'row')} of other kinds.`,
   );
   await run.print(result, () =>
-    [head, ...describe(run, result), ...listed(run, paint('yellow', 'Lines that cannot be read:'), bad)].join('\n'),
+    [head, ...describe(result), ...listed(paint('yellow', 'Lines that cannot be read:'), bad)].join('\n'),
   );
 }

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { approvalFieldsSchema, approvalType } from '../../../schemas/builtin/approval/shapes.ts';
 import { proposalType } from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, quoted } from '../../../schemas/model/text.ts';
 import type { Act } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
@@ -31,7 +32,9 @@ async function listApprovals(run: Invocation, options: PageOptions & { status: s
         ({ fields }) => fields.needs_person,
       );
   if (proposals.length > 0)
-    run.warn(`A person is also needed for ${countOf(proposals.length, 'proposal')}: see \`gradline proposal list\`.`);
+    run.warn(
+      say`A person is also needed for ${countOf(proposals.length, 'proposal')}: see ${command('proposal', 'list')}.`,
+    );
   await printPage(run, page, `None is ${options.status}.`, () =>
     table(['ID', 'FROM', 'EXPIRES', 'AT REV', 'ARGUMENTS', 'WHAT'], rows),
   );
@@ -49,16 +52,16 @@ export async function decideApproval(
     throw new Problem(
       'not_found',
       `${quoted(ref)} is a ${type}, not a request for approval.`,
-      'gradline approval list',
+      command('approval', 'list'),
     );
   const approval = await client.operate({ id, op, args: { reason } });
   const { target } = approvalFieldsSchema.parse(approval.fields);
-  const { file_pending } = await client.project({ id: target });
+  const projected = await client.project({ id: target });
   await run.print(
     approval,
     async () => `${safe(approval.id)} is ${approval.status}.\n${recordLine(await client.getRecord({ id: target }))}`,
   );
-  if (file_pending && !run.options.json) run.warn(file_pending);
+  run.warnIfPending(projected);
 }
 
 export function addAgentCommands(program: Command, act: Act): void {

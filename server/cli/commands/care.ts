@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { command, inShell, say } from '../../../schemas/model/remedy.ts';
 import { countOf } from '../../../schemas/model/text.ts';
 import type { Act } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
@@ -19,19 +20,20 @@ async function verify(run: Invocation): Promise<void> {
         `${ref}, evidence in the last receipt of ${job}, ${change === 'gone' ? 'is gone' : 'has changed'}.`,
     ),
   ];
-  const unsound = [...problems, 'The ledger was changed behind its back. `gradline doctor` lists the backups.'];
-  await run.print({ ...result, evidence }, () => run.words((ok ? sound : unsound).join('\n')));
+  const unsound = say`${[...problems, 'The ledger was changed behind its back.'].join('\n')} ${command('doctor')} lists the backups.`;
+  await run.print({ ...result, evidence }, () => run.words(ok ? sound.join('\n') : unsound));
 }
 
 async function doctor(run: Invocation): Promise<void> {
   const { diagnose } = await import('../../admin/doctor.ts');
-  const items = await diagnose(run.place, await run.reader({ inProcess: true }));
-  if (items.some(({ level }) => level === 'problem')) run.exitStatus = 1;
+  const found = await diagnose(run.place, await run.reader({ inProcess: true }));
+  if (found.some(({ level }) => level === 'problem')) run.exitStatus = 1;
   const colours = { ok: 'green', advice: 'yellow', problem: 'red' } as const;
-  const lines = items.map(({ check, level, message, remedy }) => {
+  const lines = found.map(({ check, level, message, remedy }) => {
     const head = `${paint(colours[level], level.padEnd(8))} ${check.padEnd(8)} ${safe(message)}`;
     return remedy ? `${head}\n${' '.repeat(18)}${run.words(remedy)}` : head;
   });
+  const items = found.map((finding) => ({ ...finding, remedy: finding.remedy && inShell(finding.remedy) }));
   await run.print({ items, next: null }, () => lines.join('\n'));
 }
 

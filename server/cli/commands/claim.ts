@@ -51,9 +51,13 @@ export async function claim(run: Invocation, operands: string[], options: ClaimO
   const command = run.wrapped;
   const [ref, ...extra] = operands.slice(0, operands.length - command.length);
   if (extra.length > 0)
-    throw new Problem('bad_request', 'claim takes one record; a command goes after `--`.', 'gradline claim --help');
+    throw new Problem('bad_request', 'claim takes one record; a command goes after `--`.', {
+      command: ['claim', '--help'],
+    });
   if (options.takeover && ref === undefined)
-    throw new Problem('bad_request', '--takeover needs the record to take over.', 'gradline claim REF --takeover');
+    throw new Problem('bad_request', '--takeover needs the record to take over.', {
+      command: ['claim', 'REF', '--takeover'],
+    });
   const client = await run.client();
   const isReady = async (): Promise<boolean> =>
     isClaimable(client, { id: ref && (await client.resolve({ ref, folder: run.folder })).id, type: options.type });

@@ -4,6 +4,7 @@ import { writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { requireRole } from '../../../schemas/model/caller.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
+import { command, type Phrase, say } from '../../../schemas/model/remedy.ts';
 import { countOf } from '../../../schemas/model/text.ts';
 import { ledgerLocation, readAddress } from '../../../watcher/place/address.ts';
 import { tempPathIn } from '../../../watcher/system/durable.ts';
@@ -33,14 +34,14 @@ function targetFor(run: Invocation, file: string, isEarlierCopy: (path: string) 
   );
 }
 
-function requireSqlite({ home }: Invocation, hint: string): void {
+function requireSqlite({ home }: Invocation, hint: Phrase): void {
   const { remote, database } = readAddress(home.stateDir);
   if (remote || database)
     throw new Problem('bad_request', `The ledger is not a file here: it is at ${ledgerLocation(home)}.`, hint);
 }
 
 export async function backup(run: Invocation, file: string): Promise<void> {
-  requireSqlite(run, 'Use `gradline export FILE`, which works with any ledger.');
+  requireSqlite(run, say`Use ${command('export', 'FILE')}, which works with any ledger.`);
   await (await run.reader()).getRules({});
   const path = targetFor(
     run,
@@ -83,7 +84,7 @@ export async function restoreLedger(run: Invocation, file: string): Promise<void
   const lines = [
     `Restored ${countOf(result.records, 'record')} and ${countOf(result.events, 'event')}. Claims have ended.`,
     result.replaced && `The ledger that was here is kept as ${result.replaced}`,
-    'Run `gradline sync` to see which files show later revisions.',
   ];
-  await run.print(result, () => run.words(lines.filter(Boolean).join('\n')));
+  const next = say`Run ${command('sync')} to see which files show later revisions.`;
+  await run.print(result, () => run.words(say`${lines.filter(Boolean).join('\n')}\n${next}`));
 }

@@ -1,11 +1,12 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { configFileName } from '../../../schemas/model/config.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { ensureRepository, type Initialised, initWorkspace } from '../../../watcher/init/init.ts';
 import { homeOf, placeAt } from '../../../watcher/place/place.ts';
 import { open } from '../../runtime/open.ts';
 import type { Invocation } from '../kit/invocation.ts';
-import { pasteable, safe, table } from '../kit/terminal.ts';
+import { forTerminal, safe, table } from '../kit/terminal.ts';
 
 export async function describeInit({ root, layers, keys, git, types, created, remarks }: Initialised): Promise<string> {
   const folders = (names: string[]): string =>
@@ -31,7 +32,7 @@ export async function init(run: Invocation, dir: string | undefined): Promise<vo
     .as({ via: 'cli' })
     .getRules({})
     .finally(() => connection.close());
-  const next = safe(pasteable('Next, run `gradline start`.', root === realpathSync.native('.') ? undefined : root));
+  const next = forTerminal(say`Next, run ${command('start')}.`, root === realpathSync.native('.') ? undefined : root);
   await run.print(
     made ?? { root, created: [] },
     async () => `${made ? await describeInit(made) : safe(`${root} is already a workspace.`)}\n${next}`,

@@ -1,6 +1,7 @@
 import type { Effect } from '../../../schemas/api/job-calls.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
-import { quoted, shellWord } from '../../../schemas/model/text.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
+import { quoted } from '../../../schemas/model/text.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { supervise } from '../kit/supervise.ts';
 import { safe } from '../kit/terminal.ts';
@@ -21,12 +22,8 @@ async function whenSettled(run: Invocation, ask: () => Promise<Effect | undefine
 }
 
 function inDoubt(name: string, key: string, cause: string): Problem {
-  const settle = `gradline job settle ${shellWord(name)} ${shellWord(key)}`;
-  return new Problem(
-    'in_doubt',
-    `The key ${quoted(key)} is in doubt: ${cause}.`,
-    `Find out whether it happened. If so run \`${settle}\`, and if not add --retry.`,
-  );
+  const hint = say`Find out whether it happened. If so run ${command('job', 'settle', name, key)}, and if not add --retry.`;
+  return new Problem('in_doubt', `The key ${quoted(key)} is in doubt: ${cause}.`, hint);
 }
 
 export async function once(

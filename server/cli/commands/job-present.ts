@@ -42,5 +42,5 @@ export async function printJob(run: Invocation, job: Job, { isBrief = false } = 
   await run.print(job, async () =>
     [safe(oneLine(headline)), await table(['', ''], rows), isBrief && advice].filter(Boolean).join('\n'),
   );
-  if (job.file_pending && !run.options.json) run.warn(job.file_pending);
+  run.warnIfPending(job);
 }

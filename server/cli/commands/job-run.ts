@@ -74,7 +74,9 @@ export async function operateOnJob(
 
 export function requireCommand(run: Invocation, usage: string): void {
   if (run.wrapped.length === 0)
-    throw new Problem('bad_request', 'The command to run goes after `--`.', `gradline job ${usage} -- COMMAND`);
+    throw new Problem('bad_request', 'The command to run goes after `--`.', {
+      command: ['job', ...usage.split(' '), '--', 'COMMAND'],
+    });
 }
 
 export async function runJob(run: Invocation, name: string, options: JobOptions): Promise<void> {

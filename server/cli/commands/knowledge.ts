@@ -5,6 +5,7 @@ import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import { searchLayers, snippetParts } from '../../../schemas/api/knowledge-calls.ts';
 import { formatBytes, limits } from '../../../schemas/model/limits.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, listOf, oneLine } from '../../../schemas/model/text.ts';
 import type { Act } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
@@ -26,7 +27,7 @@ async function search(
 ): Promise<void> {
   const { layer, tag, path, status } = options;
   if (words.length === 0 && !(layer ?? tag ?? path ?? status))
-    throw new Problem('bad_request', 'Give some text or a filter.', 'gradline search --help');
+    throw new Problem('bad_request', 'Give some text or a filter.', command('search', '--help'));
   const client = await run.reader();
   const page = await fetchPage({ limit: 20, ...options }, (input) =>
     client.search({ ...input, text: words.join(' '), layer, tag, path, status }),
@@ -62,7 +63,7 @@ async function move(run: Invocation, from: string, to: string): Promise<void> {
     ),
   );
   if (result.skipped.length > 0 && !run.options.json)
-    run.warn(`Links in ${listOf(result.skipped, 'and')} could not be rewritten; \`gradline lint\` shows them.`);
+    run.warn(say`Links in ${listOf(result.skipped, 'and')} could not be rewritten; ${command('lint')} shows them.`);
 }
 
 function contentOf(path: string): string {
@@ -96,7 +97,7 @@ async function ingest(run: Invocation, files: string[], options: { source?: stri
       .map(({ file, path, created }) => safe(`${file} ${created ? 'is now' : 'is already there, as'} ${path}`))
       .join('\n'),
   );
-  for (const { message, hint } of run.options.json ? [] : problems) run.warn(`${message} ${hint}`);
+  for (const { sentence } of run.options.json ? [] : problems) run.warn(sentence);
 }
 
 async function reindex(run: Invocation): Promise<void> {

@@ -40,7 +40,7 @@ export async function search(run: Invocation, words: string[], options: PageOpti
     const facts = [
       at && localTime(at),
       countOf(hits, 'hit'),
-      run.words(`gradline transcript scroll ${conversation} ${n}`),
+      run.words({ command: ['transcript', 'scroll', conversation, String(n)] }),
     ].filter(Boolean);
     return `${paint('bold', safe(title))}\n  ${safe(`${role}: ${snippet}`)}\n  ${paint('dim', facts.join(', '))}`;
   });

@@ -15,7 +15,7 @@ export interface OperationOptions {
 export async function printChanged(run: Invocation, record: ProjectedRecord): Promise<void> {
   await awaitMainTree(run.place, record.id);
   await run.print(record, () => recordLine(record));
-  if (record.file_pending && !run.options.json) run.warn(record.file_pending);
+  run.warnIfPending(record);
 }
 
 /** Runs an operation, bringing and keeping claim tokens as it needs. */

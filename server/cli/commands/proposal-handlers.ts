@@ -3,6 +3,7 @@ import type { calls } from '../../../schemas/api/calls.ts';
 import type { Change } from '../../../schemas/api/proposal-calls.ts';
 import { type Proposal, proposalFieldsSchema, proposalType } from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { oneLine, quoted } from '../../../schemas/model/text.ts';
 import { parseRequest } from '../../../schemas/rules/request.ts';
 import { ClaimTokens } from '../kit/claim-tokens.ts';
@@ -26,7 +27,7 @@ function halves(pair: string, form: string): [string, string] {
   // A name may have an equals sign of its own, but hardly just after an extension.
   const at = pair.search(/(?<=\.\w+)=/) > 0 ? pair.search(/(?<=\.\w+)=/) : pair.indexOf('=');
   if (at > 0) return [pair.slice(0, at), pair.slice(at + 1)];
-  throw new Problem('bad_request', `${quoted(pair)} is not ${form}.`, 'gradline propose --help');
+  throw new Problem('bad_request', `${quoted(pair)} is not ${form}.`, command('propose', '--help'));
 }
 
 /** Moves come first and deletions last, so that a write can name a file where it will be. */
@@ -104,7 +105,7 @@ function describe(run: Invocation, proposal: Proposal, withDiff: boolean): strin
   ];
   const checks = results.flatMap(({ name, passed, output }) => [
     `${passed ? paint('green', 'passed') : paint('red', 'failed')}  ${safe(name)}`,
-    ...(passed ? [] : output.split('\n').map((line) => `        ${run.words(line.replaceAll('\t', '    '))}`)),
+    ...(passed ? [] : output.split('\n').map((line) => `        ${safe(line.replaceAll('\t', '    '))}`)),
   ]);
   return [
     `${paint('bold', id)}: ${safe(oneLine(goal))}`,
@@ -113,7 +114,7 @@ function describe(run: Invocation, proposal: Proposal, withDiff: boolean): strin
     ...(reason === null ? [] : [safe(`Reason: ${reason}`)]),
     ...(withDiff ? [...diffLines(proposal), ''] : []),
     ...(isOpen && checks.length === 0
-      ? [run.words(`Not checked yet: run \`gradline proposal check ${id}\`.`)]
+      ? [run.words(say`Not checked yet: run ${command('proposal', 'check', id)}.`)]
       : isOpen || withDiff
         ? checks
         : []),

@@ -28,7 +28,9 @@ export async function query(
   { param = [], csv }: { param?: string[]; csv?: boolean },
 ): Promise<void> {
   if (values.length > 0 && param.length > 0)
-    throw new Problem('bad_request', 'Give values for ? or --param for names, not both.', 'gradline query --help');
+    throw new Problem('bad_request', 'Give values for ? or --param for names, not both.', {
+      command: ['query', '--help'],
+    });
   const named = Object.entries(parsePairs(param)).map(([name, value]) => [name, typed(String(value))]);
   const result = await (await run.reader()).query({
     sql,

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { type Act, repeated } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
@@ -29,7 +30,7 @@ async function list(run: Invocation, type: string | undefined, options: ListOpti
       ? 'None match.'
       : ready
         ? 'Nothing is ready.'
-        : 'No records. A file becomes one when it crosses the line, or through `gradline new TYPE TITLE`.';
+        : say`No records. A file becomes one when it crosses the line, or through ${command('new', 'TYPE', 'TITLE')}.`;
   await printPage(run, page, none, recordTable);
 }
 

@@ -1,5 +1,6 @@
 import { Problem } from '../../../schemas/model/problem.ts';
-import { countOf, quoted, shellWord } from '../../../schemas/model/text.ts';
+import { asMaintainer, command, say } from '../../../schemas/model/remedy.ts';
+import { countOf, quoted } from '../../../schemas/model/text.ts';
 import type { ValueMap } from '../../../schemas/rules/migration.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { safe } from '../kit/terminal.ts';
@@ -28,21 +29,15 @@ const changeRules =
           ? `+ ${path}: ${spell(after)}`
           : `- ${path}${isHandedBack(path) ? ' (handed back to the files)' : ''}`,
     );
-    const again = [
-      'gradline rules apply',
-      ...(options.map ?? []).map((one) => `--map ${shellWord(one)}`),
-      '--as maintainer',
-    ].join(' ');
+    const again = asMaintainer(command('rules', 'apply', ...(options.map ?? []).flatMap((one) => ['--map', one])));
     const next = obstacle
-      ? [obstacle, ...breaks.map((line) => `  - ${line}`)]
-      : [
-          apply
-            ? `Version ${version} of the rules is in force; ${countOf(revised, 'record')} changed.`
-            : `${countOf(revised, 'record')} would change. To put this in force, run \`${again}\`.`,
-        ];
+      ? [obstacle, ...breaks.map((line) => `  - ${line}`)].join('\n')
+      : apply
+        ? `Version ${version} of the rules is in force; ${countOf(revised, 'record')} changed.`
+        : say`${countOf(revised, 'record')} would change. To put this in force, run ${again}.`;
     await run.print(result, () =>
       lines.length + revised > 0 || obstacle
-        ? [...lines.map(safe), run.words(next.join('\n'))].join('\n')
+        ? [...lines.map(safe), run.words(next)].join('\n')
         : 'gradline.yaml has the rules that are in force.',
     );
   };

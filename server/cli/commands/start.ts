@@ -1,6 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { configFileName } from '../../../schemas/model/config.ts';
+import type { Notice } from '../../../schemas/model/notice.ts';
+import { command } from '../../../schemas/model/remedy.ts';
 import { oneLine } from '../../../schemas/model/text.ts';
 import { initWorkspace, isVacant } from '../../../watcher/init/init.ts';
 import { findPlace, findRoot, type Place } from '../../../watcher/place/place.ts';
@@ -32,7 +34,6 @@ function welcome(
   port: number | undefined,
 ): string {
   const hasSample = readTextIfExists(join(root, sampleTask))?.includes('\nstatus: draft') === true;
-  const commands = ['list', 'log', 'status'];
   const moved = port === undefined && !url.endsWith(`:${defaultPort}`) ? ` (port ${defaultPort} is in use)` : '';
   return [
     '',
@@ -44,7 +45,7 @@ function welcome(
       ? ['Open this file in any editor and follow its steps:', `  ${safe(join(root, sampleTask))}`, '']
       : []),
     'In another terminal:',
-    ...commands.map((command) => `  ${run.words(`gradline ${command}`)}`),
+    ...['list', 'log', 'status'].map((name) => `  ${run.words(command(name))}`),
     '',
     'Ctrl-C stops it.',
   ].join('\n');
@@ -67,9 +68,10 @@ export async function runStart(outer: Invocation, dir: string | undefined, port:
 
   const interrupted = untilStopped();
   const told = new Set<string>();
+  const keyOf = ({ path, kind, about }: Notice): string => JSON.stringify([path, kind, about]);
   let isReady = false;
   const tell = (happening: Happening): void => {
-    if (!isReady && happening.event === 'notice') told.add(happening.path + happening.message);
+    if (!isReady && happening.event === 'notice') told.add(keyOf(happening));
     reportProgress(happening);
     void run.print(happening, () => happeningLine(run, happening));
   };
@@ -77,7 +79,7 @@ export async function runStart(outer: Invocation, dir: string | undefined, port:
   try {
     const { notices } = await localClient(httpTransport(url), place, { via: 'cli' }).status({});
     isReady = true;
-    for (const notice of notices) if (!told.has(notice.path + notice.message)) tell({ event: 'notice', ...notice });
+    for (const notice of notices) if (!told.has(keyOf(notice))) tell({ event: 'notice', ...notice });
     await run.print({ event: 'ready', url, dashboard, root: place.root, state_dir: place.stateDir }, () =>
       welcome(run, place, { url, dashboard }, port),
     );

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { InputOf } from '../../../schemas/api/calls.ts';
+import { command, inShell, say } from '../../../schemas/model/remedy.ts';
 import { isEnabled, readGitConfig } from '../../../watcher/git/program.ts';
 import type { Log } from '../../http/observe.ts';
 import type { ServeOptions } from '../../runtime/serve.ts';
@@ -26,7 +27,7 @@ export async function serve(run: Invocation, options: ServeOptions): Promise<voi
   log('info', 'ready', { url, dashboard, state_dir: home.stateDir, ledger, workspace: workspace || null });
   if (!run.options.json && workspace === '')
     run.warn(
-      `It holds no ledger yet. In the workspace, run \`gradline connect ${url}\` with the token of ${resolve(home.stateDir, 'owner.token')} in GRADLINE_TOKEN.`,
+      say`It holds no ledger yet. In the workspace, run ${command('connect', url)} with the token of ${resolve(home.stateDir, 'owner.token')} in GRADLINE_TOKEN.`,
     );
   await stopped;
   log('info', 'stopping');
@@ -54,14 +55,16 @@ export async function connect(
   );
   const setsUp = isSetUp || options.setupGit === true || (await agrees(run, `${offer} Set them in this clone?`));
   if (setsUp && !isSetUp) await installGitSetup(run, { pull: true });
+  const setup = command('setup', 'git', '--pull');
   const lines = [
     `Connected to ${url} as ${actor ? `${actor}, ` : ''}a ${role}.`,
-    moved && 'The ledger has moved there with its history. Holders of leases need `gradline claim ID --takeover`.',
+    moved &&
+      say`The ledger has moved there with its history. Holders of leases need ${command('claim', 'ID', '--takeover')}.`,
     kept && `A copy of the one that was here is kept as ${kept}`,
-    setsUp ? 'Git is set up for pulling.' : `${offer} To set them, run \`gradline setup git --pull\`.`,
+    setsUp ? 'Git is set up for pulling.' : say`${offer} To set them, run ${setup}.`,
   ];
-  await run.print({ ...connected, git_setup: setsUp, hint: setsUp ? null : 'gradline setup git --pull' }, () =>
-    run.words(lines.filter(Boolean).join('\n')),
+  await run.print({ ...connected, git_setup: setsUp, hint: setsUp ? null : inShell(setup) }, () =>
+    lines.flatMap((line) => (line ? run.words(line) : [])).join('\n'),
   );
 }
 

@@ -1,15 +1,17 @@
 import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { OutputOf } from '../../../schemas/api/calls.ts';
 import type { Client, Credentials } from '../../../schemas/api/client.ts';
 import { actorSchema, type Role, type Via } from '../../../schemas/model/caller.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
+import type { Phrase } from '../../../schemas/model/remedy.ts';
 import { gitUser } from '../../../watcher/git/identity.ts';
 import { readGitConfig } from '../../../watcher/git/program.ts';
 import { findHome, findPlace, type Home, type Place } from '../../../watcher/place/place.ts';
 import { toWorkspacePath } from '../../../watcher/tree/paths.ts';
 import { tokenPrefix } from '../../ledger/tokens.ts';
 import { type Connection, open } from '../../runtime/open.ts';
-import { paint, pasteable, reportProgress, safe } from './terminal.ts';
+import { forTerminal, paint, reportProgress } from './terminal.ts';
 
 export interface GlobalOptions {
   C?: string;
@@ -107,8 +109,8 @@ export class Invocation {
   }
 
   /** A message for people, made safe, whose commands work as pasted. */
-  words(text: string): string {
-    return safe(pasteable(text, this.options.C));
+  words(phrase: Phrase): string {
+    return forTerminal(phrase, this.options.C);
   }
 
   /** Prints the result: as JSON, or as `forPeople` puts it, which must have made users' text safe. */
@@ -117,8 +119,13 @@ export class Invocation {
     if (text !== '') process.stdout.write(`${text}\n`);
   }
 
-  warn(text: string): void {
-    process.stderr.write(`${paint('yellow', 'note:', process.stderr)} ${this.words(text)}\n`);
+  warn(phrase: Phrase): void {
+    process.stderr.write(`${paint('yellow', 'note:', process.stderr)} ${this.words(phrase)}\n`);
+  }
+
+  /** Says why a record's file lags behind it, if it does. */
+  warnIfPending({ file_pending, file_remedy }: OutputOf<'project'>): void {
+    if (file_pending && !this.options.json) this.warn(file_remedy?.parts ?? file_pending);
   }
 
   async close(): Promise<void> {

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { allItems } from '../../../schemas/api/client.ts';
 import { limits } from '../../../schemas/model/limits.ts';
+import type { Phrase } from '../../../schemas/model/remedy.ts';
 import { wholeNumber } from './define.ts';
 import type { Invocation } from './invocation.ts';
 
@@ -41,7 +42,7 @@ export async function fetchPage<Item>(
 export function printPage<Item>(
   run: Invocation,
   page: { items: Item[]; next: string | null },
-  none: string,
+  none: Phrase,
   forPeople: (items: Item[]) => string | Promise<string>,
 ): Promise<void> {
   const more = page.next === null ? '' : `\nThere are more: add --all, or --cursor ${page.next}.`;

@@ -76,9 +76,10 @@ export function eventTable(events: readonly LedgerEvent[]): Promise<string> {
   return table(['SEQ', 'AT', 'ACTOR', 'VIA', 'OP', 'RECORD', 'WHAT'], rows);
 }
 
-export function noticeLine(run: Invocation, { path, line, code, message }: Notice | Finding): string {
+export function noticeLine(run: Invocation, found: Notice | Finding): string {
+  const { path, line, code, message } = found;
   const where = path === '.' ? '' : `${safe(oneLine(path))}:${line}: `;
-  return `${where}${paint('yellow', code)}: ${run.words(message)}`;
+  return `${where}${paint('yellow', code)}: ${run.words(('remedy' in found && found.remedy?.parts) || message)}`;
 }
 
 /** Prints what a check found, and exits 1 if that is anything. */

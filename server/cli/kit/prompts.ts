@@ -7,8 +7,7 @@ export async function offersMaintainer(run: Invocation, error: unknown): Promise
   const { as } = run.options;
   const needsMore =
     error instanceof Problem &&
-    ['forbidden', 'needs_approval'].includes(error.code) &&
-    error.hint.includes('--as maintainer');
+    (error.code === 'needs_approval' || (error.code === 'forbidden' && error.remedy?.role === 'maintainer'));
   return (
     needsMore && !as && !process.env.GRADLINE_TOKEN && agrees(run, `${safe(error.message)} Run it as a maintainer?`)
   );

@@ -1,5 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { actionsIn, inShell, type Phrase } from '../../../schemas/model/remedy.ts';
 import { oneLine, shellWord } from '../../../schemas/model/text.ts';
 import type { Happening } from '../../../watcher/system/report.ts';
 
@@ -54,11 +55,11 @@ export function programWords(): string[] {
     : ['node', script];
 }
 
-/** Rewrites the commands in a message so that they work as pasted, from where the user is. */
-export function pasteable(text: string, folder: string | undefined): string {
-  if (!/(^|`)gradline /.test(text)) return text;
-  const words = [...programWords(), ...(folder === undefined ? [] : ['-C', folder])].map(shellWord).join(' ');
-  return text.replace(/(?<=^|`)gradline(?= )/g, () => words);
+/** The terminal's wording: safe text, whose commands work as pasted from where the user is. */
+export function forTerminal(phrase: Phrase, folder: string | undefined): string {
+  const words =
+    actionsIn(phrase).length > 0 ? [...programWords(), ...(folder === undefined ? [] : ['-C', folder])] : [];
+  return safe(inShell(phrase, words.map(shellWord).join(' ')));
 }
 
 /** Says what a call waits for. Draws a long pass's progress on one line of a terminal, and clears it at the end. */

@@ -6,6 +6,7 @@ import { remember } from './data/session.ts';
 import { useSignal } from './data/signal.ts';
 import { ledger, trouble, workspace } from './data/store.ts';
 import { Prompts } from './parts/prompts.tsx';
+import { remedyButtons } from './parts/remedy.tsx';
 import { langOf, Message } from './parts/text.tsx';
 import { Inbox, waitingIn } from './views/inbox.tsx';
 import { Jobs } from './views/jobs.tsx';
@@ -119,7 +120,7 @@ export function Shell({ actor, role }: OutputOf<'whoami'>): JSX.Element {
         )}
         <View {...here} />
       </main>
-      <Prompts />
+      <Prompts buttonsFor={remedyButtons} />
     </div>
   );
 }

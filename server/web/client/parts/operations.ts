@@ -2,6 +2,7 @@ import type { ProjectedRecord } from '../../../../schemas/api/record-file-calls.
 import { typeNamed } from '../../../../schemas/builtin/registry.ts';
 import { Problem } from '../../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
+import { type Action, say } from '../../../../schemas/model/remedy.ts';
 import { listOf, own } from '../../../../schemas/model/text.ts';
 import type { Values } from '../../../../schemas/model/type.ts';
 import { itemsOf } from '../../../../schemas/rules/fields.ts';
@@ -19,7 +20,7 @@ function announce(record: ProjectedRecord, news: string): void {
 }
 
 /** Only on the revision that is shown, so that nobody acts on what they have not seen. */
-async function run(record: LedgerRecord, op: string, args: Record<string, string> = {}): Promise<void> {
+async function run(record: LedgerRecord, op: string, args: Action['args'] = {}): Promise<void> {
   const input = { id: record.id, op, args, if_rev: record.rev };
   const changed = await (workspace.value ? api().operateOnFile(input) : api().operate(input));
   announce(
@@ -29,23 +30,30 @@ async function run(record: LedgerRecord, op: string, args: Record<string, string
 }
 
 /** Runs an operation, after asking for what it requires. One that a worker could not run unasked is confirmed. */
-export async function operate(record: LedgerRecord, op: string): Promise<void> {
+export async function operate(record: LedgerRecord, op: string, { args, needs }: Action = {}): Promise<void> {
   const type = typeOf(record);
-  const inputs = (type.operations.get(op)?.requires ?? []).map((name) => ({ name, required: true }));
+  const inputs = (needs ?? type.operations.get(op)?.requires ?? []).map((name) => ({ name, required: true }));
   const text =
     op === 'archive'
       ? 'An archived record changes no more.'
       : type.regime(op).policy === 'approve'
         ? 'This operation is high-risk.'
         : undefined;
-  if (inputs.length === 0 && !text) return run(record, op);
+  if (inputs.length === 0 && !text) return run(record, op, args);
   ask({
     title: `${op}: ${nameOf(record)}`,
     text,
     inputs,
-    actions: [{ label: op, run: (args) => run(record, op, args) }],
+    actions: [{ label: op, run: (typed) => run(record, op, { ...args, ...typed }) }],
   });
 }
+
+export const isPossible = (record: LedgerRecord, op: string): boolean =>
+  !record.archived &&
+  (typeOf(record)
+    .operations.get(op)
+    ?.from.includes(record.status ?? '') ??
+    true);
 
 /** The operation that takes a record to a state, the one that asks for least first. */
 export function operationTo(record: LedgerRecord, state: string): string | undefined {
@@ -60,17 +68,18 @@ export function operationTo(record: LedgerRecord, state: string): string | undef
 export function moveTo(record: LedgerRecord, state: string): void {
   if (state === record.status) return;
   const op = operationTo(record, state);
-  const steps = typeOf(record).route(record.status, [state]);
-  const hint = steps ? `It takes ${steps.join(', then ')}.` : `From ${record.status}, nothing leads there.`;
-  if (op) operate(record, op).catch(tellFailure);
-  else
-    tell(
-      new Problem(
-        'illegal_transition',
-        `${nameOf(record)} is ${record.status}, and no operation makes it ${state}.`,
-        hint,
-      ),
-    );
+  if (op) return void operate(record, op).catch(tellFailure);
+  const steps = typeOf(record)
+    .route(record.status, [state])
+    ?.flatMap((step) => [', then ', { op: step, id: record.id }]);
+  const hint = steps ? say`It takes ${steps.slice(1)}.` : `From ${record.status}, nothing leads there.`;
+  tell(
+    new Problem(
+      'illegal_transition',
+      `${nameOf(record)} is ${record.status}, and no operation makes it ${state}.`,
+      hint,
+    ),
+  );
 }
 
 /** For a finger or a keyboard, in place of dragging. */

@@ -140,7 +140,7 @@ function Dialog({ title, text, inputs = [], actions }: Question): JSX.Element {
   );
 }
 
-export function Prompts(): JSX.Element {
+export function Prompts({ buttonsFor }: { buttonsFor(remedy: Problem['remedy']): JSX.Element[] }): JSX.Element {
   const [asked, news] = [useSignal(question), useSignal(toast)];
   return (
     <>
@@ -155,6 +155,7 @@ export function Prompts(): JSX.Element {
             ) : (
               <Failure problem={news} />
             )}
+            {typeof news !== 'string' && buttonsFor(news.remedy)}
             <button type="button" class="bare" aria-label="Dismiss" onClick={() => toast.set(undefined)}>
               ×
             </button>

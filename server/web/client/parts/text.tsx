@@ -2,9 +2,10 @@ import type { ComponentChildren, JSX } from 'preact';
 import { builtinTypes, typesOf } from '../../../../schemas/builtin/registry.ts';
 import type { Problem } from '../../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
+import { asCommand, type Phrase, type Step, type Wording, worded } from '../../../../schemas/model/remedy.ts';
 import { href } from '../data/route.ts';
 import { useSignal } from '../data/signal.ts';
-import { clock, ledger } from '../data/store.ts';
+import { clock, ledger, me } from '../data/store.ts';
 
 /** The same character is drawn differently in Chinese and Japanese, so a browser has to be told. */
 export function langOf(text: string): string | undefined {
@@ -17,9 +18,23 @@ export function langOf(text: string): string | undefined {
         : undefined;
 }
 
-/** A message of gradline's, whose commands stand in backticks. */
-export function Message({ text }: { text: string }): JSX.Element {
-  const parts = (text.startsWith('gradline ') && !text.endsWith('.') ? `\`${text}\`` : text).split('`');
+/** The record on which whoever is signed in could run this from here. A takeover's token is of no use to a page. */
+export function targetOf({ op, id = '', role, command }: Step): LedgerRecord | undefined {
+  const isAllowed = !role || (typeof me.value === 'object' && me.value.role === role);
+  return op && op !== 'takeover' && !command && isAllowed ? ledger.value.records.get(id) : undefined;
+}
+
+export const labelOf = ({ op, args = {} }: Step): string =>
+  [op, ...Object.entries(args).map(([key, value]) => `${key}=${value}`)].join(' ');
+
+/** The dashboard's wording: an operation goes by the label of its button. */
+const asButton: Wording = (step) =>
+  targetOf(step) ? `${step.verb ?? ''} \`${labelOf(step)}\``.trim() : asCommand(step);
+
+/** A message of gradline's. What stands in backticks is code. */
+export function Message({ text: phrase }: { text: Phrase }): JSX.Element {
+  const text = worded(phrase, asButton);
+  const parts = text.split('`');
   return <span lang={langOf(text)}>{parts.map((part, at) => (at % 2 ? <code key={part}>{part}</code> : part))}</span>;
 }
 
@@ -28,7 +43,7 @@ export function Failure({ problem }: { problem: Problem }): JSX.Element {
     <p class="failure" role="alert">
       <Message text={problem.message} />{' '}
       <span class="dim">
-        <Message text={problem.hint} />
+        <Message text={problem.wayOut} />
       </span>
     </p>
   );

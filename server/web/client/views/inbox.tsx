@@ -13,6 +13,7 @@ import { useSignal } from '../data/signal.ts';
 import { type Ledger, ledger, workspace } from '../data/store.ts';
 import { useLoaded } from '../parts/loading.ts';
 import { Action, ask, tell } from '../parts/prompts.tsx';
+import { remedyButtons } from '../parts/remedy.tsx';
 import { Ago, Empty, Holder, Message, RecordLink, Section } from '../parts/text.tsx';
 import { Timeline } from '../parts/timeline.tsx';
 import { ProposalItem } from './proposal.tsx';
@@ -106,7 +107,7 @@ async function reviewRules(): Promise<void> {
   });
 }
 
-function NoticeItem({ notice: { path, line, code, message } }: { notice: Notice }): JSX.Element {
+function NoticeItem({ notice: { path, line, code, message, remedy } }: { notice: Notice }): JSX.Element {
   const sync = (): Promise<void> =>
     api()
       .sync({})
@@ -124,9 +125,10 @@ function NoticeItem({ notice: { path, line, code, message } }: { notice: Notice 
         )}
       </div>
       <p>
-        <Message text={message} />
+        <Message text={remedy?.parts ?? message} />
       </p>
       <div class="buttons">
+        {remedyButtons(remedy)}
         {code === 'rules_pending' ? (
           <Action run={reviewRules}>Review the rules</Action>
         ) : (
