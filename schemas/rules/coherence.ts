@@ -45,7 +45,7 @@ function* checkField(name: string, field: Field): Generator<string> {
     return;
   }
   const value = attempt(() => defaultValue(name, field));
-  if (value instanceof Problem) yield `the default does not fit: ${value.message.replace(/\.$/, '')}`;
+  if (value instanceof Problem) yield `the default does not fit: ${value.message}`;
 }
 
 function* checkKeys(type: RecordType): Generator<Incoherence> {

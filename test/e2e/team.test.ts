@@ -73,6 +73,7 @@ it('moves a ledger to a server with its history and its proposals, and refuses a
 
   const clone = await cloneOf(space.root);
   expect((await connect(clone, token, server.url)).json).toMatchObject({ actor: 'ann', role: 'worker', moved: false });
+  expect((await clone.cli('complete', id, '--json')).json.remedy).toMatchObject({ op: 'claim', id });
   expect((await clone.cli('claim', '--actor', 'bot', '--json')).json).toMatchObject({ id, owner: 'ann' });
   await until(() => space.value('tasks/a.md', 'owner') === 'ann');
   expect((await clone.cli('complete', id, '--actor', 'bot')).status).toBe(0);

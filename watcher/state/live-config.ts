@@ -97,7 +97,7 @@ export class ConfigSource {
     const message = say`${result.sentence} Until then the last good settings and the rules in force stay.`;
     return {
       path: configFileName,
-      ...faultOf('invalid_config', message, { ...result.subject, about: `line ${result.subject.line}` }),
+      ...faultOf('invalid_config', message, { ...result.subject, about: this.last?.signature }),
     };
   }
 

@@ -20,10 +20,10 @@ export function upgradeState(db: Database, journal: Journal): void {
     for (const [key, request, answer, at] of db.rows<[string, string, string, number]>('SELECT * FROM replies'))
       journal.replies.keep({ key, request }, { result: JSON.parse(answer), records: [], skipped: [] }, at);
   });
-  db.connection.exec(`BEGIN; ALTER TABLE notices RENAME TO old; ${noticesSchema};
+  db.connection.exec(`ALTER TABLE notices RENAME TO old; ${noticesSchema};
     INSERT INTO notices SELECT source, subject,
       json_object('path', path, 'line', line, 'code', code, 'kind', code, 'message', message), shown FROM old;
-    DROP TABLE old; DROP TABLE outbox; DROP TABLE replies; PRAGMA user_version = 2; COMMIT`);
+    DROP TABLE old; DROP TABLE outbox; DROP TABLE replies; PRAGMA user_version = 2`);
 }
 
 const bytes = z
