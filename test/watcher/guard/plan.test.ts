@@ -57,7 +57,7 @@ async function plan(given) {
   // An earlier plan's notice stands, as after a pass.
   for (const name of notices) {
     const { finding, shown } = planFile(observer.look(name), seen);
-    state.notices.set('file', name, { ...finding, path: name }, shown);
+    state.notices.set('file', name, finding, { shown });
   }
   for (const [name, content] of Object.entries(given.thenSaved ?? {})) disk.save(name, filled(content));
   await observer.scan(['']);
