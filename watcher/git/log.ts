@@ -48,6 +48,21 @@ export async function fileLog(
 }
 
 /**
+ * The files of one commit in a `git log -z -M`, each under its present name and with what Git says before that. Going
+ * from the newest commit, `renamed` collects the present name of each file that has had another.
+ */
+export function* filesIn(cells: readonly string[], renamed: Map<string, string>): Generator<[string, string]> {
+  for (let at = 0; at + 1 < cells.length; at += 2) {
+    const status = cells[at]?.trim() ?? '';
+    const former = /R\d+$/.test(status) ? cells[++at] : undefined;
+    const name = cells[at + 1] ?? '';
+    const path = renamed.get(name) ?? name;
+    if (former !== undefined) renamed.set(former, path);
+    yield [path, status];
+  }
+}
+
+/**
  * For each file below the root, how many commits ago its content last changed. A rename is no change, and neither is
  * the rewriting of links that comes with `gradline mv`.
  */
@@ -66,7 +81,6 @@ export async function changeOrder({ root }: Checkout, tip: string): Promise<Map<
     '.',
   ];
   const order = new Map<string, number>();
-  /** The present name of each file that has had another. */
   const renamed = new Map<string, string>();
   const commits = `\0${await runGit(root, args)}`.split('\0\u0001').slice(1);
   for (const [age, commit] of commits.entries()) {
@@ -75,12 +89,7 @@ export async function changeOrder({ root }: Checkout, tip: string): Promise<Map<
     // Release 0.1.0 wrote no trailer. An operation named `move` gives the same subject, but takes no file away.
     const isMove =
       kind === 'move' || (byline.startsWith('gradline Move ') && cells.some((cell) => /^\s*(R\d+|D)$/.test(cell)));
-    for (let at = 0; at + 1 < cells.length; at += 2) {
-      const status = cells[at]?.trim() ?? '';
-      const former = status.startsWith('R') ? cells[++at] : undefined;
-      const name = cells[at + 1] ?? '';
-      const path = renamed.get(name) ?? name;
-      if (former !== undefined) renamed.set(former, path);
+    for (const [path, status] of filesIn(cells, renamed)) {
       if (!order.has(path) && status !== 'R100' && (!isMove || status === 'A')) order.set(path, age);
     }
   }

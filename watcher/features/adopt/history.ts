@@ -2,6 +2,7 @@ import { chunksOf } from '../../../schemas/model/collections.ts';
 import { foldCase, foldWord } from '../../../schemas/model/text.ts';
 import { readableDocument } from '../../formats/formats.ts';
 import { readObjects, tipOf } from '../../git/entries.ts';
+import { filesIn } from '../../git/log.ts';
 import { runGit } from '../../git/program.ts';
 import { wordsUnder } from './specimens.ts';
 
@@ -54,11 +55,8 @@ export async function readHistory(folder: string): Promise<History> {
       .map((name) => name.replace(/<.*>/, '').trim())
       .filter(Boolean);
     history.commits++;
-    for (let at = 0; at + 1 < cells.length; at += 2) {
-      const [, , before = '', after = '', status = ''] = (cells[at] ?? '').trim().split(' ');
-      const former = status.startsWith('R') ? cells[++at] : undefined;
-      const path = renamed.get(cells[at + 1] ?? '') ?? cells[at + 1] ?? '';
-      if (former) renamed.set(former, path);
+    for (const [path, raw] of filesIn(cells, renamed)) {
+      const [, , before = '', after = '', status = ''] = raw.split(' ');
       if (status === 'A') history.creators.set(path, authors);
       else if (
         /^[MR]/.test(status) &&

@@ -34,7 +34,7 @@ export class StatusService implements WorkspaceService {
   async check({ staged }: InputOf<'check'>): Promise<OutputOf<'check'>> {
     const { workspace } = this;
     const { place, tree, state, ledger, config } = workspace;
-    const [{ inspect }, { IndexTree }] = await Promise.all([
+    const [{ inspect }, { readIndexTree }] = await Promise.all([
       import('../../guard/check.ts'),
       import('../../git/index-tree.ts'),
     ]);
@@ -42,8 +42,8 @@ export class StatusService implements WorkspaceService {
       await state.mirror.pull(ledger).catch(state.mirror.rules ? unlessAway : undefined);
       const wants = (path: string, isStaged: boolean): boolean =>
         formatOf(path) !== undefined && (isStaged || state.mirror.recordsAt(path).length > 0);
-      const index = staged ? await IndexTree.load(place.repository, place.root, wants) : undefined;
-      const found = await inspect(workspace, index ?? tree, index?.staged);
+      const index = staged ? await readIndexTree(place, wants) : undefined;
+      const found = await inspect(workspace, index?.tree ?? tree, index?.staged);
       return { items: [config.fault() ?? [], found].flat(), next: null };
     });
   }
