@@ -113,22 +113,9 @@ export class FileTable {
   }
 
   put(row: FileRow): void {
-    const { path, signature, isRacy, hash, blob, isExecutable, changedAt, stamp, isPending, isHeld, goneAt } = row;
-    const cells = [
-      path,
-      linkNameOf(path),
-      signature,
-      isRacy,
-      hash,
-      blob,
-      isExecutable,
-      changedAt,
-      stamp,
-      isPending,
-      isHeld,
-      goneAt,
-    ];
-    this.db.run('INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)', ...cells);
+    const sql = `INSERT OR REPLACE INTO files VALUES
+      (@path, @name, @signature, @isRacy, @hash, @blob, @isExecutable, @changedAt, @stamp, @isPending, @isHeld, @goneAt)`;
+    this.db.run(sql, { ...row, name: linkNameOf(row.path) });
   }
 
   update(path: string, changes: Partial<FileRow>): void {
