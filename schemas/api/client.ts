@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import type { Caller } from '../model/caller.ts';
+import { unlessThrown } from '../model/failures.ts';
 import { Problem, problemSchema } from '../model/problem.ts';
 import { oneLine } from '../model/text.ts';
 import { type Call, headerNames, pathParams } from './call.ts';
@@ -52,12 +53,7 @@ function toWire(
 }
 
 function fromWire(call: Call, status: number, body: string): unknown {
-  let json: unknown;
-  try {
-    json = JSON.parse(body);
-  } catch {
-    json = undefined;
-  }
+  const json: unknown = unlessThrown(() => JSON.parse(body));
   const answer = status < 300 ? call.output.safeParse(json) : problemSchema.transform(Problem.fromJson).safeParse(json);
   if (answer.data instanceof Problem) throw answer.data;
   if (answer.success) return answer.data;

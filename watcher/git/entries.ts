@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import { runGit, splitNul } from './program.ts';
 import { currentBranch, findRepository } from './repository.ts';
 
@@ -61,11 +62,9 @@ function looseTip(root: string, ref: string): string | undefined {
   const repository = findRepository(root);
   const branch = repository && ref === 'HEAD' ? currentBranch(repository) : ref;
   if (!repository || !branch || !/^refs\/heads(\/[^./][^/]*)+$/.test(branch)) return undefined;
-  try {
-    return /^[0-9a-f]{40}(?=\n$)/.exec(readFileSync(join(repository.commonDir, branch), 'utf8'))?.[0];
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => readFileSync(join(repository.commonDir, branch), 'utf8'))?.match(
+    /^[0-9a-f]{40}(?=\n$)/,
+  )?.[0];
 }
 
 /** The commit that a ref names; undefined if it has none yet. */

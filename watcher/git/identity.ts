@@ -1,14 +1,10 @@
 import { userInfo } from 'node:os';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import { oneLine } from '../../schemas/model/text.ts';
 import type { GitConfig } from './program.ts';
 
-function accountName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    return 'someone'; // A container may run under a user id that has no name.
-  }
-}
+/** A container may run under a user id that has no name. */
+const accountName = (): string => unlessThrown(() => userInfo().username) ?? 'someone';
 
 /** The Git user, or the account's name where Git has none. */
 export function gitUser(config: GitConfig): { name: string; email: string } {

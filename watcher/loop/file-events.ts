@@ -1,15 +1,12 @@
 import { lstatSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { type FSWatcher, watch } from 'chokidar';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import { toWorkspacePath } from '../tree/paths.ts';
 import type { DiskParts } from './open.ts';
 
 function isFolder(absolute: string): boolean {
-  try {
-    return lstatSync(absolute, { throwIfNoEntry: false })?.isDirectory() ?? false;
-  } catch {
-    return false;
-  }
+  return unlessThrown(() => lstatSync(absolute, { throwIfNoEntry: false })?.isDirectory()) ?? false;
 }
 
 /** chokidar keeps the folders watched. Its raw events name the files, sooner and more cheaply than it would. */

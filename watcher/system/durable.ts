@@ -1,17 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import {
-  closeSync,
-  fsyncSync,
-  linkSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { fsyncSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCode } from '../../schemas/model/problem.ts';
+import { withOpenFile } from './read.ts';
 
 export const tempNamePattern = /^\.gradline-[0-9a-f]{12}\.tmp$/;
 
@@ -22,13 +13,10 @@ export function tempPathIn(folder: string): string {
 /** Makes a rename or a new name in this folder survive a power cut. Windows has no such call, and needs none. */
 export function syncFolder(folder: string): void {
   if (process.platform === 'win32') return;
-  const fd = openSync(folder, 'r');
   try {
-    fsyncSync(fd);
+    withOpenFile(folder, 'r', fsyncSync);
   } catch (error) {
     if (!['EINVAL', 'ENOTSUP'].includes(errorCode(error))) throw error;
-  } finally {
-    closeSync(fd);
   }
 }
 
@@ -37,13 +25,7 @@ export function withTempFile<T>(folder: string, data: string | Uint8Array, mode:
   mkdirSync(folder, { recursive: true });
   const path = tempPathIn(folder);
   try {
-    const fd = openSync(path, 'wx', mode);
-    try {
-      writeFileSync(fd, data);
-      fsyncSync(fd);
-    } finally {
-      closeSync(fd);
-    }
+    writeFileSync(path, data, { flag: 'wx', mode, flush: true });
     return use(path);
   } finally {
     rmSync(path, { force: true });

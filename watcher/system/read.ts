@@ -14,30 +14,37 @@ export function readTextIfExists(path: string): string | undefined {
   }
 }
 
+/** Opens a file for `work`, and closes it whatever comes of that. */
+export function withOpenFile<T>(path: string, flags: string | number, work: (fd: number) => T): T {
+  const fd = openSync(path, flags);
+  try {
+    return work(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Up to `length` bytes of an open file. */
+export function bytesAt(fd: number, start: number, length: number): Buffer {
+  const buffer = Buffer.allocUnsafe(length);
+  return buffer.subarray(0, readSync(fd, buffer, 0, length, start));
+}
+
 /** Never through a link, and never waiting on a FIFO. */
 export const readFlags: number = constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0);
 
-/** An open file from its start. One byte more than `size` is asked for, so that a file which has grown is noticed. */
-export function readWhole(fd: number, size: number = fstatSync(fd).size): Buffer {
-  const buffer = Buffer.allocUnsafe(size + 1);
-  let length = 0;
-  for (let count = 1; count > 0 && length !== size + 1; length += count) {
-    count = length > 0 && length === size ? 0 : readSync(fd, buffer, length, buffer.length - length, length);
-  }
-  return length > size ? readWhole(fd, 2 * length) : buffer.subarray(0, length);
+/** An open file from its start to its end, also if it grows meanwhile. */
+export function readWhole(fd: number, start = 0): Buffer {
+  const bytes = bytesAt(fd, start, Math.max(1, fstatSync(fd).size - start));
+  return bytes.length === 0 ? bytes : Buffer.concat([bytes, readWhole(fd, start + bytes.length)]);
 }
 
 /** Undefined if it is gone, or is no regular file. */
 export function readRegularFile(path: string): Buffer | undefined {
-  let fd: number | undefined;
   try {
-    fd = openSync(path, readFlags);
-    const stats = fstatSync(fd);
-    return stats.isFile() ? readWhole(fd, stats.size) : undefined;
+    return withOpenFile(path, readFlags, (fd) => (fstatSync(fd).isFile() ? readFileSync(fd) : undefined));
   } catch (error) {
     if (isMissing(error) || errorCode(error) === 'ELOOP') return undefined;
     throw error;
-  } finally {
-    if (fd !== undefined) closeSync(fd);
   }
 }

@@ -1,5 +1,6 @@
 import { existsSync, lstatSync, readdirSync, realpathSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import { errorCode } from '../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { isMissing, readRegularFile } from '../system/read.ts';
@@ -78,12 +79,8 @@ export class DiskTree implements WorkTree {
   }
 
   *list(path: string, skips: (path: string) => boolean): Iterable<[string, FileStat]> {
-    let stats: Stats | undefined;
-    try {
-      stats = this.lstat(path);
-    } catch {
-      return; // Its folder cannot be entered, which a listing of that folder reports.
-    }
+    // If its folder cannot be entered, a listing of that folder reports it.
+    const stats = unlessThrown(() => this.lstat(path));
     if (!stats || this.excludes(path, stats.isDirectory()) || (path !== '' && skips(path))) return;
     if (stats.isDirectory()) yield* this.walk(path, skips);
     else yield [path, toFileStat(stats)];

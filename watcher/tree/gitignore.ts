@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import { readTextIfExists } from '../system/read.ts';
 import { folderOf } from './paths.ts';
 
@@ -17,13 +18,8 @@ export class GitIgnore {
   }
 
   private static load(files: readonly string[]): Ignore | undefined {
-    const texts = files.flatMap((file) => {
-      try {
-        return readTextIfExists(file) ?? [];
-      } catch {
-        return []; // Git, too, goes on without an ignore file that it cannot read.
-      }
-    });
+    // Git, too, goes on without an ignore file that it cannot read.
+    const texts = files.flatMap((file) => unlessThrown(() => readTextIfExists(file)) ?? []);
     return texts.length > 0 ? ignore({ ignorecase: false, allowRelativePaths: true }).add(texts.join('\n')) : undefined;
   }
 

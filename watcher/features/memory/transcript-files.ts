@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
-import { closeSync, openSync, readdirSync, readSync, realpathSync, statSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Client } from '../../../schemas/api/client.ts';
 import type { Message, Position } from '../../../schemas/api/memory-calls.ts';
 import { limits } from '../../../schemas/model/limits.ts';
 import { errorCode, Problem } from '../../../schemas/model/problem.ts';
+import { bytesAt } from '../../system/read.ts';
 import { readLine } from './transcript-lines.ts';
 
 const chunkBytes = 256 * 1024;
@@ -19,11 +20,6 @@ export interface Added {
   /** Lines that are not a conversation's. */
   skipped: number;
   unreadable: string[];
-}
-
-function bytesAt(fd: number, start: number, length: number): Buffer {
-  const buffer = Buffer.allocUnsafe(length);
-  return buffer.subarray(0, readSync(fd, buffer, 0, length, start));
 }
 
 /** The two ends of what has been read tell a file that has grown from one that was written anew. */

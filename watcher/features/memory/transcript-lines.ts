@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Message } from '../../../schemas/api/memory-calls.ts';
+import { unlessThrown } from '../../../schemas/model/failures.ts';
 import { nestsDeeperThan } from '../../../schemas/model/json.ts';
 import { limits } from '../../../schemas/model/limits.ts';
 
@@ -41,12 +42,7 @@ function timeOf(value: unknown): string | null {
 
 /** What one line says. Claude Code's bookkeeping lines are in order, and say nothing. */
 export function readLine(text: string): { messages: Message[]; title?: string } | 'bad' {
-  let json: unknown;
-  try {
-    json = JSON.parse(text);
-  } catch {
-    return 'bad';
-  }
+  const json: unknown = unlessThrown(() => JSON.parse(text));
   const line = nestsDeeperThan(json, limits.nestingDepth) ? undefined : lineSchema.safeParse(json).data;
   if (!line) return 'bad';
   const spoken = [line.messages ?? line.message ?? line]

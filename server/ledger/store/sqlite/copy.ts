@@ -2,6 +2,7 @@ import { closeSync, fsyncSync, mkdirSync, openSync, renameSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Database, isCorruption, removeDatabase } from '../../../../watcher/system/database.ts';
 import { syncFolder, tempPathIn } from '../../../../watcher/system/durable.ts';
+import { withOpenFile } from '../../../../watcher/system/read.ts';
 import { corruptLedger } from './sqlite-store.ts';
 
 /** Copies a database page by page while others go on writing. The target may be open in other processes. */
@@ -36,9 +37,7 @@ export async function backUpFile(source: string, target: string): Promise<void> 
     } finally {
       copy.close();
     }
-    const fd = openSync(temp, 'r+');
-    fsyncSync(fd);
-    closeSync(fd);
+    withOpenFile(temp, 'r+', fsyncSync);
     renameSync(temp, target);
     syncFolder(dirname(target));
   } finally {

@@ -1,3 +1,4 @@
+import { unlessThrown } from '../../../../schemas/model/failures.ts';
 import { Signal } from './signal.ts';
 
 export interface Route {
@@ -8,11 +9,11 @@ export interface Route {
 
 function current(): Route {
   const [, view = '', subject = '', query] = /^#\/([^/?]*)\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
-  try {
-    return { view, subject: decodeURIComponent(subject), params: new URLSearchParams(query) };
-  } catch {
-    return { view, subject, params: new URLSearchParams(query) };
-  }
+  return {
+    view,
+    subject: unlessThrown(() => decodeURIComponent(subject)) ?? subject,
+    params: new URLSearchParams(query),
+  };
 }
 
 export const route = new Signal(current());

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { type Client, createClient } from '../../../../schemas/api/client.ts';
 import { fetchTransport } from '../../../../schemas/api/fetch-transport.ts';
+import { unlessThrown } from '../../../../schemas/model/failures.ts';
 
 const credentialsSchema = z.object({ token: z.string(), actor: z.string().optional() });
 type Credentials = z.infer<typeof credentialsSchema>;
@@ -12,11 +13,7 @@ const storageKey = 'gradline credentials';
 const transport = fetchTransport('.', 'gradline');
 
 function stored(): Credentials | undefined {
-  try {
-    return credentialsSchema.parse(JSON.parse(localStorage.getItem(storageKey) ?? ''));
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => credentialsSchema.parse(JSON.parse(localStorage.getItem(storageKey) ?? '')));
 }
 
 export const api = (): Client => createClient(transport, { ...stored(), via: 'dashboard' });
