@@ -1,8 +1,9 @@
+import { Pulse } from '../../watcher/system/pulse.ts';
 import type { Store } from './store/store.ts';
 
 /** Lets readers wait for the next commit, by this process or another. */
 export class Feed {
-  private readonly waiters = new Set<() => void>();
+  private readonly commits = new Pulse();
   private stopWatching: (() => void) | undefined;
   /** The looks under way since the last commit. Followers who are level ask the same, and share one. */
   private readonly looks = new Map<string, Promise<unknown>>();
@@ -16,7 +17,7 @@ export class Feed {
 
   readonly wake = (): void => {
     this.looks.clear();
-    for (const waiter of [...this.waiters]) waiter();
+    this.commits.beat();
   };
 
   private shared<T>(key: string, look: () => Promise<T>): Promise<T> {
@@ -40,36 +41,19 @@ export class Feed {
   ): Promise<T> {
     if (timeoutMs <= 0) return look();
     this.stopWatching ??= this.store.watch(this.wake);
-    let resume = (): void => undefined;
-    let isLate = false;
-    const waiter = (): void => resume();
-    const timer = setTimeout(() => {
-      isLate = true;
-      resume();
-    }, timeoutMs);
-    this.waiters.add(waiter);
-    signal?.addEventListener('abort', waiter);
-    try {
-      for (;;) {
-        // Armed before looking, so that a commit in between is not missed.
-        const woken = new Promise<void>((resolve) => {
-          resume = resolve;
-        });
-        const seen = await this.shared(key, look);
-        if (!isFound(seen) && !isLate && !signal?.aborted && !this.isClosed) {
-          const expiry = setTimeout(
-            waiter,
-            Math.max(1, Math.min((await this.shared('expiry', this.msToNextExpiry)) ?? timeoutMs, timeoutMs)),
-          );
-          await woken;
-          clearTimeout(expiry);
-        }
-        if (isFound(seen) || isLate || signal?.aborted || this.isClosed) return seen;
-      }
-    } finally {
-      clearTimeout(timer);
-      this.waiters.delete(waiter);
-      signal?.removeEventListener('abort', waiter);
+    const deadline = performance.now() + timeoutMs;
+    const isOver = (): boolean => performance.now() >= deadline || signal?.aborted || this.isClosed;
+    for (;;) {
+      // Counted before looking, so that a commit in between is not missed.
+      const { count } = this.commits;
+      const seen = await this.shared(key, look);
+      if (isFound(seen) || isOver()) return seen;
+      const expiryMs = (await this.shared('expiry', this.msToNextExpiry)) ?? timeoutMs;
+      await this.commits.after(count, Math.max(1, Math.min(expiryMs, deadline - performance.now())), {
+        signal,
+        ref: true,
+      });
+      if (isOver()) return seen;
     }
   }
 

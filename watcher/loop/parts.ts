@@ -2,9 +2,9 @@ import type { LedgerClient } from '../../schemas/api/client.ts';
 import type { Caller } from '../../schemas/model/caller.ts';
 import type { CommitParts } from '../commit/commits.ts';
 import type { ConfigSource } from '../state/live-config.ts';
-import type { Pulse } from '../state/pulse.ts';
 import type { Wait } from '../system/clock.ts';
 import type { ProcessLock } from '../system/lock.ts';
+import type { Pulse } from '../system/pulse.ts';
 import type { Indexing } from './indexing.ts';
 
 /** All that the loop knows of the world. open.ts gives it the real one, and the simulation its own. */

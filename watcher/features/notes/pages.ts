@@ -128,7 +128,7 @@ export class PageService implements Service<typeof pageCalls> {
 
   async changes({ after, wait_ms }: InputOf<'changes'>): Promise<OutputOf<'changes'>> {
     const { pulse } = this.workspace;
-    if (after === pulse.count) await pulse.next(wait_ms);
+    await pulse.after(after, wait_ms);
     return { count: pulse.count };
   }
 }
