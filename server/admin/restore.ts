@@ -1,4 +1,4 @@
-import { closeSync, createReadStream, existsSync, mkdirSync, openSync, readSync, renameSync, statSync } from 'node:fs';
+import { createReadStream, existsSync, mkdirSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { builtinTypes, typeNamed } from '../../schemas/builtin/registry.ts';
@@ -13,6 +13,7 @@ import { openTree } from '../../watcher/place/open-tree.ts';
 import type { Home } from '../../watcher/place/place.ts';
 import { findStamps } from '../../watcher/place/stamps.ts';
 import { linkIfAbsent, syncFolder } from '../../watcher/system/durable.ts';
+import { bytesAt, withOpenFile } from '../../watcher/system/read.ts';
 import { Scope } from '../../watcher/tree/scope.ts';
 import { endClaim, operate } from '../ledger/commands/operate.ts';
 import { ledgerItself, Session } from '../ledger/commands/session.ts';
@@ -44,13 +45,7 @@ interface HighWater {
 }
 
 export function startOf(file: string): Buffer {
-  const fd = openSync(file, 'r');
-  try {
-    const start = Buffer.alloc(100);
-    return start.subarray(0, readSync(fd, start));
-  } finally {
-    closeSync(fd);
-  }
+  return withOpenFile(file, 'r', (fd) => bytesAt(fd, 0, 100));
 }
 
 export const isSqliteFile = (file: string): boolean => startOf(file).toString('latin1', 0, 16) === 'SQLite format 3\0';

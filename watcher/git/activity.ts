@@ -1,18 +1,9 @@
 // What real Git is doing in this work tree, so that gradline can keep out of its way.
 
-import {
-  closeSync,
-  existsSync,
-  fstatSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  readSync,
-  statSync,
-} from 'node:fs';
+import { existsSync, fstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { command, type Phrase, say } from '../../schemas/model/remedy.ts';
+import { bytesAt, withOpenFile } from '../system/read.ts';
 import { currentBranch, type Repository } from './repository.ts';
 
 /** Leads the reflog message of every ref that gradline moves. */
@@ -81,14 +72,8 @@ export function runningCommands(repository: Repository): string[] {
 
 function lastLine(path: string): string {
   if (!existsSync(path)) return '';
-  const fd = openSync(path, 'r');
-  try {
-    const tail = Buffer.alloc(4096);
-    const length = readSync(fd, tail, 0, tail.length, Math.max(0, fstatSync(fd).size - tail.length));
-    return tail.toString('utf8', 0, length).trimEnd().split('\n').at(-1) ?? '';
-  } finally {
-    closeSync(fd);
-  }
+  const tail = withOpenFile(path, 'r', (fd) => bytesAt(fd, Math.max(0, fstatSync(fd).size - 4096), 4096));
+  return tail.toString().trimEnd().split('\n').at(-1) ?? '';
 }
 
 /** When HEAD last moved, and whether by gradline, by the user's commit, or by a checkout, merge, reset or the like. */

@@ -1,4 +1,5 @@
 import { chunksOf } from '../../schemas/model/collections.ts';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import type { TreeState } from '../state/state.ts';
 import type { Database } from '../system/database.ts';
 import type { Report } from '../system/report.ts';
@@ -41,14 +42,6 @@ export interface IndexerParts {
   scope: Scope;
   touched: Touched;
   report: Report;
-}
-
-function attemptRead(tree: DiskTree, path: string): Buffer | undefined {
-  try {
-    return tree.read(path);
-  } catch {
-    return undefined;
-  }
 }
 
 /** One update of the index. A save costs what that file costs, and a new name what the links to that name cost. */
@@ -126,7 +119,7 @@ export class Indexer {
         const aliases = new Set<string>();
         for (const doc of chunk) {
           // No hash means that the observer found that it must not be read, or cannot be.
-          const bytes = hashes.get(doc.path) === '' ? undefined : attemptRead(tree, doc.path);
+          const bytes = hashes.get(doc.path) === '' ? undefined : unlessThrown(() => tree.read(doc.path));
           const digest = digestNote(doc, bytes, scope.settings.keys);
           for (const name of this.store(doc, digest)) aliases.add(name);
           words.add({ id: doc.id, hash: digest.row.hash, texts: digest.texts });
