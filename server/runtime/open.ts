@@ -9,11 +9,11 @@ import { findRunning } from './running.ts';
 
 /** A way into a workspace's API. */
 export interface Connection {
-  /** Without a token of its own, a caller gets the state folder's for its role. */
-  as(credentials: Credentials): Client;
+  transport: Transport;
   close(): Promise<void>;
 }
 
+/** Without a token of its own, a caller gets the state folder's for its role. */
 export function localClient(
   transport: Transport,
   { stateDir }: Pick<Place, 'stateDir'>,
@@ -46,16 +46,15 @@ export async function open(
       import('../http/in-process.ts'),
     ]);
     const service = new LedgerApp(home);
-    const transport = appTransport(service.build());
-    return { as: (credentials) => localClient(transport, home, credentials), close: () => service.ledger.close() };
+    return { transport: appTransport(service.build()), close: () => service.ledger.close() };
   }
   const running = inProcess ? undefined : await findRunning(place);
   if (running) {
     const transport = httpTransport(running.url);
     const telling = tellingWaits(transport, () => localClient(transport, place, {}), report);
-    return { as: (credentials) => localClient(telling, place, credentials), close: async () => undefined };
+    return { transport: telling, close: async () => undefined };
   }
   const { Assembly } = await import('./assembly.ts');
   const assembly = new Assembly(place, report);
-  return { as: (credentials) => localClient(assembly.transport, place, credentials), close: () => assembly.close() };
+  return { transport: assembly.transport, close: () => assembly.close() };
 }

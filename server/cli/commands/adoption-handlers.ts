@@ -107,9 +107,10 @@ export async function adopt(outer: Invocation, typed: string, options: AdoptOpti
   try {
     if (options.apply) await prepare(run, root);
     const dir = toWorkspacePath(root, folder);
-    // In this process, so that the progress shows here and a running watcher's API is not held up.
+    // So that the progress shows here, and a running watcher's API is not held up.
+    run.isInProcess = true;
     const adoption = findRoot(root)
-      ? await (await run.client('cli', true)).adopt({ dir: dir || '.', ...options })
+      ? await run.client.adopt({ dir: dir || '.', ...options })
       : await previewBare(root, dir, options);
     const next =
       adoption.applied || adoption.adopted === 0
@@ -130,7 +131,8 @@ export async function importBeads(
   if (!('text' in decoded))
     throw new Problem('unreadable', `${file}, line ${decoded.line}: ${decoded.message}`, 'Nothing was imported.');
   if (!findRoot(realpathSync.native(run.cwd))) await prepare(run, run.cwd);
-  const result = await (await run.client('cli', true)).importBeads({ text: decoded.text, ...options });
+  run.isInProcess = true;
+  const result = await run.client.importBeads({ text: decoded.text, ...options });
   const bad = result.bad_lines.map((one) => ({ ...one, path: file }));
   if (bad.length + result.misfits.length > 0) run.exitStatus = 1;
   const head = safe(

@@ -16,8 +16,8 @@ export async function hookClaude(outer: Invocation, allowsLow: boolean): Promise
     const file = editedFile(input, cwd);
     const root = (file && findRoot(dirname(file))) ?? findRoot(cwd) ?? findRoot(outer.cwd);
     if (!root || input.hook_event_name !== 'PreToolUse') return;
-    run = new Invocation({ ...outer.options, C: root, actor: outer.namedActor ?? 'claude', as: 'worker' });
-    const decision = await judgeToolCall(await run.client('hook'), run.place, input, { cwd, allowsLow });
+    run = new Invocation({ ...outer.options, C: root, actor: outer.namedActor ?? 'claude', as: 'worker', via: 'hook' });
+    const decision = await judgeToolCall(run.client, run.place, input, { cwd, allowsLow });
     if (decision)
       process.stdout.write(`${JSON.stringify({ hookSpecificOutput: { hookEventName: 'PreToolUse', ...decision } })}\n`);
   } catch (error) {

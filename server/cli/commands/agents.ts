@@ -11,9 +11,8 @@ import { localTime, recordLine } from '../kit/present.ts';
 import { safe, table } from '../kit/terminal.ts';
 
 async function listApprovals(run: Invocation, options: PageOptions & { status: string }): Promise<void> {
-  const client = await run.reader();
   const page = await fetchPage(options, (input) =>
-    client.listRecords({ ...input, type: approvalType, status: options.status }),
+    run.reader.listRecords({ ...input, type: approvalType, status: options.status }),
   );
   const rows = page.items.map(({ id, title, fields, claim }) => {
     const { requester, target_rev, args } = approvalFieldsSchema.parse(fields);
@@ -28,7 +27,7 @@ async function listApprovals(run: Invocation, options: PageOptions & { status: s
   });
   const proposals = run.options.json
     ? []
-    : (await client.listRecords({ type: proposalType, status: 'open' })).items.filter(
+    : (await run.reader.listRecords({ type: proposalType, status: 'open' })).items.filter(
         ({ fields }) => fields.needs_person,
       );
   if (proposals.length > 0)
@@ -46,20 +45,20 @@ export async function decideApproval(
   op: 'approve' | 'deny',
   reason?: string,
 ): Promise<void> {
-  const client = await run.client();
-  const { id, type } = await client.getRecord({ id: ref });
+  const { id, type } = await run.client.getRecord({ id: ref });
   if (type !== approvalType)
     throw new Problem(
       'not_found',
       `${quoted(ref)} is a ${type}, not a request for approval.`,
       command('approval', 'list'),
     );
-  const approval = await client.operate({ id, op, args: { reason } });
+  const approval = await run.client.operate({ id, op, args: { reason } });
   const { target } = approvalFieldsSchema.parse(approval.fields);
-  const projected = await client.project({ id: target });
+  const projected = await run.client.project({ id: target });
   await run.print(
     approval,
-    async () => `${safe(approval.id)} is ${approval.status}.\n${recordLine(await client.getRecord({ id: target }))}`,
+    async () =>
+      `${safe(approval.id)} is ${approval.status}.\n${recordLine(await run.client.getRecord({ id: target }))}`,
   );
   run.warnIfPending(projected);
 }

@@ -6,11 +6,11 @@ import type { Invocation } from '../kit/invocation.ts';
 import { paint, safe } from '../kit/terminal.ts';
 
 async function verify(run: Invocation): Promise<void> {
-  // In this process, so that a long replay does not hold up the watcher's ledger.
-  const client = await run.reader({ inProcess: true });
-  const result = await client.verify({});
+  // So that a long replay does not hold up the watcher's ledger.
+  run.isInProcess = true;
+  const result = await run.reader.verify({});
   const { ok, events, records, hash, problems } = result;
-  const evidence = ok && run.home.place ? (await client.checkReceipts({})).items : [];
+  const evidence = ok && run.home.place ? (await run.reader.checkReceipts({})).items : [];
   if (!ok || evidence.length > 0) run.exitStatus = 1;
   const sound = [
     `The chain holds over ${countOf(events, 'event')}, and replaying them gives ${countOf(records, 'record')} as stored.`,
@@ -26,7 +26,8 @@ async function verify(run: Invocation): Promise<void> {
 
 async function doctor(run: Invocation): Promise<void> {
   const { diagnose } = await import('../../admin/doctor.ts');
-  const found = await diagnose(run.place, await run.reader({ inProcess: true }));
+  run.isInProcess = true;
+  const found = await diagnose(run.place, run.reader);
   if (found.some(({ level }) => level === 'problem')) run.exitStatus = 1;
   const colours = { ok: 'green', advice: 'yellow', problem: 'red' } as const;
   const lines = found.map(({ check, level, message, remedy }) => {

@@ -21,10 +21,9 @@ async function take(
   { type, lease, takeover }: ClaimOptions,
 ): Promise<ProjectedRecord> {
   if (ref !== undefined) return runOperation(run, ref, takeover ? ledgerOps.takeover : 'claim', { lease }, {});
-  const client = await run.client();
-  const record = await client.claimNext({ type, lease: lease ?? run.defaultLease });
+  const record = await run.client.claimNext({ type, lease: lease ?? run.defaultLease });
   new ClaimTokens(run.place.treeDir, run.actor).update(record);
-  return { ...record, ...(await client.project({ id: record.id })) };
+  return { ...record, ...(await run.client.project({ id: record.id })) };
 }
 
 /** Runs a command under a claim, and ends the claim by how that went. */
@@ -37,10 +36,9 @@ async function workOn(run: Invocation, record: ProjectedRecord): Promise<void> {
   // Neither an interruption nor a command that never ran says anything about the work.
   const op = how === 'unstarted' || how === 'interrupted' ? 'release' : status === 0 ? 'complete' : 'fail';
   const reason = op === 'complete' ? undefined : outcome;
-  const client = await run.client();
   const ended = await (hasEndedClaim
-    ? client.getRecord({ id })
-    : client.operateOnFile({ id, op, args: { reason }, token: claim?.token }));
+    ? run.client.getRecord({ id })
+    : run.client.operateOnFile({ id, op, args: { reason }, token: claim?.token }));
   new ClaimTokens(run.place.treeDir, run.actor).update(ended);
   if (reason) run.warn(reason);
   await printChanged(run, ended);
@@ -58,11 +56,13 @@ export async function claim(run: Invocation, operands: string[], options: ClaimO
     throw new Problem('bad_request', '--takeover needs the record to take over.', {
       command: ['claim', 'REF', '--takeover'],
     });
-  const client = await run.client();
   const isReady = async (): Promise<boolean> =>
-    isClaimable(client, { id: ref && (await client.resolve({ ref, folder: run.folder })).id, type: options.type });
+    isClaimable(run.client, {
+      id: ref && (await run.client.resolve({ ref, folder: run.folder })).id,
+      type: options.type,
+    });
   const timeoutMs = options.wait && !options.takeover ? Number.POSITIVE_INFINITY : 0;
-  const record = await whenReady(client, { timeoutMs }, isReady, () => take(run, ref, options));
+  const record = await whenReady(run.client, { timeoutMs }, isReady, () => take(run, ref, options));
   if (command.length === 0) return printChanged(run, record);
   await workOn(run, record);
 }

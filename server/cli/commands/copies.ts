@@ -42,7 +42,7 @@ function requireSqlite({ home }: Invocation, hint: Phrase): void {
 
 export async function backup(run: Invocation, file: string): Promise<void> {
   requireSqlite(run, say`Use ${command('export', 'FILE')}, which works with any ledger.`);
-  await (await run.reader()).getRules({});
+  await run.reader.getRules({});
   const path = targetFor(
     run,
     file,
@@ -53,10 +53,9 @@ export async function backup(run: Invocation, file: string): Promise<void> {
 }
 
 export async function exportLedger(run: Invocation, file: string | undefined): Promise<void> {
-  const client = await run.reader();
-  await client.getRules({});
+  await run.reader.getRules({});
   if (file === undefined) {
-    for await (const text of exportLines(client)) {
+    for await (const text of exportLines(run.reader)) {
       if (!process.stdout.write(text) && !(await once(process.stdout, 'drain').catch(() => undefined))) return;
     }
     return;
@@ -64,7 +63,7 @@ export async function exportLedger(run: Invocation, file: string | undefined): P
   const path = targetFor(run, file, (old) => startOf(old).includes('{"kind":"ledger"'));
   const temp = tempPathIn(dirname(path));
   try {
-    await writeFile(temp, exportLines(client), { mode: 0o600, flush: true });
+    await writeFile(temp, exportLines(run.reader), { mode: 0o600, flush: true });
     renameSync(temp, path);
   } finally {
     rmSync(temp, { force: true });

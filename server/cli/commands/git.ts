@@ -10,8 +10,7 @@ import { localTime } from '../kit/present.ts';
 import { safe, table } from '../kit/terminal.ts';
 
 async function history(run: Invocation, path: string, options: PageOptions): Promise<void> {
-  const client = await run.reader();
-  const page = await fetchPage(options, (input) => client.history({ ...input, path, folder: run.folder }));
+  const page = await fetchPage(options, (input) => run.reader.history({ ...input, path, folder: run.folder }));
   const rows = page.items.map(({ commit, at, author, subject }) => [
     commit.slice(0, 10),
     localTime(at),
@@ -22,7 +21,7 @@ async function history(run: Invocation, path: string, options: PageOptions): Pro
 }
 
 async function revert(run: Invocation, path: string, commit: string): Promise<void> {
-  const result = await (await run.client()).revert({ path, commit, folder: run.folder });
+  const result = await run.client.revert({ path, commit, folder: run.folder });
   const kept = result.kept_at ? ` What it held is kept as ${result.kept_at}` : '';
   await run.print(result, () =>
     safe(`${result.path} ${result.changed ? 'now' : 'already'} has its text of ${result.commit.slice(0, 10)}.${kept}`),

@@ -4,7 +4,7 @@ import { configFileName } from '../../../schemas/model/config.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { ensureRepository, type Initialised, initWorkspace } from '../../../watcher/init/init.ts';
 import { homeOf, placeAt } from '../../../watcher/place/place.ts';
-import { open } from '../../runtime/open.ts';
+import { localClient, open } from '../../runtime/open.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { forTerminal, safe, table } from '../kit/terminal.ts';
 
@@ -27,11 +27,9 @@ export async function init(run: Invocation, dir: string | undefined): Promise<vo
   const root = realpathSync.native(folder);
   if (!made) await ensureRepository(root, []);
   // The first call makes the ledger, or says why there must not be a new one.
-  const connection = await open(homeOf(placeAt(root)));
-  await connection
-    .as({ via: 'cli' })
-    .getRules({})
-    .finally(() => connection.close());
+  const home = homeOf(placeAt(root));
+  const { transport, close } = await open(home);
+  await localClient(transport, home, { via: 'cli' }).getRules({}).finally(close);
   const next = forTerminal(say`Next, run ${command('start')}.`, root === realpathSync.native('.') ? undefined : root);
   await run.print(
     made ?? { root, created: [] },

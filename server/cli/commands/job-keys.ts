@@ -12,12 +12,11 @@ const keyLease = '10s';
 
 /** Asks until the key is no longer under way in some other process. */
 async function whenSettled(run: Invocation, ask: () => Promise<Effect | undefined>): Promise<Effect> {
-  const client = await run.client();
   for (;;) {
-    const { head } = await client.listEvents({ newest: true, limit: 1 });
+    const { head } = await run.client.listEvents({ newest: true, limit: 1 });
     const effect = await ask();
     if (effect) return effect;
-    await client.listEvents({ after: head.seq, limit: 1, wait_ms: 30_000 });
+    await run.client.listEvents({ after: head.seq, limit: 1, wait_ms: 30_000 });
   }
 }
 
@@ -36,7 +35,7 @@ export async function once(
   requireCommand(run, 'once NAME KEY');
   const counters = countersIn(operands.slice(0, operands.length - run.wrapped.length));
   const effect = await whenSettled(run, async () => {
-    const answer = await (await run.client()).reserveKey({ name, key, counters, lease, token: enclosingToken(name) });
+    const answer = await run.client.reserveKey({ name, key, counters, lease, token: enclosingToken(name) });
     return answer.status === 'reserved' && !answer.claim?.token ? undefined : answer;
   });
   if (effect.status === 'doubt') throw inDoubt(name, key, 'an earlier try began, and never said how it ended');
@@ -50,15 +49,12 @@ export async function once(
   run.exitStatus = status;
   if (how === 'killed' || how === 'interrupted') {
     // Cut off in the middle, it may have had its effect or not.
-    await (await run.client()).operate({ id: effect.id, op: 'lapse', token }).catch(asRefusal);
+    await run.client.operate({ id: effect.id, op: 'lapse', token }).catch(asRefusal);
     return run.options.json
       ? run.print({ ...effect, status: 'doubt', claim: null, ran: true }, () => '')
       : run.warn(inDoubt(name, key, outcome).message);
   }
-  await run.print(
-    { ...(await (await run.client()).settleKey({ name, key, done: status === 0, token })), ran: true },
-    () => '',
-  );
+  await run.print({ ...(await run.client.settleKey({ name, key, done: status === 0, token })), ran: true }, () => '');
 }
 
 export async function settle(
@@ -67,14 +63,13 @@ export async function settle(
   key: string,
   { retry }: { retry?: boolean },
 ): Promise<void> {
-  const client = await run.client();
   const effect = await whenSettled(run, async () => {
-    const answer = await client.settleKey({ name, key, done: !retry }).catch(asRefusal);
+    const answer = await run.client.settleKey({ name, key, done: !retry }).catch(asRefusal);
     if (answer instanceof Problem && answer.code !== 'not_holder') throw answer;
     if (!(answer instanceof Problem)) return answer;
     // Right after a crash its lease has a moment left. The refusal was itself an event, so wait past that.
-    const { head } = await client.listEvents({ newest: true, limit: 1 });
-    await client.listEvents({ after: head.seq, limit: 1, wait_ms: 30_000 });
+    const { head } = await run.client.listEvents({ newest: true, limit: 1 });
+    await run.client.listEvents({ after: head.seq, limit: 1, wait_ms: 30_000 });
     return undefined;
   });
   await run.print(effect, () => safe(`${quoted(key)} ${retry ? 'may run again' : 'is done'}.`));

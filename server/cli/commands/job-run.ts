@@ -56,18 +56,17 @@ export async function operateOnJob(
   given: Record<string, unknown>,
   explicit?: string,
 ): Promise<Job> {
-  const client = await run.client();
   const tokens = new ClaimTokens(run.place.treeDir, run.actor);
   const joined = explicit ?? enclosingToken(name);
-  if (op === 'start' && joined) return client.operateOnJob({ name, op: 'heartbeat', token: joined });
-  const job = [...runOps, 'heartbeat'].includes(op) ? await client.getJob({ name }) : undefined;
+  if (op === 'start' && joined) return run.client.operateOnJob({ name, op: 'heartbeat', token: joined });
+  const job = [...runOps, 'heartbeat'].includes(op) ? await run.client.getJob({ name }) : undefined;
   // The goal check runs here, in the caller's own shell. The server never runs a command for anyone.
   const check = op === 'finish' && given.status !== 'partial' ? job?.run?.goal_check : undefined;
   const goal = check && {
     goal_met: spawnSync(check, { shell: true, cwd: run.place.root, stdio: ['ignore', 2, 2] }).status === 0,
   };
   const token = job && (joined ?? tokens.for(job));
-  const changed = await client.operateOnJob({ name, op, args: { ...given, ...goal }, token, folder: run.folder });
+  const changed = await run.client.operateOnJob({ name, op, args: { ...given, ...goal }, token, folder: run.folder });
   if (run.wrapped.length === 0) tokens.update(changed);
   return changed;
 }
@@ -81,7 +80,7 @@ export function requireCommand(run: Invocation, usage: string): void {
 
 export async function runJob(run: Invocation, name: string, options: JobOptions): Promise<void> {
   requireCommand(run, 'run NAME');
-  const job = await (await run.client()).operateOnJob({
+  const job = await run.client.operateOnJob({
     name,
     op: 'start',
     args: startArgs({ lease: runLease, ...options }),
@@ -95,7 +94,7 @@ export async function runJob(run: Invocation, name: string, options: JobOptions)
     operateOnJob(run, name, 'fail', { reason: oneLine(reason, 400) }, token);
   const unresolved = options.unresolved ?? 'only the exit status was checked';
   run.exitStatus = status;
-  if (hasEndedClaim) return printJob(run, await (await run.reader()).getJob({ name }), { isBrief: true });
+  if (hasEndedClaim) return printJob(run, await run.reader.getJob({ name }), { isBrief: true });
   const ended = await (status === 0
     ? operateOnJob(run, name, 'finish', { unresolved, evidence: options.evidence }, token)
     : fail(outcome)

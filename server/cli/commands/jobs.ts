@@ -12,8 +12,7 @@ import { printJob } from './job-present.ts';
 import { countersIn, type JobOptions, operateOnJob, runJob, startArgs } from './job-run.ts';
 
 async function list(run: Invocation, options: PageOptions): Promise<void> {
-  const client = await run.reader();
-  const page = await fetchPage(options, (input) => client.listJobs(input));
+  const page = await fetchPage(options, (input) => run.reader.listJobs(input));
   const rows = page.items.map((job) => [
     job.name,
     job.status,
@@ -28,7 +27,7 @@ async function list(run: Invocation, options: PageOptions): Promise<void> {
 }
 
 async function validate(run: Invocation, name: string): Promise<void> {
-  await printFindings(run, await (await run.reader()).validateJob({ name }));
+  await printFindings(run, await run.reader.validateJob({ name }));
 }
 
 export function addJobCommands(program: Command, act: Act): void {
@@ -135,7 +134,7 @@ export function addJobCommands(program: Command, act: Act): void {
       ),
     );
   named('show', 'show a job').action(
-    act(async (run, name: string) => printJob(run, await (await run.reader()).getJob({ name }))),
+    act(async (run, name: string) => printJob(run, await run.reader.getJob({ name }))),
   );
   named('validate', "check a job's STATE.md; writes nothing").action(act(validate));
   paged(job.command('list').description('list the jobs')).action(act(list));

@@ -28,15 +28,14 @@ async function search(
   const { layer, tag, path, status } = options;
   if (words.length === 0 && !(layer ?? tag ?? path ?? status))
     throw new Problem('bad_request', 'Give some text or a filter.', command('search', '--help'));
-  const client = await run.reader();
   const page = await fetchPage({ limit: 20, ...options }, (input) =>
-    client.search({ ...input, text: words.join(' '), layer, tag, path, status }),
+    run.reader.search({ ...input, text: words.join(' '), layer, tag, path, status }),
   );
   await printPage(run, page, 'Nothing matches.', (hits) => hits.map(hitLines).join('\n'));
 }
 
 async function links(run: Invocation, path: string): Promise<void> {
-  const result = await (await run.reader()).links({ path, folder: run.folder });
+  const result = await run.reader.links({ path, folder: run.folder });
   const outgoing = result.outgoing.map((link) => [
     String(link.line),
     link.target + (link.anchor && `#${link.anchor}`),
@@ -52,11 +51,11 @@ async function links(run: Invocation, path: string): Promise<void> {
 }
 
 async function lint(run: Invocation): Promise<void> {
-  await printFindings(run, await (await run.reader()).lint({}));
+  await printFindings(run, await run.reader.lint({}));
 }
 
 async function move(run: Invocation, from: string, to: string): Promise<void> {
-  const result = await (await run.client()).move({ from, to, folder: run.folder });
+  const result = await run.client.move({ from, to, folder: run.folder });
   await run.print(result, () =>
     safe(
       `Moved ${result.from} to ${result.to}, and rewrote ${countOf(result.links, 'link')} in ${countOf(result.rewritten.length, 'note')}.`,
@@ -79,13 +78,12 @@ function contentOf(path: string): string {
 }
 
 async function ingest(run: Invocation, files: string[], options: { source?: string; charset?: string }): Promise<void> {
-  const client = await run.client();
   const items: (OutputOf<'ingest'> & { file: string })[] = [];
   const problems: Problem[] = [];
   const take = async (file: string): Promise<void> => {
     items.push({
       file,
-      ...(await client.ingest({ ...options, name: basename(file), content: contentOf(resolve(run.cwd, file)) })),
+      ...(await run.client.ingest({ ...options, name: basename(file), content: contentOf(resolve(run.cwd, file)) })),
     });
   };
   // One bad file does not keep the others out.
@@ -101,7 +99,7 @@ async function ingest(run: Invocation, files: string[], options: { source?: stri
 }
 
 async function reindex(run: Invocation): Promise<void> {
-  const result = await (await run.client()).reindex({});
+  const result = await run.client.reindex({});
   await run.print(result, () => `Indexed ${countOf(result.notes, 'note')} with ${countOf(result.links, 'link')}.`);
 }
 

@@ -11,7 +11,7 @@ import { paint, safe } from '../kit/terminal.ts';
 
 export async function apply(run: Invocation, file: string, { dryRun }: { dryRun?: boolean }): Promise<void> {
   const ops = (await readJsonList(run, file, '[{"op": "add", "text": "…"}]')) as MemoryOp[];
-  const result = await (await run.client()).applyMemory({ ops, dry_run: dryRun });
+  const result = await run.client.applyMemory({ ops, dry_run: dryRun });
   const { path, added, replaced, removed, size, budget } = result;
   await run.print(
     result,
@@ -22,7 +22,7 @@ export async function apply(run: Invocation, file: string, { dryRun }: { dryRun?
 
 export async function add(run: Invocation, paths: string[]): Promise<void> {
   const added = await addTranscripts(
-    await run.reader(),
+    run.reader,
     paths.map((path) => resolve(run.cwd, path)),
   );
   const { files, unchanged, messages, skipped, unreadable } = added;
@@ -32,9 +32,8 @@ export async function add(run: Invocation, paths: string[]): Promise<void> {
 }
 
 export async function search(run: Invocation, words: string[], options: PageOptions): Promise<void> {
-  const client = await run.reader();
   const page = await fetchPage({ limit: 10, ...options }, (input) =>
-    client.searchTranscripts({ ...input, text: words.join(' ') }),
+    run.reader.searchTranscripts({ ...input, text: words.join(' ') }),
   );
   const lines = page.items.map(({ conversation, title, at, hits, n, role, snippet }) => {
     const facts = [
@@ -63,12 +62,13 @@ export async function scroll(
   n: number,
   { around }: { around: number },
 ): Promise<void> {
-  const page = await (await run.reader()).scrollTranscript({ conversation, n, around });
+  const page = await run.reader.scrollTranscript({ conversation, n, around });
   await run.print(page, () => messageLines(page.items) || noMessages);
 }
 
 export async function read(run: Invocation, conversation: string, options: PageOptions): Promise<void> {
-  const client = await run.reader();
-  const page = await fetchPage({ limit: 20, ...options }, (input) => client.readTranscript({ ...input, conversation }));
+  const page = await fetchPage({ limit: 20, ...options }, (input) =>
+    run.reader.readTranscript({ ...input, conversation }),
+  );
   await printPage(run, page, noMessages, messageLines);
 }

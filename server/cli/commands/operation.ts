@@ -26,22 +26,21 @@ export async function runOperation(
   given: Record<string, unknown>,
   options: OperationOptions,
 ): Promise<ProjectedRecord> {
-  const client = await run.client();
   const { folder } = run;
   const tokens = new ClaimTokens(run.place.treeDir, run.actor);
   let { token } = options;
   let takes = op === 'claim';
   if (!['claim', 'set', ledgerOps.takeover].includes(op)) {
     const [record, { rules }] = await Promise.all([
-      client.resolve({ ref, folder }).catch(() => undefined),
-      client.getRules({}),
+      run.client.resolve({ ref, folder }).catch(() => undefined),
+      run.client.getRules({}),
     ]);
     const type = record && typeNamed(rules, record.type);
     takes = type?.operations.get(op)?.claim === 'take';
     if (record && type && needsToken(type, record, op)) token ??= tokens.for(record);
   }
   const args = takes ? { ...given, lease: given.lease ?? run.defaultLease } : given;
-  const record = await client.operateOnFile({ id: ref, folder, op, args, token, if_rev: options.ifRev });
+  const record = await run.client.operateOnFile({ id: ref, folder, op, args, token, if_rev: options.ifRev });
   tokens.update(record);
   return record;
 }

@@ -49,7 +49,7 @@ async function staged(
     const [, inQuotes, bare = '', rest = ''] = /^\s*(?:"([^"]+)"|(.+?\.md(?=\s)|\S+))\s*(.*)$/s.exec(request) ?? [];
     const { op, args } = parseRequest(rest);
     const id = inQuotes ?? bare;
-    const record = await (await run.client()).resolve({ ref: id, folder }).catch(() => undefined);
+    const record = await run.client.resolve({ ref: id, folder }).catch(() => undefined);
     ops.push({
       id,
       op,
@@ -130,10 +130,7 @@ export async function propose(
   goal: string,
   options: StagingOptions & { rationale: string },
 ): Promise<void> {
-  await print(
-    run,
-    await (await run.client()).propose({ goal, rationale: options.rationale, ...(await staged(run, options)) }),
-  );
+  await print(run, await run.client.propose({ goal, rationale: options.rationale, ...(await staged(run, options)) }));
 }
 
 export async function amend(
@@ -144,14 +141,13 @@ export async function amend(
   const { goal, rationale, unstage, rebase } = options;
   await print(
     run,
-    await (await run.client()).amendProposal({ id, goal, rationale, unstage, rebase, ...(await staged(run, options)) }),
+    await run.client.amendProposal({ id, goal, rationale, unstage, rebase, ...(await staged(run, options)) }),
   );
 }
 
 export async function list(run: Invocation, options: PageOptions & { status: string }): Promise<void> {
-  const client = await run.reader();
   const page = await fetchPage(options, (input) =>
-    client.listRecords({ ...input, type: proposalType, status: options.status }),
+    run.reader.listRecords({ ...input, type: proposalType, status: options.status }),
   );
   const rows = page.items.map(({ id, title, fields }) => {
     const { maker, checks, needs_person } = proposalFieldsSchema.parse(fields);
@@ -163,11 +159,11 @@ export async function list(run: Invocation, options: PageOptions & { status: str
 }
 
 export async function show(run: Invocation, id: string): Promise<void> {
-  await print(run, await (await run.client()).showProposal({ id }), true);
+  await print(run, await run.client.showProposal({ id }), true);
 }
 
 export async function check(run: Invocation, id: string): Promise<void> {
-  const proposal = await (await run.client()).checkProposal({ id });
+  const proposal = await run.client.checkProposal({ id });
   if (proposal.checks !== 'passed') run.exitStatus = 1;
   await print(run, proposal);
 }
@@ -177,16 +173,15 @@ export async function accept(
   id: string,
   { reason, ifVersion }: { reason?: string; ifVersion?: number },
 ): Promise<void> {
-  await print(run, await (await run.client()).acceptProposal({ id, reason, if_version: ifVersion }));
+  await print(run, await run.client.acceptProposal({ id, reason, if_version: ifVersion }));
 }
 
 const closing =
   (op: 'reject' | 'drop') =>
   async (run: Invocation, ref: string, { reason }: { reason?: string }): Promise<void> => {
-    const client = await run.client();
-    const { id } = await client.getProposal({ id: ref });
-    await client.operate({ id, op, args: { reason } });
-    await print(run, await client.getProposal({ id }));
+    const { id } = await run.client.getProposal({ id: ref });
+    await run.client.operate({ id, op, args: { reason } });
+    await print(run, await run.client.getProposal({ id }));
   };
 export const reject = closing('reject');
 export const drop = closing('drop');

@@ -32,7 +32,7 @@ export async function query(
       command: ['query', '--help'],
     });
   const named = Object.entries(parsePairs(param)).map(([name, value]) => [name, typed(String(value))]);
-  const result = await (await run.reader()).query({
+  const result = await run.reader.query({
     sql,
     params: param.length > 0 ? Object.fromEntries(named) : values.map(typed),
   });

@@ -15,15 +15,13 @@ interface ListOptions extends PageOptions {
 
 /** On a server there are no files to name it by. */
 async function recordNamed(run: Invocation, ref: string): Promise<LedgerRecord> {
-  const client = await run.reader();
-  return run.home.place ? client.resolve({ ref, folder: run.folder }) : client.getRecord({ id: ref });
+  return run.home.place ? run.reader.resolve({ ref, folder: run.folder }) : run.reader.getRecord({ id: ref });
 }
 
 async function list(run: Invocation, type: string | undefined, options: ListOptions): Promise<void> {
   const { status, owner, ready, archived } = options;
-  const client = await run.reader();
   const page = await fetchPage(options, (input) =>
-    client.listRecords({ ...input, type, status, owner, ready, archived }),
+    run.reader.listRecords({ ...input, type, status, owner, ready, archived }),
   );
   const none =
     status || owner || archived
@@ -39,12 +37,11 @@ async function log(
   ref: string | undefined,
   options: PageOptions & { refused?: boolean },
 ): Promise<void> {
-  const client = await run.reader();
   const record = ref === undefined ? undefined : (await recordNamed(run, ref)).id;
   // A program reads forward from the start; a person wants to see how it ends.
   const newest = !run.options.json;
   const page = await fetchPage(options, (input) =>
-    client.listEvents({ ...input, record, refused: options.refused, newest }),
+    run.reader.listEvents({ ...input, record, refused: options.refused, newest }),
   );
   await printPage(run, page, 'No events.', (events) => eventTable(events.toReversed()));
 }

@@ -32,10 +32,7 @@ export function addRecordCommands(program: Command, act: Act): void {
     .action(
       act(async (run, type: string, title: string, pairs: string[], { body }: { body?: string }) => {
         const fields = parsePairs(pairs);
-        await printChanged(
-          run,
-          await (await run.client()).createFile({ type, title, fields, body, folder: run.folder }),
-        );
+        await printChanged(run, await run.client.createFile({ type, title, fields, body, folder: run.folder }));
       }),
     );
   onRecord('set', 'change fields other than the state')

@@ -14,7 +14,7 @@ function parseMap(text: string): ValueMap {
 const changeRules =
   (apply: boolean) =>
   async (run: Invocation, options: { map?: string[]; force?: boolean }): Promise<void> => {
-    const result = await (await run.client()).changeRules({
+    const result = await run.client.changeRules({
       map: options.map?.map(parseMap),
       force: options.force,
       apply,

@@ -73,12 +73,12 @@ export async function createToken(
   name: string,
   options: Omit<InputOf<'createToken'>, 'name'>,
 ): Promise<void> {
-  const made = await (await run.client()).createToken({ name, ...options });
+  const made = await run.client.createToken({ name, ...options });
   await run.print(made, () => made.token);
 }
 
 export async function listTokens(run: Invocation): Promise<void> {
-  const page = await (await run.client()).listTokens({});
+  const page = await run.client.listTokens({});
   const rows = page.items.map(({ name, role, created_at, created_by, expires_at }) => [
     name,
     role,
@@ -92,6 +92,6 @@ export async function listTokens(run: Invocation): Promise<void> {
 }
 
 export async function revokeToken(run: Invocation, name: string): Promise<void> {
-  const revoked = await (await run.client()).revokeToken({ name });
+  const revoked = await run.client.revokeToken({ name });
   await run.print(revoked, () => safe(`${revoked.name} is revoked.`));
 }

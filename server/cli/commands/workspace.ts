@@ -6,14 +6,14 @@ import { noticeLine, printFindings } from '../kit/present.ts';
 import { table } from '../kit/terminal.ts';
 
 async function sync(run: Invocation, options: { commit?: boolean; acceptDeletions?: boolean }): Promise<void> {
-  const result = await (await run.client()).sync({ commit: options.commit, accept_deletions: options.acceptDeletions });
+  const result = await run.client.sync({ commit: options.commit, accept_deletions: options.acceptDeletions });
   const { graduated, rejected, refreshed, committed, notices } = result;
   const summary = `${graduated} graduated, ${rejected} rejected, ${refreshed} refreshed, ${countOf(committed, 'file')} committed.`;
   await run.print(result, () => [summary, ...notices.map((notice) => noticeLine(run, notice))].join('\n'));
 }
 
 async function status(run: Invocation): Promise<void> {
-  const result = await (await run.reader()).status({});
+  const result = await run.reader.status({});
   const { root, ledger, url, git, notices } = result;
   const rows = [
     ['workspace', root],
@@ -27,10 +27,10 @@ async function status(run: Invocation): Promise<void> {
   );
 }
 
-async function check(run: Invocation, { staged }: { staged?: boolean }): Promise<void> {
+async function check(run: Invocation, { staged = false }): Promise<void> {
   // In a hook, only this process knows which index Git is about to commit.
-  const result = await (await run.reader({ inProcess: staged })).check({ staged });
-  await printFindings(run, result, staged ? '' : undefined);
+  run.isInProcess = staged;
+  await printFindings(run, await run.reader.check({ staged }), staged ? '' : undefined);
 }
 
 export function addWorkspaceCommands(program: Command, act: Act): void {

@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { OutputOf } from '../../../schemas/api/calls.ts';
-import type { Client, Credentials } from '../../../schemas/api/client.ts';
+import type { Client, Transport } from '../../../schemas/api/client.ts';
 import { actorSchema, type Role, type Via } from '../../../schemas/model/caller.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { Phrase } from '../../../schemas/model/remedy.ts';
@@ -10,7 +10,7 @@ import { readGitConfig } from '../../../watcher/git/program.ts';
 import { findHome, findPlace, type Home, type Place } from '../../../watcher/place/place.ts';
 import { toWorkspacePath } from '../../../watcher/tree/paths.ts';
 import { tokenPrefix } from '../../ledger/tokens.ts';
-import { type Connection, open } from '../../runtime/open.ts';
+import { type Connection, localClient, open } from '../../runtime/open.ts';
 import { forTerminal, paint, reportProgress } from './terminal.ts';
 
 export interface GlobalOptions {
@@ -18,11 +18,15 @@ export interface GlobalOptions {
   json?: boolean;
   actor?: string;
   as?: Role;
+  /** The door that the calls count as coming through; by default the CLI. */
+  via?: Via;
 }
 
 /** One run of the CLI: who calls, from where, and how the answer is to be printed. */
 export class Invocation {
   exitStatus = 0;
+  /** Set before the first call, it passes a running watcher by. */
+  isInProcess = false;
   private foundHome: Home | undefined;
   private connection: Promise<Connection> | undefined;
   private foundGitName: string | undefined;
@@ -80,32 +84,31 @@ export class Invocation {
     return isPerson && this.wrapped.length === 0 ? 'none' : undefined;
   }
 
-  private credentials(actor: string | undefined, via: Via): Credentials {
-    return { actor, role: this.options.as, via, token: process.env.GRADLINE_TOKEN || undefined };
+  private clientOn(transport: Transport, actor: string | undefined): Client {
+    const { as: role, via = 'cli' } = this.options;
+    return localClient(transport, this.home, { actor, role, via, token: process.env.GRADLINE_TOKEN || undefined });
   }
 
   /** For a process that lives long, while watchers come and go: each call chooses its way in afresh. */
-  readonly call = async <T>(work: (client: Client) => Promise<T>, via: Via = 'cli'): Promise<T> => {
+  readonly call = async <T>(work: (client: Client) => Promise<T>): Promise<T> => {
     const connection = await open(this.home);
-    return work(connection.as(this.credentials(this.actor, via))).finally(() => connection.close());
+    return work(this.clientOn(connection.transport, this.actor)).finally(() => connection.close());
   };
 
-  private async connect(actor: string | undefined, via: Via, inProcess?: boolean): Promise<Client> {
-    this.connection ??= open(this.home, {
-      inProcess,
-      report: reportProgress,
-    });
-    return (await this.connection).as(this.credentials(actor, via));
-  }
+  /** Connects on first use, and again after `close`. */
+  private readonly transport: Transport = async (request) => {
+    this.connection ??= open(this.home, { inProcess: this.isInProcess, report: reportProgress });
+    return (await this.connection).transport(request);
+  };
 
   /** For calls that act in someone's name. */
-  client(via: Via = 'cli', inProcess = false): Promise<Client> {
-    return this.connect(this.actor, via, inProcess);
+  get client(): Client {
+    return this.clientOn(this.transport, this.actor);
   }
 
   /** For calls that only read, which need no name and so no question to Git. */
-  reader({ inProcess = false } = {}): Promise<Client> {
-    return this.connect(undefined, 'cli', inProcess);
+  get reader(): Client {
+    return this.clientOn(this.transport, undefined);
   }
 
   /** A message for people, made safe, whose commands work as pasted. */

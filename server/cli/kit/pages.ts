@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { allItems } from '../../../schemas/api/client.ts';
 import { limits } from '../../../schemas/model/limits.ts';
 import type { Phrase } from '../../../schemas/model/remedy.ts';
 import { wholeNumber } from './define.ts';
@@ -20,15 +19,11 @@ export function paged(command: Command): Command {
 
 /** The page that the options ask for, put together from as many of the API's as it takes. */
 export async function fetchPage<Item>(
-  { limit = 100, cursor, all }: PageOptions,
+  { limit: asked = 100, cursor, all }: PageOptions,
   page: (input: { limit: number; cursor: string | undefined }) => Promise<{ items: Item[]; next: string | null }>,
 ): Promise<{ items: Item[]; next: string | null }> {
   const items: Item[] = [];
-  if (all) {
-    for await (const item of allItems((next) => page({ limit: limits.pageItems, cursor: next ?? cursor })))
-      items.push(item);
-    return { items, next: null };
-  }
+  const limit = all ? Number.POSITIVE_INFINITY : asked;
   let next = cursor;
   do {
     const found = await page({ limit: Math.min(limit - items.length, limits.pageItems), cursor: next });
