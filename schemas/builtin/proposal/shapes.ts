@@ -105,3 +105,9 @@ export type Proposal = z.infer<typeof proposalSchema>;
 export function touchedBy(files: readonly { from: string | null; path: string | null }[]): string[] {
   return [...new Set(files.flatMap(({ from, path }) => [from ?? [], path ?? []].flat()))];
 }
+
+/** What a proposal does to a file, and the name or the two names that it has. */
+export function changeTo({ from, path }: Pick<StagedFile, 'from' | 'path'>): [kind: string, names: string[]] {
+  const kind = from === null ? 'new' : path === null ? 'delete' : from === path ? 'change' : 'move';
+  return [kind, touchedBy([{ from, path }])];
+}

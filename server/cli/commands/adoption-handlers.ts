@@ -47,14 +47,8 @@ function listed(heading: string, remarks: readonly Remark[]): string[] {
   const lines = remarks
     .slice(0, maxListed)
     .map(({ path, line, message }) => `  ${safe(oneLine(path))}:${line}: ${safe(message)}`);
-  return remarks.length === 0
-    ? []
-    : [
-        '',
-        heading,
-        ...lines,
-        ...(remarks.length > maxListed ? [`  and ${remarks.length - maxListed} more, which --json lists`] : []),
-      ];
+  if (remarks.length > maxListed) lines.push(`  and ${remarks.length - maxListed} more, which --json lists`);
+  return remarks.length === 0 ? [] : ['', heading, ...lines];
 }
 
 function describe(adoption: Adoption): string[] {

@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
+import type { Command } from 'commander';
 import { toProblem } from '../../../schemas/model/problem.ts';
 import { findRoot } from '../../../watcher/place/place.ts';
 import { editedFile, hookInputSchema, judgeToolCall } from '../../hooks/claude.ts';
@@ -8,7 +9,7 @@ import { Invocation } from '../kit/invocation.ts';
 import { programWords, safe } from '../kit/terminal.ts';
 
 /** Fails open, with status 0: a hook that breaks must not stop the agent, and the watcher still enforces. */
-export async function hookClaude(outer: Invocation, allowsLow: boolean): Promise<void> {
+export async function hookClaude(outer: Invocation, { allowLow: allowsLow = false }): Promise<void> {
   let run: Invocation | undefined;
   try {
     const input = hookInputSchema.parse(JSON.parse(await text(process.stdin)));
@@ -27,11 +28,8 @@ export async function hookClaude(outer: Invocation, allowsLow: boolean): Promise
   }
 }
 
-export async function setUp(
-  run: Invocation,
-  agent: 'claude' | 'codex' | 'cursor',
-  { remove = false, allowLow = false },
-): Promise<void> {
+export async function setUp(run: Invocation, { remove = false, allowLow = false }, called: Command): Promise<void> {
+  const agent = called.name() as 'claude' | 'codex' | 'cursor';
   const { setUpAgent } = await import('../../hooks/setup.ts');
   const program = programWords();
   const files = setUpAgent(agent, { place: run.place, program: remove ? undefined : program, allowsLow: allowLow });

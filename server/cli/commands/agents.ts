@@ -4,7 +4,7 @@ import { proposalType } from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, quoted } from '../../../schemas/model/text.ts';
-import type { Act } from '../kit/define.ts';
+import { type Act, define, lazily } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
 import { localTime, recordLine } from '../kit/present.ts';
@@ -64,53 +64,31 @@ export async function decideApproval(
 }
 
 export function addAgentCommands(program: Command, act: Act): void {
-  const doors = (): Promise<typeof import('./agent-doors.ts')> => import('./agent-doors.ts');
+  const toDoor = lazily(act, () => import('./agent-doors.ts'));
+  const allowLow = ['--allow-low', 'let low-risk calls skip the permission prompt'] as const;
   program.commandsGroup('Work with agents:');
-  const approval = program
-    .command('approval')
-    .description('see and decide the high-risk operations that workers have asked for');
-  paged(approval.command('list').description('list the requests'))
+  const approval = define(program, 'approval', 'see and decide the high-risk operations that workers have asked for');
+  paged(define(approval, 'list', 'list the requests'))
     .option('--status <state>', 'pending, approved, denied or expired', 'pending')
     .action(act(listApprovals));
-  for (const [op, summary] of [
-    ['approve', 'run the operation as it was asked for'],
-    ['deny', 'refuse it'],
-  ] as const) {
-    approval
-      .command(op)
-      .description(`${summary} (maintainer)`)
-      .argument('<id>')
+  const verdict = (op: 'approve' | 'deny', summary: string): Command =>
+    define(approval, `${op} <id>`, `${summary} (maintainer)`)
       .option('--reason <text>', 'for the audit trail')
       .action(act((run, ref: string, { reason }: { reason?: string }) => decideApproval(run, ref, op, reason)));
-  }
-  program
-    .command('mcp')
-    .description('serve the Model Context Protocol on standard input and output')
-    .action(act(async (run) => (await import('./mcp.ts')).serveMcp(run)));
-  program
-    .command('hook')
-    .description("judge an agent's tool call")
-    .command('claude')
-    .description("Claude Code's PreToolUse hook: its JSON on standard input")
-    .option('--allow-low', 'let low-risk calls skip the permission prompt')
-    .action(
-      act(async (run, { allowLow }: { allowLow?: boolean }) => (await doors()).hookClaude(run, allowLow === true)),
-    );
+  verdict('approve', 'run the operation as it was asked for');
+  verdict('deny', 'refuse it');
+  define(program, 'mcp', 'serve the Model Context Protocol on standard input and output').action(
+    lazily(act, () => import('./mcp.ts'))('serveMcp'),
+  );
+  const hook = define(program, 'hook', "judge an agent's tool call");
+  define(hook, 'claude', "Claude Code's PreToolUse hook: its JSON on standard input")
+    .option(...allowLow)
+    .action(toDoor('hookClaude'));
 
-  const setup = program.commands.find((command) => command.name() === 'setup');
-  const summaries = {
-    claude: 'the MCP server and the hook to Claude Code',
-    codex: 'the MCP server to Codex',
-    cursor: 'the MCP server to Cursor',
-  };
-  for (const agent of ['claude', 'codex', 'cursor'] as const) {
-    const command = setup
-      ?.command(agent)
-      .description(`add ${summaries[agent]}`)
-      .option('--remove', 'take it out again');
-    if (agent === 'claude') command?.option('--allow-low', 'let low-risk calls skip the permission prompt');
-    command?.action(
-      act(async (run, options: { remove?: boolean; allowLow?: boolean }) => (await doors()).setUp(run, agent, options)),
-    );
-  }
+  const setup = program.commands.find((one) => one.name() === 'setup') ?? program;
+  const setUp = (agent: string, what: string): Command =>
+    define(setup, agent, `add ${what}`).option('--remove', 'take it out again').action(toDoor('setUp'));
+  setUp('claude', 'the MCP server and the hook to Claude Code').option(...allowLow);
+  setUp('codex', 'the MCP server to Codex');
+  setUp('cursor', 'the MCP server to Cursor');
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { command, inShell, say } from '../../../schemas/model/remedy.ts';
 import { countOf } from '../../../schemas/model/text.ts';
-import type { Act } from '../kit/define.ts';
+import { type Act, define, lazily } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { paint, safe } from '../kit/terminal.ts';
 
@@ -39,26 +39,17 @@ async function doctor(run: Invocation): Promise<void> {
 }
 
 export function addCareCommands(program: Command, act: Act): void {
-  const copies = (): Promise<typeof import('./copies.ts')> => import('./copies.ts');
+  const to = lazily(act, () => import('./copies.ts'));
   program.commandsGroup('Look after the ledger:');
-  program
-    .command('backup')
-    .description('copy the ledger to one file, while it is in use')
-    .argument('<file>')
-    .action(act(async (run, file: string) => (await copies()).backup(run, file)));
-  program
-    .command('export')
-    .description('write the whole ledger as JSON Lines')
+  define(program, 'backup <file>', 'copy the ledger to one file, while it is in use').action(to('backup'));
+  define(program, 'export', 'write the whole ledger as JSON Lines')
     .argument('[file]', 'by default, standard output')
-    .action(act(async (run, file: string | undefined) => (await copies()).exportLedger(run, file)));
-  program
-    .command('restore')
-    .description('replace the ledger with a backup or an export, keeping the old one (maintainer)')
-    .argument('<file>')
-    .action(act(async (run, file: string) => (await copies()).restoreLedger(run, file)));
-  program
-    .command('verify')
-    .description('check the hash chain, and that the events give the records')
-    .action(act(verify));
-  program.command('doctor').description('look for trouble on this machine, and say how to fix it').action(act(doctor));
+    .action(to('exportLedger'));
+  define(
+    program,
+    'restore <file>',
+    'replace the ledger with a backup or an export, keeping the old one (maintainer)',
+  ).action(to('restoreLedger'));
+  define(program, 'verify', 'check the hash chain, and that the events give the records').action(act(verify));
+  define(program, 'doctor', 'look for trouble on this machine, and say how to fix it').action(act(doctor));
 }

@@ -3,7 +3,6 @@ import type { ProjectedRecord } from '../../../schemas/api/record-file-calls.ts'
 import { isClaimable, whenReady } from '../../../schemas/api/waiting.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
-import { ClaimTokens } from '../kit/claim-tokens.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { supervise } from '../kit/supervise.ts';
 import { printChanged, runOperation } from './operation.ts';
@@ -22,7 +21,7 @@ async function take(
 ): Promise<ProjectedRecord> {
   if (ref !== undefined) return runOperation(run, ref, takeover ? ledgerOps.takeover : 'claim', { lease }, {});
   const record = await run.client.claimNext({ type, lease: lease ?? run.defaultLease });
-  new ClaimTokens(run.place.treeDir, run.actor).update(record);
+  run.claimTokens.update(record);
   return { ...record, ...(await run.client.project({ id: record.id })) };
 }
 
@@ -39,7 +38,7 @@ async function workOn(run: Invocation, record: ProjectedRecord): Promise<void> {
   const ended = await (hasEndedClaim
     ? run.client.getRecord({ id })
     : run.client.operateOnFile({ id, op, args: { reason }, token: claim?.token }));
-  new ClaimTokens(run.place.treeDir, run.actor).update(ended);
+  run.claimTokens.update(ended);
   if (reason) run.warn(reason);
   await printChanged(run, ended);
   run.exitStatus = status;

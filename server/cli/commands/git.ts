@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { findRoot } from '../../../watcher/place/place.ts';
-import type { Act } from '../kit/define.ts';
+import { type Act, define } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
 import { localTime } from '../kit/present.ts';
@@ -59,20 +59,12 @@ async function mergeDriver(run: Invocation, ...names: [string, string, string]):
 
 export function addGitCommands(program: Command, act: Act): void {
   program.commandsGroup('Work with Git:');
-  paged(program.command('history').description('list the commits that changed a file').argument('<path>')).action(
-    act(history),
+  paged(define(program, 'history <path>', 'list the commits that changed a file')).action(act(history));
+  define(program, 'revert <path> <commit>', "take a file's text back to a commit; governed values stay").action(
+    act(revert),
   );
-  program
-    .command('revert')
-    .description("take a file's text back to a commit; governed values stay")
-    .argument('<path>')
-    .argument('<commit>')
-    .action(act(revert));
-  program
-    .command('setup')
-    .description('connect gradline to other tools')
-    .command('git')
-    .description('add a pre-commit hook and a merge driver to this clone')
+  const setup = define(program, 'setup', 'connect gradline to other tools');
+  define(setup, 'git', 'add a pre-commit hook and a merge driver to this clone')
     .option('--pull', 'also set pull.rebase and rebase.autoStash, for clones that share a ledger')
     .option('--remove', 'take them out again')
     .action(act(setUp));

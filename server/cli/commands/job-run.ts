@@ -3,7 +3,6 @@ import type { InputOf } from '../../../schemas/api/calls.ts';
 import { type Job, runOps } from '../../../schemas/builtin/job/state.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { foldCase, oneLine } from '../../../schemas/model/text.ts';
-import { ClaimTokens } from '../kit/claim-tokens.ts';
 import { parsePairs } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { supervise } from '../kit/supervise.ts';
@@ -56,7 +55,6 @@ export async function operateOnJob(
   given: Record<string, unknown>,
   explicit?: string,
 ): Promise<Job> {
-  const tokens = new ClaimTokens(run.place.treeDir, run.actor);
   const joined = explicit ?? enclosingToken(name);
   if (op === 'start' && joined) return run.client.operateOnJob({ name, op: 'heartbeat', token: joined });
   const job = [...runOps, 'heartbeat'].includes(op) ? await run.client.getJob({ name }) : undefined;
@@ -65,9 +63,9 @@ export async function operateOnJob(
   const goal = check && {
     goal_met: spawnSync(check, { shell: true, cwd: run.place.root, stdio: ['ignore', 2, 2] }).status === 0,
   };
-  const token = job && (joined ?? tokens.for(job));
+  const token = job && (joined ?? run.claimTokens.for(job));
   const changed = await run.client.operateOnJob({ name, op, args: { ...given, ...goal }, token, folder: run.folder });
-  if (run.wrapped.length === 0) tokens.update(changed);
+  if (run.wrapped.length === 0) run.claimTokens.update(changed);
   return changed;
 }
 

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import * as z from 'zod';
 import type { InputOf } from '../../../schemas/api/calls.ts';
 import { jobSchema } from '../../../schemas/builtin/job/state.ts';
-import { type Act, repeated, wholeNumber } from '../kit/define.ts';
+import { type Act, define, repeated, wholeNumber } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
 import { printFindings } from '../kit/present.ts';
@@ -30,28 +30,32 @@ async function validate(run: Invocation, name: string): Promise<void> {
   await printFindings(run, await run.reader.validateJob({ name }));
 }
 
+async function operate(
+  run: Invocation,
+  name: string,
+  op: InputOf<'operateOnJob'>['op'],
+  { token, ...args }: Record<string, unknown>,
+): Promise<void> {
+  const job = await operateOnJob(run, name, op, args, typeof token === 'string' ? token : undefined);
+  await printJob(run, job, { isBrief: op !== 'start' });
+}
+
+async function printSchema(run: Invocation): Promise<void> {
+  const json = z.toJSONSchema(jobSchema);
+  await run.print(json, () => JSON.stringify(json, null, 2));
+}
+
 export function addJobCommands(program: Command, act: Act): void {
-  const job = program
-    .commandsGroup('Work with agents:')
-    .command('job')
-    .description('run work that must survive its runs, with its state in reports/NAME/STATE.md');
-  const named = (name: string, summary: string): Command => job.command(name).description(summary).argument('<name>');
+  program.commandsGroup('Work with agents:');
+  const job = define(program, 'job', 'run work that must survive its runs, with its state in reports/NAME/STATE.md');
+  const named = (name: string, summary: string): Command => define(job, `${name} <name>`, summary);
   const held = (name: string, summary: string): Command =>
     named(name, summary).option('--token <token>', "the run's token, if this work tree did not start it");
-  const operate = async (
-    run: Invocation,
-    name: string,
-    op: InputOf<'operateOnJob'>['op'],
-    args: Record<string, unknown>,
-    token?: unknown,
-  ): Promise<void> =>
-    printJob(run, await operateOnJob(run, name, op, args, typeof token === 'string' ? token : undefined), {
-      isBrief: op !== 'start',
-    });
+
   /** For commands whose options are their operation's arguments, after any counters. */
   const counting = (op: 'step' | 'finish' | 'fail'): ReturnType<typeof act<[string, string[], JobOptions]>> =>
-    act((run, name: string, pairs: string[], { token, decision, ...rest }: JobOptions) =>
-      operate(run, name, op, { ...rest, decisions: decision, counters: countersIn(pairs) }, token),
+    act((run, name: string, pairs: string[], { decision, ...rest }: JobOptions) =>
+      operate(run, name, op, { ...rest, decisions: decision, counters: countersIn(pairs) }),
     );
   const starting = (command: Command): Command =>
     command
@@ -92,8 +96,8 @@ export function addJobCommands(program: Command, act: Act): void {
     .option('--remaining <text>', 'may be repeated', repeated)
     .option('--artefact <path>', 'may be repeated', repeated)
     .action(
-      act((run, name: string, { token, artefact, ...rest }: JobOptions) =>
-        operate(run, name, 'checkpoint', { ...rest, artefacts: artefact }, token),
+      act((run, name: string, { artefact, ...rest }: JobOptions) =>
+        operate(run, name, 'checkpoint', { ...rest, artefacts: artefact }),
       ),
     );
   named('lesson', 'add to Lessons Learned')
@@ -137,13 +141,6 @@ export function addJobCommands(program: Command, act: Act): void {
     act(async (run, name: string) => printJob(run, await run.reader.getJob({ name }))),
   );
   named('validate', "check a job's STATE.md; writes nothing").action(act(validate));
-  paged(job.command('list').description('list the jobs')).action(act(list));
-  job
-    .command('schema')
-    .description("print the JSON Schema of a job's state")
-    .action(
-      act(async (run) =>
-        run.print(z.toJSONSchema(jobSchema), () => JSON.stringify(z.toJSONSchema(jobSchema), null, 2)),
-      ),
-    );
+  paged(define(job, 'list', 'list the jobs')).action(act(list));
+  define(job, 'schema', "print the JSON Schema of a job's state").action(act(printSchema));
 }

@@ -7,7 +7,7 @@ import { formatBytes, limits } from '../../../schemas/model/limits.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, listOf, oneLine } from '../../../schemas/model/text.ts';
-import type { Act } from '../kit/define.ts';
+import { type Act, define } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
 import { printFindings } from '../kit/present.ts';
@@ -106,34 +106,22 @@ async function reindex(run: Invocation): Promise<void> {
 export function addKnowledgeCommands(program: Command, act: Act): void {
   program.commandsGroup('Work with notes:');
   paged(
-    program
-      .command('search')
-      .description('search the notes, in any language')
-      .argument('[text...]', 'words and "phrases"; word* is a prefix'),
+    define(program, 'search', 'search the notes, in any language').argument(
+      '[text...]',
+      'words and "phrases"; word* is a prefix',
+    ),
   )
     .addOption(new Option('--layer <layer>', 'only in this layer').choices(searchLayers))
     .option('--tag <tag>', 'only with this tag, or one below it')
     .option('--path <path>', 'only in this folder, or matching this pattern')
     .option('--status <state>', 'only in this state')
     .action(act(search));
-  program
-    .command('links')
-    .description('show what a file links to, and what links to it')
-    .argument('<path>')
-    .action(act(links));
-  program.command('lint').description('find broken links, orphans, and pages behind their sources').action(act(lint));
-  program
-    .command('mv')
-    .description('move a file or folder, and rewrite the links')
-    .argument('<from>')
-    .argument('<to>')
-    .action(act(move));
-  program
-    .command('ingest')
-    .description('put Markdown, text, saved pages or attachments into the raw layer')
-    .argument('<file...>')
+  define(program, 'links <path>', 'show what a file links to, and what links to it').action(act(links));
+  define(program, 'lint', 'find broken links, orphans, and pages behind their sources').action(act(lint));
+  define(program, 'mv <from> <to>', 'move a file or folder, and rewrite the links').action(act(move));
+  define(program, 'ingest <file...>', 'put Markdown, text, saved pages or attachments into the raw layer')
     .option('--source <url>', 'where it came from')
     .option('--charset <name>', 'the encoding of a file that declares none, or a wrong one')
     .action(act(ingest));
-  program.command('reindex').description('build the index and the catalog afresh').action(act(reindex));
+  define(program, 'reindex', 'build the index and the catalog afresh').action(act(reindex));
 }

@@ -2,7 +2,6 @@ import type { ProjectedRecord } from '../../../schemas/api/record-file-calls.ts'
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { needsToken } from '../../../schemas/rules/claims.ts';
-import { ClaimTokens } from '../kit/claim-tokens.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { awaitMainTree } from '../kit/main-tree.ts';
 import { recordLine } from '../kit/present.ts';
@@ -27,7 +26,6 @@ export async function runOperation(
   options: OperationOptions,
 ): Promise<ProjectedRecord> {
   const { folder } = run;
-  const tokens = new ClaimTokens(run.place.treeDir, run.actor);
   let { token } = options;
   let takes = op === 'claim';
   if (!['claim', 'set', ledgerOps.takeover].includes(op)) {
@@ -37,10 +35,10 @@ export async function runOperation(
     ]);
     const type = record && typeNamed(rules, record.type);
     takes = type?.operations.get(op)?.claim === 'take';
-    if (record && type && needsToken(type, record, op)) token ??= tokens.for(record);
+    if (record && type && needsToken(type, record, op)) token ??= run.claimTokens.for(record);
   }
   const args = takes ? { ...given, lease: given.lease ?? run.defaultLease } : given;
   const record = await run.client.operateOnFile({ id: ref, folder, op, args, token, if_rev: options.ifRev });
-  tokens.update(record);
+  run.claimTokens.update(record);
   return record;
 }

@@ -1,12 +1,16 @@
 import type * as z from 'zod';
 import type { calls } from '../../../schemas/api/calls.ts';
 import type { Change } from '../../../schemas/api/proposal-calls.ts';
-import { type Proposal, proposalFieldsSchema, proposalType } from '../../../schemas/builtin/proposal/shapes.ts';
+import {
+  changeTo,
+  type Proposal,
+  proposalFieldsSchema,
+  proposalType,
+} from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { oneLine, quoted } from '../../../schemas/model/text.ts';
 import { parseRequest } from '../../../schemas/rules/request.ts';
-import { ClaimTokens } from '../kit/claim-tokens.ts';
 import { readInput, readJsonList } from '../kit/input.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, printPage } from '../kit/pages.ts';
@@ -50,12 +54,7 @@ async function staged(
     const { op, args } = parseRequest(rest);
     const id = inQuotes ?? bare;
     const record = await run.client.resolve({ ref: id, folder }).catch(() => undefined);
-    ops.push({
-      id,
-      op,
-      args,
-      token: record?.claim ? new ClaimTokens(run.place.treeDir, run.actor).for(record) : undefined,
-    });
+    ops.push({ id, op, args, token: record?.claim ? run.claimTokens.for(record) : undefined });
   }
   return { changes, ops, folder, base: options.base, lanes: options.lane, check: options.check };
 }
@@ -67,25 +66,13 @@ function diffLines({ files, ops }: Proposal): string[] {
     const text = safe(line.replaceAll('\t', '    '));
     return colour ? paint(colour, text) : text;
   };
+  const fileLines = (file: Proposal['files'][number]): string[] => {
+    const [kind, names] = changeTo(file);
+    const heading = paint('bold', safe(oneLine(`${kind} ${names.join(' to ')}`)));
+    return ['', heading, ...(file.diff === '' ? [] : file.diff.split('\n').map(painted))];
+  };
   return [
-    ...files.flatMap(({ from, path, diff }) => [
-      '',
-      paint(
-        'bold',
-        safe(
-          oneLine(
-            from === null
-              ? `new ${path}`
-              : path === null
-                ? `delete ${from}`
-                : from === path
-                  ? `change ${path}`
-                  : `move ${from} to ${path}`,
-          ),
-        ),
-      ),
-      ...(diff === '' ? [] : diff.split('\n').map(painted)),
-    ]),
+    ...files.flatMap(fileLines),
     ...(ops.length > 0 ? [''] : []),
     ...ops.map(({ id, op, args }) =>
       paint('bold', safe(`${op} ${id}${Object.keys(args).length > 0 ? ` ${JSON.stringify(args)}` : ''}`)),

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type Act, lazily, repeated, wholeNumber } from '../kit/define.ts';
+import { type Act, define, lazily, repeated, wholeNumber } from '../kit/define.ts';
 import { paged } from '../kit/pages.ts';
 
 function staging(command: Command): Command {
@@ -19,15 +19,11 @@ export function addProposalCommands(program: Command, act: Act): void {
   const why = ['--rationale <text>', 'why; sealed until the verdict'] as const;
   const reason = ['--reason <text>', 'for the maker and the audit trail'] as const;
   staging(
-    program
-      .command('propose')
-      .description('stage changes for someone else to check and accept')
-      .argument('<goal>')
-      .requiredOption(...why),
+    define(program, 'propose <goal>', 'stage changes for someone else to check and accept').requiredOption(...why),
   ).action(to('propose'));
-  const group = program.command('proposal').description('see, amend, check and decide proposals');
-  const one = (name: string, summary: string): Command => group.command(name).description(summary).argument('<id>');
-  paged(group.command('list').description('list the proposals'))
+  const group = define(program, 'proposal', 'see, amend, check and decide proposals');
+  const one = (name: string, summary: string): Command => define(group, `${name} <id>`, summary);
+  paged(define(group, 'list', 'list the proposals'))
     .option('--status <state>', 'open, accepted, rejected or dropped', 'open')
     .action(to('list'));
   one('show', 'its goal, diff and check results').action(to('show'));

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
-import { type Act, repeated } from '../kit/define.ts';
+import { type Act, define, lazily, repeated } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
 import { eventTable, recordDetails, recordTable } from '../kit/present.ts';
@@ -32,6 +32,11 @@ async function list(run: Invocation, type: string | undefined, options: ListOpti
   await printPage(run, page, none, recordTable);
 }
 
+async function show(run: Invocation, ref: string): Promise<void> {
+  const record = await recordNamed(run, ref);
+  await run.print(record, () => recordDetails(record));
+}
+
 async function log(
   run: Invocation,
   ref: string | undefined,
@@ -48,40 +53,19 @@ async function log(
 
 export function addReadingCommands(program: Command, act: Act): void {
   program.commandsGroup('Read records:');
-  paged(program.command('list').description('list records, oldest first').argument('[type]'))
+  paged(define(program, 'list [type]', 'list records, oldest first'))
     .option('--status <state>', 'only those in this state')
     .option('--owner <actor>', 'only those that this actor holds')
     .option('--ready', 'only those that can be claimed, in queue order')
     .option('--archived', 'the archived ones')
     .action(act(list));
-  program
-    .command('show')
-    .description('show one record')
-    .argument('<ref>')
-    .action(
-      act(async (run, ref: string) => {
-        const record = await recordNamed(run, ref);
-        await run.print(record, () => recordDetails(record));
-      }),
-    );
-  paged(
-    program
-      .command('log')
-      .description('show the audit trail: its end, or with --json from its start')
-      .argument('[ref]'),
-  )
+  define(program, 'show <ref>', 'show one record').action(act(show));
+  paged(define(program, 'log [ref]', 'show the audit trail: its end, or with --json from its start'))
     .option('--refused', 'only what was refused')
     .action(act(log));
-  program
-    .command('query')
-    .description("run read-only SQL over records, events and each type's view")
-    .argument('<sql>')
+  define(program, 'query <sql>', "run read-only SQL over records, events and each type's view")
     .argument('[values...]', 'one for each ? in it')
     .option('--param <name=value>', 'for :name in it; may be repeated', repeated)
     .option('--csv', 'print CSV')
-    .action(
-      act(async (run, sql: string, values: string[], options: { param?: string[]; csv?: boolean }) =>
-        (await import('./query.ts')).query(run, sql, values, options),
-      ),
-    );
+    .action(lazily(act, () => import('./query.ts'))('query'));
 }

@@ -1,33 +1,30 @@
 import type { Command } from 'commander';
-import { type Act, parsePairs, repeated, wholeNumber } from '../kit/define.ts';
+import { type Act, define, parsePairs, repeated, wholeNumber } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { claim } from './claim.ts';
 import { type OperationOptions, printChanged, runOperation } from './operation.ts';
 
+/** Options that are not about the call itself are arguments of the operation, as the pairs are. */
 async function operate(
   run: Invocation,
   ref: string,
   op: string,
-  args: Record<string, unknown>,
+  pairs: string[],
   options: OperationOptions,
 ): Promise<void> {
-  await printChanged(run, await runOperation(run, ref, op, args, options));
+  const { token, ifRev, ...args } = options;
+  await printChanged(run, await runOperation(run, ref, op, { ...parsePairs(pairs), ...args }, { token, ifRev }));
 }
 
 export function addRecordCommands(program: Command, act: Act): void {
   const onRecord = (name: string, summary: string): Command =>
-    program.command(name).description(summary).argument('<ref>', "a record's id or its prefix, its file, or its key");
+    define(program, name, summary).argument('<ref>', "a record's id or its prefix, its file, or its key");
   const held = (name: string, summary: string): Command =>
     onRecord(name, summary).option('--token <token>', "the claim's token, if this work tree did not take it");
   const ifRev = ['--if-rev <n>', 'only if the record is still at this revision', wholeNumber(1)] as const;
 
   program.commandsGroup('Change records:');
-  program
-    .command('new')
-    .description('make a record and its file')
-    .argument('<type>')
-    .argument('<title>')
-    .argument('[key=value...]')
+  define(program, 'new <type> <title> [key=value...]', 'make a record and its file')
     .option('--body <text>', "the file's text")
     .action(
       act(async (run, type: string, title: string, pairs: string[], { body }: { body?: string }) => {
@@ -39,22 +36,14 @@ export function addRecordCommands(program: Command, act: Act): void {
     .argument('<key=value...>', 'a list is a,b; an empty value clears the field')
     .option(...ifRev)
     .action(
-      act((run, ref: string, pairs: string[], options: OperationOptions) =>
-        operate(run, ref, 'set', parsePairs(pairs), options),
-      ),
+      act((run, ref: string, pairs: string[], options: OperationOptions) => operate(run, ref, 'set', pairs, options)),
     );
   held('do', "run any of a type's operations")
     .argument('<op>')
     .argument('[key=value...]')
     .option(...ifRev)
-    .action(
-      act((run, ref: string, op: string, pairs: string[], options: OperationOptions) =>
-        operate(run, ref, op, parsePairs(pairs), options),
-      ),
-    );
-  program
-    .command('claim')
-    .description('take a record, or the next ready one')
+    .action(act(operate));
+  define(program, 'claim', 'take a record, or the next ready one')
     .usage('[options] [ref] [-- command...]')
     .argument(
       '[ref...]',
@@ -66,22 +55,14 @@ export function addRecordCommands(program: Command, act: Act): void {
     .option('--takeover', 'get a new token for a claim that is already yours')
     .action(act(claim));
   const plain = (op: string): ReturnType<typeof act<[string, OperationOptions]>> =>
-    act((run, ref: string, options: OperationOptions) => operate(run, ref, op, {}, options));
+    act((run, ref: string, options: OperationOptions) => operate(run, ref, op, [], options));
   held('heartbeat', 'renew the lease of a claim').action(plain('heartbeat'));
   held('complete', 'finish a claimed record')
     .option('--evidence <proof>', 'a file, commit or record that exists, or a URL; may be repeated', repeated)
-    .action(
-      act((run, ref: string, options: OperationOptions & { evidence?: string[] }) =>
-        operate(run, ref, 'complete', { evidence: options.evidence }, options),
-      ),
-    );
+    .action(plain('complete'));
   held('fail', 'give up on a claimed record')
     .requiredOption('--reason <text>', 'what went wrong')
-    .action(
-      act((run, ref: string, options: OperationOptions & { reason: string }) =>
-        operate(run, ref, 'fail', { reason: options.reason }, options),
-      ),
-    );
+    .action(plain('fail'));
   held('release', 'hand a claimed record back').action(plain('release'));
   held('archive', 'retire a record; its file may then be deleted').action(plain('archive'));
 }

@@ -51,7 +51,7 @@ function welcome(
   ].join('\n');
 }
 
-export async function runStart(outer: Invocation, dir: string | undefined, port: number | undefined): Promise<void> {
+export async function runStart(outer: Invocation, dir: string | undefined, { port }: { port?: number }): Promise<void> {
   const folder = resolve(outer.cwd, dir ?? '.');
   // An empty folder inside a workspace is part of that one, unless it was named.
   const isNew =

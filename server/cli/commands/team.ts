@@ -1,13 +1,11 @@
 import { type Command, Option } from 'commander';
 import { roleSchema } from '../../../schemas/model/caller.ts';
-import { type Act, lazily, repeated, wholeNumber } from '../kit/define.ts';
+import { type Act, define, lazily, repeated, wholeNumber } from '../kit/define.ts';
 
 export function addTeamCommands(program: Command, act: Act): void {
   const to = lazily(act, () => import('./team-handlers.ts'));
   program.commandsGroup('Share one ledger:');
-  program
-    .command('serve')
-    .description("run the ledger alone: this workspace's, or the one in GRADLINE_STATE_DIR")
+  define(program, 'serve', "run the ledger alone: this workspace's, or the one in GRADLINE_STATE_DIR")
     .option('--port <n>', 'by default 4728; 0 picks a free one', wholeNumber(0, 65_535))
     .option('--host <address>', 'by default 127.0.0.1')
     .addOption(new Option('--database <url>', 'keep the ledger in PostgreSQL from now on').env('GRADLINE_DATABASE'))
@@ -17,24 +15,21 @@ export function addTeamCommands(program: Command, act: Act): void {
     .option('--allow-http', 'plain HTTP beyond loopback, as behind a proxy')
     .option('--log-requests', 'log every request, not only failures')
     .action(to('serve'));
-  program
-    .command('connect')
-    .description(
-      "use a server's ledger, with the token in GRADLINE_TOKEN; this clone's moves to a server that has none",
-    )
+  define(
+    program,
+    'connect',
+    "use a server's ledger, with the token in GRADLINE_TOKEN; this clone's moves to a server that has none",
+  )
     .argument('<url...>', 'several are tried in turn')
     .option('--ca <file>', 'a certificate to trust')
     .option('--allow-http', 'plain HTTP beyond loopback')
     .option('--setup-git', 'also do what `setup git --pull` does')
     .action(to('connect'));
-  const token = program.command('token').description('issue and revoke named tokens (maintainer)');
-  token
-    .command('create')
-    .description('issue a token, which is shown this once')
-    .argument('<name>')
+  const token = define(program, 'token', 'issue and revoke named tokens (maintainer)');
+  define(token, 'create <name>', 'issue a token, which is shown this once')
     .addOption(new Option('--role <role>').choices(roleSchema.options).default('worker'))
     .option('--expires <duration>', 'such as 90d')
     .action(to('createToken'));
-  token.command('list').description('list the tokens').action(to('listTokens'));
-  token.command('revoke').description('end a token at once').argument('<name>').action(to('revokeToken'));
+  define(token, 'list', 'list the tokens').action(to('listTokens'));
+  define(token, 'revoke <name>', 'end a token at once').action(to('revokeToken'));
 }

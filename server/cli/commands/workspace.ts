@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { countOf } from '../../../schemas/model/text.ts';
-import { type Act, wholeNumber } from '../kit/define.ts';
+import { type Act, define, lazily, wholeNumber } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { noticeLine, printFindings } from '../kit/present.ts';
 import { table } from '../kit/terminal.ts';
@@ -35,31 +35,19 @@ async function check(run: Invocation, { staged = false }): Promise<void> {
 
 export function addWorkspaceCommands(program: Command, act: Act): void {
   program.commandsGroup('Run a workspace:');
-  program
-    .command('init')
-    .description('make a folder a workspace; no existing file is changed')
-    .argument('[dir]')
-    .action(act(async (run, dir: string | undefined) => (await import('./init.ts')).init(run, dir)));
-  program
-    .command('start')
-    .description('watch the workspace, and serve its API and dashboard, until Ctrl-C')
+  define(program, 'init [dir]', 'make a folder a workspace; no existing file is changed').action(
+    lazily(act, () => import('./init.ts'))('init'),
+  );
+  define(program, 'start', 'watch the workspace, and serve its API and dashboard, until Ctrl-C')
     .argument('[dir]', 'made a workspace first if it is missing or empty')
     .option('--port <n>', 'the port on 127.0.0.1; 0 picks a free one', wholeNumber(0, 65_535))
-    .action(
-      act(async (run, dir: string | undefined, options: { port?: number }) =>
-        (await import('./start.ts')).runStart(run, dir, options.port),
-      ),
-    );
-  program
-    .command('sync')
-    .description('one pass of the watcher, commit included')
+    .action(lazily(act, () => import('./start.ts'))('runStart'));
+  define(program, 'sync', 'one pass of the watcher, commit included')
     .option('--commit', 'commit to the branch, whatever the Git mode')
     .option('--accept-deletions', 'go on although most files have vanished')
     .action(act(sync));
-  program.command('status').description('show where the ledger is, and what needs attention').action(act(status));
-  program
-    .command('check')
-    .description('find direct edits and invalid files; writes nothing')
+  define(program, 'status', 'show where the ledger is, and what needs attention').action(act(status));
+  define(program, 'check', 'find direct edits and invalid files; writes nothing')
     .option('--staged', 'look at what is about to be committed')
     .action(act(check));
 }

@@ -1,4 +1,4 @@
-import { InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { quoted } from '../../../schemas/model/text.ts';
 import { collectArgs } from '../../../schemas/rules/request.ts';
@@ -8,6 +8,11 @@ import type { Invocation } from './invocation.ts';
 export type Act = <Args extends unknown[]>(
   handler: (run: Invocation, ...args: Args) => Promise<void>,
 ) => (...args: Args) => Promise<void>;
+
+/** Adds a command. `usage` is its name and those of its arguments that need no help: `mv <from> <to>`. */
+export function define(parent: Command, usage: string, summary: string): Command {
+  return parent.command(usage).description(summary);
+}
 
 export function wholeNumber(min: number, max: number = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {
@@ -40,10 +45,12 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 
 type Handler = (run: Invocation, ...args: never[]) => Promise<void>;
 
+type HandlerName<Module> = { [Name in keyof Module]: Module[Name] extends Handler ? Name : never }[keyof Module];
+
 /** Makes actions of a module's handlers. The module is loaded only when one of them runs. */
-export function lazily<Handlers extends Record<keyof Handlers, Handler>>(
+export function lazily<Module>(
   act: Act,
-  load: () => Promise<Handlers>,
-): (name: keyof Handlers) => (...args: unknown[]) => Promise<void> {
-  return (name) => act(async (run, ...args: unknown[]) => (await load())[name](run, ...(args as never[])));
+  load: () => Promise<Module>,
+): (name: HandlerName<Module>) => (...args: unknown[]) => Promise<void> {
+  return (name) => act(async (run, ...args: unknown[]) => ((await load())[name] as Handler)(run, ...(args as never[])));
 }

@@ -11,6 +11,7 @@ import { findHome, findPlace, type Home, type Place } from '../../../watcher/pla
 import { toWorkspacePath } from '../../../watcher/tree/paths.ts';
 import { tokenPrefix } from '../../ledger/tokens.ts';
 import { type Connection, localClient, open } from '../../runtime/open.ts';
+import { ClaimTokens } from './claim-tokens.ts';
 import { forTerminal, paint, reportProgress } from './terminal.ts';
 
 export interface GlobalOptions {
@@ -82,6 +83,10 @@ export class Invocation {
     // An issued token acts under its own name, whatever Git's is.
     const isPerson = this.actor === this.gitName && !process.env.GRADLINE_TOKEN?.startsWith(tokenPrefix);
     return isPerson && this.wrapped.length === 0 ? 'none' : undefined;
+  }
+
+  get claimTokens(): ClaimTokens {
+    return new ClaimTokens(this.place.treeDir, this.actor);
   }
 
   private clientOn(transport: Transport, actor: string | undefined): Client {

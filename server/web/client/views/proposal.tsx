@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Proposal } from '../../../../schemas/builtin/proposal/shapes.ts';
+import { changeTo, type Proposal } from '../../../../schemas/builtin/proposal/shapes.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { api } from '../data/session.ts';
 import { workspace } from '../data/store.ts';
@@ -10,20 +10,14 @@ import { Ago, Failure, langOf, Message, RecordLink } from '../parts/text.tsx';
 const lineClasses: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'dim' };
 const openLines = 60;
 
-function FileDiff({ file: { from, path, diff } }: { file: Proposal['files'][number] }): JSX.Element {
+function FileDiff({ file }: { file: Proposal['files'][number] }): JSX.Element {
+  const { diff } = file;
   const lines = diff === '' ? [] : diff.split('\n');
-  const [kind, name] =
-    from === null
-      ? ['new', path]
-      : path === null
-        ? ['delete', from]
-        : from === path
-          ? ['change', path]
-          : ['move', `${from} → ${path}`];
+  const [kind, names] = changeTo(file);
   return (
     <details class="diff" open={lines.length <= openLines}>
       <summary>
-        <span class="dim">{kind}</span> {name}
+        <span class="dim">{kind}</span> {names.join(' → ')}
       </summary>
       {lines.length > 0 && (
         <pre lang={langOf(diff)}>
