@@ -5,41 +5,36 @@ import { runGit } from './program.ts';
 import type { Checkout } from './repository.ts';
 import { snapshotRef } from './snapshot-ref.ts';
 
+/** Runs `git log`. Each commit has the parts that `formats` ask for, and then the cells that list its files. */
+export async function readLog(
+  cwd: string,
+  formats: readonly string[],
+  args: readonly string[],
+): Promise<{ parts: string[]; cells: string[] }[]> {
+  const log = ['-c', 'diff.relative=false', 'log', '--no-show-signature', '-z', `--format=%x01${formats.join('%x00')}`];
+  const commits = `\0${await runGit(cwd, [...log, ...args])}`.split('\0\u0001').slice(1);
+  return commits
+    .map((commit) => commit.split('\0'))
+    .map((cells) => ({ parts: cells.slice(0, formats.length), cells: cells.slice(formats.length) }));
+}
+
 /** The commits that changed a file, newest first, with the path that it had in each. */
 export async function fileLog(
   place: Checkout,
   path: string,
   { tips = ['HEAD', snapshotRef(place)], count = -1 } = {},
 ): Promise<Version[]> {
-  const logs = await Promise.all(
-    tips.map(async (ref) => {
-      const tip = await tipOf(place.root, ref);
-      if (!tip) return [];
-      const args = [
-        'log',
-        '--follow',
-        '--no-show-signature',
-        '-z',
-        '--name-only',
-        '--format=%x01%H%x00%aI%x00%an%x00%s',
-        `--max-count=${count}`,
-      ];
-      const output = await runGit(place.root, ['-c', 'diff.relative=false', ...args, tip, '--', path]);
-      return `\0${output}`
-        .split('\0\u0001')
-        .slice(1)
-        .map((entry): Version => {
-          const [commit = '', at = '', author = '', subject = '', name = ''] = entry.split('\0');
-          return {
-            commit,
-            at: new Date(at).toISOString(),
-            author,
-            subject,
-            path: name.slice(1 + place.prefix.length) || path,
-          };
-        });
-    }),
-  );
+  const versionsOn = async (ref: string): Promise<Version[]> => {
+    const tip = await tipOf(place.root, ref);
+    if (!tip) return [];
+    const args = ['--follow', '--name-only', `--max-count=${count}`, tip, '--', path];
+    const commits = await readLog(place.root, ['%H', '%aI', '%an', '%s'], args);
+    return commits.map(({ parts: [commit = '', at = '', author = '', subject = ''], cells: [name = ''] }) => {
+      const former = name.slice(1 + place.prefix.length);
+      return { commit, at: new Date(at).toISOString(), author, subject, path: former || path };
+    });
+  };
+  const logs = await Promise.all(tips.map(versionsOn));
   const [first = [], second = []] = logs;
   if (first.length === 0 || second.length === 0) return logs.flat();
   return [...new Map([...second, ...first].map((version) => [version.commit, version])).values()].sort((a, b) =>
@@ -67,25 +62,12 @@ export function* filesIn(cells: readonly string[], renamed: Map<string, string>)
  * the rewriting of links that comes with `gradline mv`.
  */
 export async function changeOrder({ root }: Checkout, tip: string): Promise<Map<string, number>> {
-  const args = [
-    'log',
-    '--no-show-signature',
-    '--date-order',
-    '-z',
-    '--name-status',
-    '-M',
-    '--relative',
-    `--format=%x01%(trailers:key=${kindTrailer},valueonly,separator=%x2C)%x02%cn %s`,
-    tip,
-    '--',
-    '.',
-  ];
+  const formats = [`%(trailers:key=${kindTrailer},valueonly,separator=%x2C)`, '%cn %s'];
+  const commits = await readLog(root, formats, ['--date-order', '--name-status', '-M', '--relative', tip, '--', '.']);
   const order = new Map<string, number>();
   const renamed = new Map<string, string>();
-  const commits = `\0${await runGit(root, args)}`.split('\0\u0001').slice(1);
-  for (const [age, commit] of commits.entries()) {
-    const [header = '', ...cells] = commit.split('\0');
-    const [kind, byline = ''] = header.split('\u0002');
+  for (const [age, { parts, cells }] of commits.entries()) {
+    const [kind, byline = ''] = parts;
     // Release 0.1.0 wrote no trailer. An operation named `move` gives the same subject, but takes no file away.
     const isMove =
       kind === 'move' || (byline.startsWith('gradline Move ') && cells.some((cell) => /^\s*(R\d+|D)$/.test(cell)));

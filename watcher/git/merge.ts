@@ -52,25 +52,10 @@ function areAllAdditions(merged: string): boolean {
 /** Merges two versions of a record's file: the newest revision, and both sides' prose. Says whether that was clean. */
 export async function mergeRecordFile(cwd: string, files: MergeFiles, rules: Rules): Promise<boolean> {
   const isRecord = alignGoverned(files, rules);
+  const sides = ['ours', 'base', 'theirs'] as const;
+  const labelled = [...sides.flatMap((side) => ['-L', side]), ...sides.map((side) => files[side])];
   const merge = (...options: string[]): Promise<Buffer> =>
-    runGit(
-      cwd,
-      [
-        'merge-file',
-        '-p',
-        '-L',
-        'ours',
-        '-L',
-        'base',
-        '-L',
-        'theirs',
-        ...options,
-        files.ours,
-        files.base,
-        files.theirs,
-      ],
-      { accept: conflictCounts },
-    );
+    runGit(cwd, ['merge-file', '-p', ...options, ...labelled], { accept: conflictCounts });
   const marked = await merge('--diff3', `--marker-size=${markerSize}`);
   const hasConflicts = marked.includes('<'.repeat(markerSize));
   const isClean = !hasConflicts || (isRecord && areAllAdditions(marked.toString()));

@@ -6,7 +6,7 @@ import { linkIfAbsent, syncFolder, tempNamePattern, withTempFile, writeDurably }
 import { readTextIfExists } from '../system/read.ts';
 import { reflogMark, rewritingCommand, runningCommands } from './activity.ts';
 import { headEntries, indexEntries, pathspecs, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
-import { runGit } from './program.ts';
+import { type GitOptions, runGit } from './program.ts';
 import { currentBranch, type Repository, signatureOf } from './repository.ts';
 
 const intentSchema = z.object({
@@ -28,7 +28,6 @@ export interface Publication extends Pick<Intent, 'ref' | 'parent' | 'commit' | 
 }
 
 const noObject = '0'.repeat(40);
-const durable = ['-c', 'core.fsync=index,reference'];
 const copyPrefix = 'index.gradline-';
 
 /**
@@ -50,12 +49,15 @@ export class Publisher {
     this.lock = `${this.index}.lock`;
   }
 
+  /** Runs a command that writes, and has Git sync what it wrote. */
+  private write(args: readonly string[], options?: GitOptions): Promise<Buffer> {
+    return runGit(this.repository.workTree, ['-c', 'core.fsync=index,reference', ...args], options);
+  }
+
   /** Compare and swap. False if the ref is no longer at `parent`. */
   async moveRef({ ref, parent, commit, subject }: Omit<Publication, 'changes' | 'indexSignature'>): Promise<boolean> {
-    const { workTree } = this.repository;
     try {
-      await runGit(workTree, [
-        ...durable,
+      await this.write([
         'update-ref',
         '--create-reflog',
         '-m',
@@ -66,7 +68,7 @@ export class Publisher {
       ]);
       return true;
     } catch (error) {
-      const tip = await tipOf(workTree, ref);
+      const tip = await tipOf(this.repository.workTree, ref);
       if (tip === parent) throw error;
       return tip === commit;
     }
@@ -132,18 +134,11 @@ export class Publisher {
       const input = [...entries]
         .map(([path, entry]) => `${entry?.mode ?? 0} ${entry?.oid ?? noObject}\t${path}\0`)
         .join('');
-      await runGit(this.repository.workTree, [...durable, 'update-index', '-z', '--index-info'], {
-        input,
-        env: { GIT_INDEX_FILE: copy },
-      });
+      const env = { GIT_INDEX_FILE: copy };
+      await this.write(['update-index', '-z', '--index-info'], { input, env });
       // Entries made that way have no file times, and some Git commands take such a file for a changed one.
       const written = [...entries].filter(([, entry]) => entry).map(([path]) => path);
-      const refresh = written.length > 0 ? ['add', '--refresh', ...pathspecs(written)] : undefined;
-      if (refresh)
-        await runGit(this.repository.workTree, [...durable, ...refresh], {
-          env: { GIT_INDEX_FILE: copy },
-          accept: [1, 128],
-        });
+      if (written.length > 0) await this.write(['add', '--refresh', ...pathspecs(written)], { env, accept: [1, 128] });
       renameSync(copy, this.index);
       syncFolder(this.repository.gitDir);
     } finally {

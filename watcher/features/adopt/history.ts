@@ -2,8 +2,7 @@ import { chunksOf } from '../../../schemas/model/collections.ts';
 import { foldCase, foldWord } from '../../../schemas/model/text.ts';
 import { readableDocument } from '../../formats/formats.ts';
 import { readObjects, tipOf } from '../../git/entries.ts';
-import { filesIn } from '../../git/log.ts';
-import { runGit } from '../../git/program.ts';
+import { filesIn, readLog } from '../../git/log.ts';
 import { wordsUnder } from './specimens.ts';
 
 const maxCommits = 5000;
@@ -31,26 +30,12 @@ export interface History {
 export async function readHistory(folder: string): Promise<History> {
   const history: History = { commits: 0, creators: new Map(), changes: [] };
   if (!(await tipOf(folder, 'HEAD'))) return history;
-  const format = '--format=%x01%aN%x02%(trailers:key=Co-authored-by,valueonly,separator=%x02)';
-  const log = await runGit(folder, [
-    'log',
-    `-${maxCommits}`,
-    '--no-merges',
-    '--no-show-signature',
-    '--raw',
-    '-z',
-    '-M',
-    '--no-abbrev',
-    '--relative',
-    format,
-    '--',
-    '.',
-  ]);
+  const args = [`-${maxCommits}`, '--no-merges', '--raw', '-M', '--no-abbrev', '--relative', '--', '.'];
+  const commits = await readLog(folder, ['%aN%x02%(trailers:key=Co-authored-by,valueonly,separator=%x02)'], args);
   const edits: { path: string; oids: string[]; authors: string[] }[] = [];
   const renamed = new Map<string, string>();
-  for (const commit of log.toString().split('\u0001').slice(1)) {
-    const [head = '', ...cells] = commit.split('\0');
-    const authors = head
+  for (const { parts, cells } of commits) {
+    const authors = String(parts[0])
       .split('\u0002')
       .map((name) => name.replace(/<.*>/, '').trim())
       .filter(Boolean);
