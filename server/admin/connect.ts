@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { createClient } from '../../schemas/api/client.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
@@ -82,10 +82,7 @@ export async function connect(
       `${url} holds no ledger yet, and moving one in needs a maintainer.`,
       "Use a maintainer's token, such as the server's owner.token.",
     );
-  if (isVacant && !existsSync(place.ledgerPath)) {
-    mkdirSync(place.stateDir, { recursive: true, mode: 0o700 });
-    await createLedger(place);
-  }
+  if (isVacant && !existsSync(place.ledgerPath)) await createLedger(homeOf(place));
   // Handing over would take the ledger from under that server.
   if (instances.some((instance) => instance.startsWith(instancePrefix(place.stateDir))))
     throw new Problem('bad_request', `${url} serves this very clone's ledger.`, 'This clone needs no connecting.');

@@ -1,11 +1,11 @@
-import { chmodSync, existsSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, rmSync } from 'node:fs';
 import { attempt, Problem } from '../../schemas/model/problem.ts';
 import { asMaintainer, command, say } from '../../schemas/model/remedy.ts';
 import { listOf, shellWord } from '../../schemas/model/text.ts';
 import type { Rules } from '../../schemas/model/type.ts';
 import { readConfig } from '../../watcher/place/config.ts';
 import { openTree } from '../../watcher/place/open-tree.ts';
-import type { Place } from '../../watcher/place/place.ts';
+import type { Home, Place } from '../../watcher/place/place.ts';
 import { findStamps } from '../../watcher/place/stamps.ts';
 import { removeDatabase } from '../../watcher/system/database.ts';
 import { linkIfAbsent, syncFolder, tempPathIn } from '../../watcher/system/durable.ts';
@@ -30,6 +30,7 @@ export async function withDraftStore<T>(
   fill: (store: SqliteStore) => Promise<void>,
   use: (path: string) => Promise<T>,
 ): Promise<T> {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
   const path = tempPathIn(folder);
   try {
     const store = await SqliteStore.open(path, { create: true });
@@ -54,13 +55,13 @@ export function foundingRules(place: Place, { isRebuilding = false } = {}): Rule
   return { ...config.rules, checks: undefined };
 }
 
-/** Makes a workspace's SQLite ledger. */
-export async function createLedger(place: Place, options: { isRebuilding?: boolean } = {}): Promise<void> {
-  const rules = foundingRules(place, options);
-  await withDraftStore(
-    place.stateDir,
-    (store) => foundLedger(store, place.id, rules),
-    async (path) => linkIfAbsent(path, place.ledgerPath),
-  );
-  syncFolder(place.stateDir);
+/** Makes an SQLite ledger. With no workspace there are no rules to begin with, so it stays vacant until one connects. */
+export async function createLedger(
+  { place, stateDir, ledgerPath }: Home,
+  options: { isRebuilding?: boolean } = {},
+): Promise<void> {
+  const rules = place && foundingRules(place, options);
+  const found = async (store: SqliteStore): Promise<void> => place && rules && foundLedger(store, place.id, rules);
+  await withDraftStore(stateDir, found, async (path) => linkIfAbsent(path, ledgerPath));
+  syncFolder(stateDir);
 }

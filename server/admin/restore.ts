@@ -1,4 +1,4 @@
-import { createReadStream, existsSync, mkdirSync, renameSync, statSync } from 'node:fs';
+import { createReadStream, existsSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { builtinTypes, typeNamed } from '../../schemas/builtin/registry.ts';
@@ -142,7 +142,6 @@ export async function restore(home: Home, file: string, caller: Caller): Promise
       `${file} cannot be restored. ${cause}`,
       'Use another backup or export. Nothing was changed.',
     );
-  mkdirSync(home.stateDir, { recursive: true, mode: 0o700 });
   const replaced = existsSync(home.ledgerPath)
     ? await withStore(home.ledgerPath, (store) => store.read(highWaterOf)).catch(ifDamaged)
     : undefined;

@@ -18,11 +18,8 @@ export function httpTransport(url: string, ca?: string): Transport {
         reject(new Problem('unavailable', `${url} did not answer (${cause}).`, hint));
       };
       send(url, { ...options, path: base + path, ...(ca && { ca }) }, (response) => {
-        const chunks: Buffer[] = [];
-        response
-          .on('data', (chunk: Buffer) => chunks.push(chunk))
-          .on('end', () => resolve({ status: response.statusCode ?? 0, body: Buffer.concat(chunks).toString() }))
-          .on('error', fail);
+        const status = response.statusCode ?? 0;
+        response.toArray().then((chunks) => resolve({ status, body: Buffer.concat(chunks).toString() }), fail);
       })
         .on('error', fail)
         .end(body);

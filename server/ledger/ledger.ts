@@ -66,6 +66,11 @@ export class Ledger implements LedgerDoor {
     this.tokens = new IssuedTokens(parts);
   }
 
+  /** Also of a vacant store. */
+  head(): Promise<Head> {
+    return this.store.read((snapshot) => snapshot.head());
+  }
+
   /** Reads after ending the leases that are due, so that expiry needs no daemon. */
   private async read<T>(work: (snapshot: Snapshot, head: Head) => Promise<T>): Promise<T> {
     const expiresBy = this.parts.now().toISOString();

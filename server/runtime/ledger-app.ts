@@ -21,7 +21,7 @@ export class LedgerApp {
     this.gate = { tokens: localTokens(home.stateDir), ledger: this.open };
   }
 
-  readonly head = async (): Promise<Head> => (await this.open()).store.read((snapshot) => snapshot.head());
+  readonly head = async (): Promise<Head> => (await this.open()).head();
 
   build(parts: Pick<AppParts, 'allowedHosts' | 'closing' | 'extend'> = {}): Hono {
     let known = '';

@@ -1,9 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { mkdirSync } from 'node:fs';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { Phrase } from '../../schemas/model/remedy.ts';
 import { backupDirOf, type Home, type Place } from '../../watcher/place/place.ts';
-import { linkIfAbsent } from '../../watcher/system/durable.ts';
 import { backUpIfDue } from '../admin/backups.ts';
 import { Secret } from '../ledger/commands/secret.ts';
 import { Ledger } from '../ledger/ledger.ts';
@@ -70,12 +68,8 @@ export class LocalLedger {
     const source = this.sourceOf(database);
     const ledger = database === undefined ? await openSqlite(this.home) : await openPostgres(database);
     try {
-      requireOwn(
-        ledger.store.location,
-        (await ledger.store.read((snapshot) => snapshot.head())).workspace,
-        place,
-        'Give each workspace its own GRADLINE_STATE_DIR.',
-      );
+      const { workspace } = await ledger.head();
+      requireOwn(ledger.store.location, workspace, place, 'Give each workspace its own GRADLINE_STATE_DIR.');
     } catch (error) {
       await ledger.close();
       throw error;
@@ -86,18 +80,8 @@ export class LocalLedger {
 
   private async create(): Promise<void> {
     if (this.absence && Date.now() < this.absence.until) throw this.absence.problem;
-    const { stateDir, ledgerPath, place } = this.home;
-    mkdirSync(stateDir, { recursive: true, mode: 0o700 });
     try {
-      const { createLedger, withDraftStore } = await import('../admin/create.ts');
-      // With no workspace there are no rules to begin with, so the store stays vacant until one connects.
-      await (place
-        ? createLedger(place)
-        : withDraftStore(
-            stateDir,
-            async () => undefined,
-            async (path) => linkIfAbsent(path, ledgerPath),
-          ));
+      await (await import('../admin/create.ts')).createLedger(this.home);
     } catch (error) {
       if (error instanceof Problem && error.code === 'no_ledger')
         this.absence = { problem: error, until: Date.now() + absenceMs };
@@ -107,9 +91,8 @@ export class LocalLedger {
 
   /** Makes an automatic backup of an open SQLite ledger, if one is due. */
   async backUp(maxAgeMs?: number): Promise<void> {
-    const { store } = this.current?.ledger ?? {};
-    const head =
-      store instanceof SqliteStore ? await store.read((snapshot) => snapshot.head()).catch(() => undefined) : undefined;
+    const ledger = this.current?.ledger;
+    const head = ledger?.store instanceof SqliteStore ? await ledger.head().catch(() => undefined) : undefined;
     if (head?.workspace)
       await backUpIfDue({ ledgerPath: this.home.ledgerPath, backupDir: backupDirOf(head.workspace) }, head, maxAgeMs);
   }

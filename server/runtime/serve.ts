@@ -76,13 +76,12 @@ async function useDatabase(home: Home, database: string, log: Log): Promise<void
   const { store } = ledger;
   const { place } = home;
   try {
-    const health = (): Promise<{ workspace: string }> => store.read((snapshot) => snapshot.head());
-    const { workspace } = await health();
+    const { workspace } = await ledger.head();
     requireOwn(store.location, workspace, place, 'Give each workspace a database of its own.');
     if (place && workspace === '' && !existsSync(home.ledgerPath))
       await foundLedger(store, place.id, foundingRules(place));
     const destination = {
-      health,
+      health: () => ledger.head(),
       listEvents: (input: { after?: number; limit: number }) => ledger.listEvents(input, {}),
       uploadLedger: ledger.uploadLedger.bind(ledger),
     };

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Adoption, Remark } from '../../../schemas/api/adoption-calls.ts';
 import type { InputOf } from '../../../schemas/api/calls.ts';
@@ -88,8 +88,7 @@ async function prepare(run: Invocation, root: string): Promise<void> {
   if (!process.env.GRADLINE_TOKEN) requireRole(run.options.as ?? 'worker', 'maintainer', 'Adopting files');
   if (!findRoot(root)) await (await import('../../../watcher/init/init.ts')).initWorkspace(root);
   if (ledgerLocation(run.place)) return;
-  mkdirSync(run.place.stateDir, { recursive: true, mode: 0o700 });
-  await (await import('../../admin/create.ts')).createLedger(run.place, { isRebuilding: true });
+  await (await import('../../admin/create.ts')).createLedger(run.home, { isRebuilding: true });
 }
 
 export async function adopt(outer: Invocation, typed: string, options: AdoptOptions): Promise<void> {
