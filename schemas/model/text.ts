@@ -1,9 +1,6 @@
-/** Latin and the common Chinese characters have one form only, and normalising is slow. */
-const mayCompose = /[\u0300-\u4dff\ua000-\uffff]/;
-
 /** The form in which names and paths are compared. */
 export function foldCase(text: string): string {
-  return (mayCompose.test(text) ? text.normalize('NFC') : text).toLowerCase();
+  return text.normalize('NFC').toLowerCase();
 }
 
 /** The form in which states and enum values are compared: `In-Progress` is `in progress`. */

@@ -1,4 +1,4 @@
-import { posix, relative, sep } from 'node:path';
+import { isAbsolute, posix, relative, sep } from 'node:path';
 import { foldCase } from '../../schemas/model/text.ts';
 
 // A workspace path has forward slashes and counts from the root. The root itself is the empty path.
@@ -11,6 +11,18 @@ export const yamlEnding = /\.ya?ml$/i;
 
 export function toWorkspacePath(root: string, absolute: string): string {
   return relative(root, absolute).split(sep).join('/');
+}
+
+/** A path that somebody typed in a folder of the workspace, as a path from the root. It may lead outside. */
+export function typedPath(root: string, folder: string, typed: string): string {
+  if (isAbsolute(typed)) return toWorkspacePath(root, typed);
+  return posix.join(folder, typed.replaceAll(sep, '/')).replace(/\/$/, '');
+}
+
+/** What it can mean, the likeliest first: from that folder or from the root, as typed or in either form of Unicode. */
+export function meaningsOf(root: string, folder: string, typed: string): string[] {
+  const paths = [folder, ''].map((base) => typedPath(root, base, typed));
+  return paths.flatMap((path) => [path, path.normalize('NFC'), path.normalize('NFD')]);
 }
 
 export function folderOf(path: string): string {

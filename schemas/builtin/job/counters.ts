@@ -1,4 +1,4 @@
-import { quoted } from '../../model/text.ts';
+import { foldCase, quoted } from '../../model/text.ts';
 import { invalidValue } from '../../rules/fields.ts';
 import type { JobState } from './state.ts';
 
@@ -6,8 +6,7 @@ import type { JobState } from './state.ts';
 export const add = (a: number, b: number): number =>
   Number.isInteger(a + b) ? a + b : Number((a + b).toPrecision(14));
 
-const sameName = (a: string, b: string): boolean =>
-  a.normalize('NFC').toLowerCase() === b.normalize('NFC').toLowerCase();
+const sameName = (a: string, b: string): boolean => foldCase(a) === foldCase(b);
 
 export function counterValue({ counters }: Pick<JobState, 'counters'>, name: string): number {
   const value = counters.find(([known]) => sameName(known, name))?.[1] ?? 0;

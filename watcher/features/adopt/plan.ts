@@ -8,7 +8,7 @@ import { foldCase, own, quoted } from '../../../schemas/model/text.ts';
 import type { Scalar } from '../../../schemas/model/type.ts';
 import { closingEdges } from '../../../schemas/rules/cycles.ts';
 import { danglingMark, isDangling, itemsOf } from '../../../schemas/rules/fields.ts';
-import { admit, keyOf, uniqueValues } from '../../../schemas/rules/graduation.ts';
+import { admit, newRecord, uniqueValues } from '../../../schemas/rules/graduation.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import type { Reading } from '../../formats/format.ts';
 import { titleFor } from '../../guard/plan/identify.ts';
@@ -25,6 +25,9 @@ import { type Specimen, wordsUnder } from './specimens.ts';
 
 /** The oldest record is served first, so task 9 must come before task 10. */
 const naturally = new Intl.Collator('en', { numeric: true });
+
+/** Who made a record and when is the ledger's to say. */
+const rehearsal = { caller: { actor: '', role: 'reader', via: 'file' }, now: new Date(0) } as const;
 
 interface Candidate {
   type: RecordType;
@@ -103,21 +106,12 @@ class Sorter {
     );
     if (admitted instanceof Problem)
       return misfit(worded(admitted.sentence), reading.cell(admitted.subject.field ?? '')?.line);
+    const given = { ...admitted, id: stamp ?? randomId(type.name, Math.random), title: titleFor(path, reading), path };
     const record = {
-      ...admitted,
-      id: stamp ?? randomId(type.name, Math.random),
-      type: type.name,
-      rev: stamp && /^[1-9]\d{0,11}$/.test(reading.stamp.rev ?? '') ? Number(reading.stamp.rev) : 1,
+      ...newRecord(rehearsal, type, given),
       path,
-      origin: path,
-      title: titleFor(path, reading),
-      key: keyOf(type, admitted.fields),
+      rev: stamp && /^[1-9]\d{0,11}$/.test(reading.stamp.rev ?? '') ? Number(reading.stamp.rev) : 1,
       archived: wordsUnder(reading, 'tags').some((tag) => foldCase(tag) === this.archivedTag),
-      claim: null,
-      attempts: 0,
-      moved_by: '',
-      created_at: '',
-      updated_at: '',
     };
     const taken = this.claimsOf(record).find((claim) => this.holders.has(claim));
     if (taken) return misfit(`${this.holders.get(taken) || 'A record'} already has ${taken}. Give this file its own.`);

@@ -1,4 +1,4 @@
-import { isAbsolute, posix } from 'node:path';
+import { posix } from 'node:path';
 import type { Adoption, adoptionCalls } from '../../../schemas/api/adoption-calls.ts';
 import type { CallContext, InputOf, OutputOf, Service } from '../../../schemas/api/calls.ts';
 import { requireRole } from '../../../schemas/model/caller.ts';
@@ -13,7 +13,7 @@ import { readableDocument } from '../../formats/formats.ts';
 import { parseConfig, readConfig } from '../../place/config.ts';
 import { decode } from '../../system/encoding.ts';
 import { overlay } from '../../tree/overlay.ts';
-import { toWorkspacePath } from '../../tree/paths.ts';
+import { typedPath } from '../../tree/paths.ts';
 import type { Tree } from '../../tree/tree.ts';
 import type { Workspace } from '../../workspace.ts';
 import { fileNameOf, fileTextOf, readIssues } from './beads.ts';
@@ -115,9 +115,7 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
 
   private folderNamed(typed: string, folder = ''): string {
     const { tree, place } = this.workspace;
-    const paths = (
-      isAbsolute(typed) ? [toWorkspacePath(place.root, typed)] : [posix.join(folder, typed), posix.normalize(typed)]
-    ).map((path) => path.replace(/^\.\/?$|\/$/, ''));
+    const paths = [folder, ''].map((base) => typedPath(place.root, base, typed).replace(/^\.$/, ''));
     const dir = paths.find((path) => tree.isFolder(path)) ?? paths[0] ?? '';
     if (dir === '' || (isWorkspacePath(dir) && !tree.excludes(dir, true))) return dir;
     throw new Problem(

@@ -1,4 +1,3 @@
-import { posix } from 'node:path';
 import type { CallContext, InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
@@ -11,6 +10,7 @@ import { commitNamed, tipOf, treeEntries } from '../../git/entries.ts';
 import { fileLog } from '../../git/log.ts';
 import { snapshotRef } from '../../git/snapshot-ref.ts';
 import { readAsCheckedOut } from '../../git/witness.ts';
+import { typedPath } from '../../tree/paths.ts';
 import { hashOf } from '../../tree/tree.ts';
 import type { Workspace } from '../../workspace.ts';
 import { fileNamed } from '../records/naming.ts';
@@ -19,7 +19,7 @@ import { fileNamed } from '../records/naming.ts';
 async function pathNamed({ tree, place, ledger }: Workspace, ref: string, folder = ''): Promise<string> {
   const present = fileNamed(tree, place.root, ref, folder);
   if (present) return present;
-  for (const path of [posix.join(folder, ref), posix.normalize(ref)].filter(isWorkspacePath)) {
+  for (const path of [folder, ''].map((base) => typedPath(place.root, base, ref)).filter(isWorkspacePath)) {
     if ((await fileLog(place, path, { count: 1 })).length > 0) return path;
   }
   const path = (await ledger.getRecord({ id: ref }).catch(() => undefined))?.path;

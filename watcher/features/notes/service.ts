@@ -1,4 +1,4 @@
-import { isAbsolute, posix } from 'node:path';
+import { posix } from 'node:path';
 import type { CallContext, InputOf, OutputOf, Service } from '../../../schemas/api/calls.ts';
 import type { knowledgeCalls } from '../../../schemas/api/knowledge-calls.ts';
 import { configFileName } from '../../../schemas/model/config.ts';
@@ -11,7 +11,7 @@ import { reachLedger } from '../../guard/round.ts';
 import { Destinations } from '../../index/destinations.ts';
 import { backlinksOf, detailsOf, docAt, Resolver } from '../../index/graph.ts';
 import { search } from '../../index/search.ts';
-import { folderOf, isMarkdown, isWithin, toWorkspacePath } from '../../tree/paths.ts';
+import { folderOf, isMarkdown, isWithin, typedPath } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
 import { fileNamed } from '../records/naming.ts';
 
@@ -61,8 +61,7 @@ export class NoteService implements Service<typeof knowledgeCalls> {
   /** Like `mv`, both count from the current folder; they count from the root if only that finds the first. */
   private ends({ from, to, folder = '' }: InputOf<'move'>): { from: string; to: string } {
     const { tree, place, scope } = this.workspace;
-    const within = (base: string, path: string): string =>
-      (isAbsolute(path) ? toWorkspacePath(place.root, path) : posix.join(base, path)).replace(/^\.\/?$|\/$/, '');
+    const within = (base: string, path: string): string => typedPath(place.root, base, path).replace(/^\.$/, '');
     const base = tree.exists(within(folder, from)) ? folder : '';
     const source = within(base, from);
     const named = within(base, to);

@@ -1,4 +1,4 @@
-import { isAbsolute, posix } from 'node:path';
+import { posix } from 'node:path';
 import type { Change } from '../../../schemas/api/proposal-calls.ts';
 import type { StagedFile } from '../../../schemas/builtin/proposal/shapes.ts';
 import { formatBytes, limits } from '../../../schemas/model/limits.ts';
@@ -9,7 +9,7 @@ import { lineEndOf } from '../../formats/lines.ts';
 import { commitNamed, treeEntries } from '../../git/entries.ts';
 import { readAsCheckedOut } from '../../git/witness.ts';
 import { decode } from '../../system/encoding.ts';
-import { byText, isWithin, toWorkspacePath } from '../../tree/paths.ts';
+import { byText, isWithin, meaningsOf, typedPath } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
 
 /** Throws unless a proposal may touch this path. Asked when it is staged, and again when it is accepted. */
@@ -85,11 +85,8 @@ export class Stage {
   /** From the current folder, unless only the root has such a file or folder. */
   pathOf(typed: string): string {
     const { tree, place } = this.workspace;
-    if (isAbsolute(typed)) return toWorkspacePath(place.root, typed);
-    const [here = '', atRoot = ''] = [this.folder, ''].map((folder) => posix.join(folder, typed).replace(/\/$/, ''));
     const isKnown = (path: string): boolean => tree.exists(path) || this.files.some((file) => file.path === path);
-    const spellings = [here, atRoot].flatMap((path) => [path, path.normalize('NFC'), path.normalize('NFD')]);
-    return spellings.find(isKnown) ?? here;
+    return meaningsOf(place.root, this.folder, typed).find(isKnown) ?? typedPath(place.root, this.folder, typed);
   }
 
   /** The file that the changes so far leave at a path. */

@@ -1,20 +1,15 @@
-import { isAbsolute, posix } from 'node:path';
 import type { LedgerClient } from '../../../schemas/api/client.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { readContent } from '../../formats/content.ts';
 import { readableDocument } from '../../formats/formats.ts';
-import { samePath, toWorkspacePath } from '../../tree/paths.ts';
+import { meaningsOf, samePath } from '../../tree/paths.ts';
 import type { Tree } from '../../tree/tree.ts';
 
 /** The file that a REF names, from the caller's folder or from the root. */
 export function fileNamed(tree: Tree, root: string, ref: string, folder = ''): string | undefined {
-  const spelled = process.platform === 'win32' ? ref.replaceAll('\\', '/') : ref;
-  const paths = isAbsolute(ref)
-    ? [toWorkspacePath(root, ref)]
-    : [posix.join(folder, spelled), posix.normalize(spelled)];
-  return paths.flatMap((path) => [path, path.normalize('NFC'), path.normalize('NFD')]).find((path) => tree.stat(path));
+  return meaningsOf(root, folder, ref).find((path) => tree.stat(path));
 }
 
 function stampOf(tree: Tree, path: string): string | undefined {
