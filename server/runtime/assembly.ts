@@ -1,14 +1,13 @@
 import type { Hono } from 'hono';
-import { type Client, type Credentials, createClient, type Transport } from '../../schemas/api/client.ts';
+import type { Client, Credentials, Transport } from '../../schemas/api/client.ts';
 import { faultOf } from '../../schemas/model/notice.ts';
 import { toProblem } from '../../schemas/model/problem.ts';
 import { say } from '../../schemas/model/remedy.ts';
 import { gitUser } from '../../watcher/git/identity.ts';
 import { readGitConfig } from '../../watcher/git/program.ts';
-import { signatureOf } from '../../watcher/git/repository.ts';
 import type { Loop } from '../../watcher/loop/loop.ts';
 import type { DiskParts } from '../../watcher/loop/open.ts';
-import { type Address, addressPath, readAddress } from '../../watcher/place/address.ts';
+import { readAddress } from '../../watcher/place/address.ts';
 import { homeOf, type Place } from '../../watcher/place/place.ts';
 import type { Report } from '../../watcher/system/report.ts';
 import type { Workspace } from '../../watcher/workspace.ts';
@@ -17,6 +16,7 @@ import { appTransport } from '../http/in-process.ts';
 import type { LedgerDoor } from '../ledger/ledger.ts';
 import { localTokens, newInstance } from '../ledger/tokens.ts';
 import { LocalLedger } from './local.ts';
+import { localClient } from './open.ts';
 
 interface OpenTree {
   loop: Loop<DiskParts>;
@@ -30,15 +30,13 @@ export class Assembly {
   readonly transport: Transport;
   readonly ledger: LocalLedger;
   private opened: Promise<OpenTree> | undefined;
-  private readonly clientAs: (caller: Credentials) => Client;
-  private known: { signature: string; address: Address; remote?: LedgerDoor } | undefined;
+  private remote: { address: string; door: LedgerDoor } | undefined;
 
   constructor(
     private readonly place: Place,
     private readonly report: Report,
     extend?: AppParts['extend'],
   ) {
-    const tokens = localTokens(place.stateDir);
     this.instance = newInstance(place.stateDir);
     this.ledger = new LocalLedger(homeOf(place));
     const feature =
@@ -48,9 +46,9 @@ export class Assembly {
     this.app = createApp({
       workspaceId: place.id,
       instance: this.instance,
-      tokens,
+      tokens: localTokens(place.stateDir),
       ledger: () => this.ledgerDoor(),
-      ceiling: () => this.address().remote,
+      ceiling: () => readAddress(place.stateDir).remote,
       extend,
       workspace: feature(async () => (await import('../../watcher/features/status/service.ts')).StatusService),
       recordFiles: feature(async () => (await import('../../watcher/features/records/service.ts')).RecordFileService),
@@ -62,27 +60,17 @@ export class Assembly {
       knowledge: feature(async () => (await import('../../watcher/features/notes/service.ts')).NoteService),
     });
     this.transport = appTransport(this.app);
-    this.clientAs = (caller) =>
-      createClient(this.transport, {
-        ...caller,
-        token: caller.token ?? (caller.role === 'maintainer' ? tokens.maintainer : tokens.worker),
-      });
   }
 
-  /** `connect` may run while this process does. */
-  private address(): Address {
-    const signature = signatureOf(addressPath(this.place.stateDir));
-    if (this.known?.signature !== signature) this.known = { signature, address: readAddress(this.place.stateDir) };
-    return this.known.address;
-  }
-
+  /** Asked at each call, since `connect` may run while this process does. */
   private async ledgerDoor(): Promise<LedgerDoor> {
-    const { remote, database } = this.address();
-    const { known } = this;
-    if (!remote || !known) return this.ledger.at(database);
+    const { remote, database } = readAddress(this.place.stateDir);
+    if (!remote) return this.ledger.at(database);
     await this.ledger.close();
-    known.remote ??= (await import('./remote.ts')).remoteLedger(remote);
-    return known.remote;
+    const address = JSON.stringify(remote);
+    if (this.remote?.address !== address)
+      this.remote = { address, door: (await import('./remote.ts')).remoteLedger(remote) };
+    return this.remote.door;
   }
 
   open(): Promise<OpenTree> {
@@ -99,12 +87,10 @@ export class Assembly {
       import('../../watcher/loop/open.ts'),
       import('../../watcher/workspace.ts'),
     ]);
+    const ledgerAs = (caller: Credentials): Client => localClient(this.transport, this.place, caller);
     // What is asked for in a file is asked with a worker's rights, under the Git user's name.
-    const fromFiles = this.clientAs({
-      actor: gitUser(readGitConfig(this.place.root)).name,
-      via: 'file',
-    });
-    const loop = new Loop(await openParts(this.place, { ledger: fromFiles, ledgerAs: this.clientAs }, this.report));
+    const ledger = ledgerAs({ actor: gitUser(readGitConfig(this.place.root)).name, via: 'file' });
+    const loop = new Loop(await openParts(this.place, { ledger, ledgerAs }, this.report));
     return { loop, workspace: new Workspace(loop) };
   }
 

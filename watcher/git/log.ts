@@ -19,11 +19,7 @@ export async function readLog(
 }
 
 /** The commits that changed a file, newest first, with the path that it had in each. */
-export async function fileLog(
-  place: Checkout,
-  path: string,
-  { tips = ['HEAD', snapshotRef(place)], count = -1 } = {},
-): Promise<Version[]> {
+export async function fileLog(place: Checkout, path: string, { count = -1 } = {}): Promise<Version[]> {
   const versionsOn = async (ref: string): Promise<Version[]> => {
     const tip = await tipOf(place.root, ref);
     if (!tip) return [];
@@ -34,9 +30,8 @@ export async function fileLog(
       return { commit, at: new Date(at).toISOString(), author, subject, path: former || path };
     });
   };
-  const logs = await Promise.all(tips.map(versionsOn));
-  const [first = [], second = []] = logs;
-  if (first.length === 0 || second.length === 0) return logs.flat();
+  const [first, second] = await Promise.all([versionsOn('HEAD'), versionsOn(snapshotRef(place))]);
+  if (first.length === 0 || second.length === 0) return [...first, ...second];
   return [...new Map([...second, ...first].map((version) => [version.commit, version])).values()].sort((a, b) =>
     b.at.localeCompare(a.at),
   );

@@ -25,7 +25,7 @@ const addressSchema = z.object({ remote: remoteSchema.optional(), database: z.st
 /** Where the ledger is, unless it is the SQLite file in the state folder. It holds secrets, and Git never sees it. */
 export type Address = z.infer<typeof addressSchema>;
 
-export const addressPath = (stateDir: string): string => join(stateDir, 'address.json');
+const addressPath = (stateDir: string): string => join(stateDir, 'address.json');
 
 export function readAddress(stateDir: string): Address {
   const path = addressPath(stateDir);

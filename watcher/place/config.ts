@@ -81,7 +81,7 @@ export function parseConfig(text: string): Config {
   return { settings, rules };
 }
 
-export function readConfigBytes(root: string): Buffer {
+function readConfigBytes(root: string): Buffer {
   try {
     return readFileSync(join(root, configFileName));
   } catch (error) {

@@ -9,17 +9,13 @@ import { asMaintainer, command, say } from '../../schemas/model/remedy.ts';
 import { listOf } from '../../schemas/model/text.ts';
 import { diffRules } from '../../schemas/rules/rules-diff.ts';
 import { signatureOf } from '../git/repository.ts';
-import { type Config, parseConfigBytes, readConfigBytes } from '../place/config.ts';
+import { type Config, readConfig } from '../place/config.ts';
 import { Scope } from '../tree/scope.ts';
-import { hashOf } from '../tree/tree.ts';
 import type { TreeState } from './state.ts';
 
 const defaultSettleMs = 300;
 /** Obsidian saves every two seconds while someone types, and loses text if the file is written in between. */
 const obsidianSettleMs = 2500;
-
-/** Another build may read the same text differently. */
-const program = signatureOf(process.argv[1] ?? '');
 
 export const outdatedRules = `The rules in force were changed elsewhere, and this ${configFileName} is older. Pull or merge the newer one.`;
 
@@ -40,19 +36,8 @@ export class ConfigSource {
 
   private read(): Config | Problem {
     const signature = signatureOf(join(this.root, configFileName));
-    if (this.last?.signature !== signature) this.last = { signature, result: attempt(() => this.parse()) };
+    if (this.last?.signature !== signature) this.last = { signature, result: attempt(() => readConfig(this.root)) };
     return this.last.result;
-  }
-
-  /** Remembered between processes, since parsing is a twentieth of a short command. */
-  private parse(): Config {
-    const bytes = readConfigBytes(this.root);
-    const key = `${program} ${hashOf(bytes)} `;
-    const known = this.state.fact('config');
-    if (known?.startsWith(key)) return JSON.parse(known.slice(key.length));
-    const config = parseConfigBytes(bytes);
-    this.state.setFact('config', key + JSON.stringify(config));
-    return config;
   }
 
   /** Makes the next look read the file, for a save that its signature may not show. */

@@ -55,9 +55,8 @@ export class Mirror {
     return this.db.get<Position>('SELECT seq, hash FROM cursor') ?? { seq: 0, hash: '' };
   }
 
-  /** Catches up with the ledger as it is now, however fast it goes on, and says whether anything was applied. */
-  async pull(ledger: LedgerClient): Promise<boolean> {
-    let isChanged = false;
+  /** Catches up with the ledger as it is now, however fast it goes on. */
+  async pull(ledger: LedgerClient): Promise<void> {
     let goal: number | undefined;
     for (;;) {
       const from = this.position;
@@ -66,15 +65,14 @@ export class Mirror {
       const isSameHistory = from.seq === 0 || items[0]?.hash === from.hash;
       goal = isSameHistory ? (goal ?? head.seq) : undefined;
       const fresh = items.filter(({ seq }) => seq > from.seq);
-      if (isSameHistory && fresh.length === 0) return isChanged;
-      isChanged ||= !isSameHistory || fresh.some(({ outcome }) => outcome === 'applied');
+      if (isSameHistory && fresh.length === 0) return;
       const isMine = this.db.transaction(() => {
         if (this.position.hash !== from.hash) return false;
         if (!isSameHistory) this.startOver();
         else this.takeAll(fresh);
         return true;
       });
-      if (isMine && goal !== undefined && (next === null || this.position.seq >= goal)) return isChanged;
+      if (isMine && goal !== undefined && (next === null || this.position.seq >= goal)) return;
       await new Promise(setImmediate);
     }
   }

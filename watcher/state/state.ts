@@ -13,16 +13,7 @@ const ownSchema = `
   CREATE TABLE deeds (path TEXT, line TEXT, UNIQUE (path, line))`;
 
 type FactName =
-  | 'scope'
-  | 'settings'
-  | 'config'
-  | 'index'
-  | 'own index'
-  | 'judged'
-  | 'loose'
-  | 'rules known'
-  | 'rewound'
-  | `seen ${string}`;
+  'scope' | 'settings' | 'index' | 'own index' | 'judged' | 'loose' | 'rules known' | 'rewound' | `seen ${string}`;
 
 /** All that one work tree remembers between passes. It can all be worked out again; what cannot is in the journal. */
 export class TreeState {
@@ -55,11 +46,8 @@ export class TreeState {
     return this.db.column<string>('SELECT value FROM facts WHERE name = ?', name)[0];
   }
 
-  /** Says whether the value is new. */
-  setFact(name: FactName, value: string): boolean {
-    if (this.fact(name) === value) return false;
-    this.db.run('INSERT OR REPLACE INTO facts VALUES (?, ?)', name, value);
-    return true;
+  setFact(name: FactName, value: string): void {
+    if (this.fact(name) !== value) this.db.run('INSERT OR REPLACE INTO facts VALUES (?, ?)', name, value);
   }
 
   addDeed(path: string, line: string): void {
