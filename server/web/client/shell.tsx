@@ -5,7 +5,7 @@ import { href, type Route, route } from './data/route.ts';
 import { remember } from './data/session.ts';
 import { useSignal } from './data/signal.ts';
 import { ledger, trouble, workspace } from './data/store.ts';
-import { Prompts } from './parts/prompts.tsx';
+import { Action, Prompts } from './parts/prompts.tsx';
 import { remedyButtons } from './parts/remedy.tsx';
 import { langOf, Message } from './parts/text.tsx';
 import { Inbox, waitingIn } from './views/inbox.tsx';
@@ -103,12 +103,8 @@ export function Shell({ actor, role }: OutputOf<'whoami'>): JSX.Element {
             <span class={`dot ${away ? 'bad' : 'good'}`} /> {away ? 'Disconnected' : 'Live'}
           </div>
           <div>{actor === role ? role : `${actor}, ${role}`}</div>
-          <button type="button" class="link" onClick={toggleTheme}>
-            Light or dark
-          </button>
-          <button type="button" class="link" onClick={signOut}>
-            Sign out
-          </button>
+          <Action label="Light or dark" look="link" run={toggleTheme} />
+          <Action label="Sign out" look="link" run={signOut} />
         </footer>
       </nav>
       <main key={here.view + here.subject}>

@@ -33,18 +33,27 @@ export function tell(news: string | Problem): void {
   if (typeof news === 'string') setTimeout(() => toast.value === news && toast.set(undefined), toastMs);
 }
 
+/** Asks for a reason, and runs the verdict with it. */
+export function askReason(
+  label: string,
+  subject: string,
+  run: (given: Record<string, string>) => Promise<unknown>,
+): void {
+  ask({ title: `${label} ${subject}`, inputs: [{ name: 'reason' }], actions: [{ label, run }] });
+}
+
 export const tellFailure = (error: unknown): void => tell(toProblem(error));
 
-/** A button that waits for its work, and tells of a refusal. */
-export function Action({
-  run,
-  children,
-  primary,
-}: {
+interface ActionProps {
+  label: ComponentChildren;
   run(): unknown;
-  children: ComponentChildren;
-  primary?: boolean;
-}): JSX.Element {
+  look?: 'primary' | 'bare' | 'link';
+  /** For a screen reader, where the label does not say enough. */
+  says?: string;
+}
+
+/** A button that waits for its work, and tells of a refusal. */
+export function Action({ label, run, look, says }: ActionProps): JSX.Element {
   const [isBusy, setBusy] = useState(false);
   const click = async (): Promise<void> => {
     setBusy(true);
@@ -52,13 +61,8 @@ export function Action({
     setBusy(false);
   };
   return (
-    <button
-      type="button"
-      class={primary ? 'primary' : undefined}
-      aria-busy={isBusy}
-      onClick={isBusy ? undefined : click}
-    >
-      {children}
+    <button type="button" class={look} aria-label={says} aria-busy={isBusy} onClick={isBusy ? undefined : click}>
+      {label}
     </button>
   );
 }
@@ -131,9 +135,7 @@ function Dialog({ title, text, inputs = [], actions }: Question): JSX.Element {
               {label}
             </button>
           ))}
-          <button type="button" class="bare" onClick={() => dialog.current?.close()}>
-            Close
-          </button>
+          <Action label="Close" look="bare" run={() => dialog.current?.close()} />
         </div>
       </form>
     </dialog>
@@ -156,9 +158,7 @@ export function Prompts({ buttonsFor }: { buttonsFor(remedy: Problem['remedy']):
               <Failure problem={news} />
             )}
             {typeof news !== 'string' && buttonsFor(news.remedy)}
-            <button type="button" class="bare" aria-label="Dismiss" onClick={() => toast.set(undefined)}>
-              ×
-            </button>
+            <Action label="×" look="bare" says="Dismiss" run={() => toast.set(undefined)} />
           </div>
         )}
       </div>

@@ -4,7 +4,7 @@ import { own } from '../../../../schemas/model/text.ts';
 import { href } from '../data/route.ts';
 import { api } from '../data/session.ts';
 import { useLoaded } from './loading.ts';
-import { tellFailure } from './prompts.tsx';
+import { Action } from './prompts.tsx';
 import { langOf } from './text.tsx';
 
 const imageTypes: Record<string, string> = {
@@ -55,11 +55,7 @@ function fileLink(
     );
   if (isEmbed && imageTypeOf(path)) return <Picture path={path} alt={alt} />;
   if (/\.(md|markdown|ya?ml|txt)$/i.test(path)) return <a href={href('notes', path, { at: dataAnchor })}>{label}</a>;
-  return (
-    <button type="button" class="link" onClick={() => download(path).catch(tellFailure)}>
-      {label}
-    </button>
-  );
+  return <Action label={label} look="link" run={() => download(path)} />;
 }
 
 export function textOf(nodes: readonly Rendered[]): string {

@@ -9,10 +9,6 @@ export function remedyButtons(remedy: Remedy | undefined): JSX.Element[] {
   return actionsIn(remedy?.parts ?? []).flatMap((step) => {
     const [record, { op = '' }] = [targetOf(step), step];
     if (!record || !isPossible(record, op)) return [];
-    return (
-      <Action key={labelOf(step)} run={() => operate(record, op, step)}>
-        {labelOf(step)}
-      </Action>
-    );
+    return <Action label={labelOf(step)} key={labelOf(step)} run={() => operate(record, op, step)} />;
   });
 }

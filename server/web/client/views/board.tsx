@@ -8,6 +8,7 @@ import type { RecordType } from '../../../../schemas/rules/record-type.ts';
 import { href } from '../data/route.ts';
 import { blockersOf, ledger } from '../data/store.ts';
 import { chooseMove, moveTo, operationTo } from '../parts/operations.ts';
+import { Action } from '../parts/prompts.tsx';
 import { Holder, langOf, nameOf, toneOf } from '../parts/text.tsx';
 import { Windowed } from '../parts/windowed.tsx';
 
@@ -73,9 +74,7 @@ function Card({
             ),
         )}
       </div>
-      <button type="button" class="bare" aria-label={`Move ${name}`} onClick={() => chooseMove(record)}>
-        ⋯
-      </button>
+      <Action label="⋯" look="bare" says={`Move ${name}`} run={() => chooseMove(record)} />
     </article>
   );
 }

@@ -12,7 +12,7 @@ import { api } from '../data/session.ts';
 import { useSignal } from '../data/signal.ts';
 import { type Ledger, ledger, workspace } from '../data/store.ts';
 import { useLoaded } from '../parts/loading.ts';
-import { Action, ask, tell } from '../parts/prompts.tsx';
+import { Action, ask, askReason, tell } from '../parts/prompts.tsx';
 import { remedyButtons } from '../parts/remedy.tsx';
 import { Ago, Empty, Holder, Message, RecordLink, Section } from '../parts/text.tsx';
 import { Timeline } from '../parts/timeline.tsx';
@@ -41,20 +41,8 @@ function ApprovalItem({ record }: { record: LedgerRecord }): JSX.Element {
         {args !== '{}' && <code>{args}</code>}
       </p>
       <div class="buttons">
-        <Action primary run={() => decide('approve')}>
-          Approve
-        </Action>
-        <Action
-          run={() =>
-            ask({
-              title: `Deny ${op}`,
-              inputs: [{ name: 'reason' }],
-              actions: [{ label: 'Deny', run: (given) => decide('deny', given) }],
-            })
-          }
-        >
-          Deny
-        </Action>
+        <Action label="Approve" look="primary" run={() => decide('approve')} />
+        <Action label="Deny" run={() => askReason('Deny', op, (given) => decide('deny', given))} />
       </div>
     </li>
   );
@@ -73,8 +61,8 @@ function DoubtItem({ record: { fields, title, updated_at } }: { record: LedgerRe
         Did <code>{title}</code> happen? The job <RecordLink id={String(fields.job)} /> began it and never said.
       </p>
       <div class="buttons">
-        <Action run={() => settle(true)}>It happened</Action>
-        <Action run={() => settle(false)}>It did not</Action>
+        <Action label="It happened" run={() => settle(true)} />
+        <Action label="It did not" run={() => settle(false)} />
       </div>
     </li>
   );
@@ -130,7 +118,7 @@ function NoticeItem({ notice: { path, line, code, message, remedy } }: { notice:
       <div class="buttons">
         {remedyButtons(remedy)}
         {code === 'rules_pending' ? (
-          <Action run={reviewRules}>Review the rules</Action>
+          <Action label="Review the rules" run={reviewRules} />
         ) : (
           hasPage && (
             <a class="button" href={href('notes', path)}>
@@ -138,7 +126,7 @@ function NoticeItem({ notice: { path, line, code, message, remedy } }: { notice:
             </a>
           )
         )}
-        <Action run={sync}>Look again</Action>
+        <Action label="Look again" run={sync} />
       </div>
     </li>
   );

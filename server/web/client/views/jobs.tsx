@@ -102,11 +102,11 @@ function Job({ record, isOpen }: { record: LedgerRecord; isOpen: boolean }): JSX
           <Status record={record} /> <Holder record={record} />
         </h3>
         {record.status === 'paused' ? (
-          <Action run={() => send('resume')}>Resume</Action>
+          <Action label="Resume" run={() => send('resume')} />
         ) : stop_requested ? (
           <span class="warn">It stops at its next step.</span>
         ) : (
-          <Action run={() => send('stop')}>Stop</Action>
+          <Action label="Stop" run={() => send('stop')} />
         )}
       </header>
       <p class="dim">

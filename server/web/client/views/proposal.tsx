@@ -4,7 +4,7 @@ import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { api } from '../data/session.ts';
 import { workspace } from '../data/store.ts';
 import { useLoaded } from '../parts/loading.ts';
-import { Action, ask, tell } from '../parts/prompts.tsx';
+import { Action, askReason, tell } from '../parts/prompts.tsx';
 import { Ago, Failure, langOf, Message, RecordLink } from '../parts/text.tsx';
 
 const lineClasses: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'dim' };
@@ -79,20 +79,10 @@ export function ProposalItem({
           </pre>
         ))}
       <div class="buttons">
-        {proposal && workspace.value && (
-          <Action primary run={accept}>
-            Accept
-          </Action>
-        )}
-        <Action
-          run={() =>
-            ask({ title: `Reject ${title}`, inputs: [{ name: 'reason' }], actions: [{ label: 'Reject', run: reject }] })
-          }
-        >
-          Reject
-        </Action>
+        {proposal && workspace.value && <Action label="Accept" look="primary" run={accept} />}
+        <Action label="Reject" run={() => askReason('Reject', title, reject)} />
         {workspace.value ? (
-          <Action run={() => api().checkProposal({ id })}>Check again</Action>
+          <Action label="Check again" run={() => api().checkProposal({ id })} />
         ) : (
           <span class="dim">
             <Message text={`Accept it in a clone: \`gradline proposal accept ${id}\``} />

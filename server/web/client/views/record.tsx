@@ -84,12 +84,10 @@ export function RecordPage({ id }: { id: string }): JSX.Element | null {
         {isLive && (
           <div class="buttons">
             {type.operationsFrom(record.status).map((op, at) => (
-              <Action key={op} primary={at === 0} run={() => operate(record, op)}>
-                {op}
-              </Action>
+              <Action label={op} key={op} look={at === 0 ? 'primary' : undefined} run={() => operate(record, op)} />
             ))}
-            {type.fields.size > 0 && <Action run={() => edit(record)}>edit</Action>}
-            <Action run={() => operate(record, 'archive')}>archive</Action>
+            {type.fields.size > 0 && <Action label="edit" run={() => edit(record)} />}
+            <Action label="archive" run={() => operate(record, 'archive')} />
           </div>
         )}
       </header>
@@ -99,7 +97,7 @@ export function RecordPage({ id }: { id: string }): JSX.Element | null {
           <Section title="History">
             <Timeline events={events?.items ?? []} />
             {events?.next && limit < limits.pageItems && (
-              <Action run={() => setLimit(Math.min(limits.pageItems, limit * 4))}>Earlier</Action>
+              <Action label="Earlier" run={() => setLimit(Math.min(limits.pageItems, limit * 4))} />
             )}
           </Section>
         </div>

@@ -11,6 +11,7 @@ import { href, route, setParam } from '../data/route.ts';
 import { useSignal } from '../data/signal.ts';
 import { blockersOf, type Ledger, ledger } from '../data/store.ts';
 import { create } from '../parts/operations.ts';
+import { Action } from '../parts/prompts.tsx';
 import { Empty, Message } from '../parts/text.tsx';
 import { Board } from './board.tsx';
 import { Table } from './table.tsx';
@@ -97,9 +98,7 @@ function OfType({ type, known }: { type: RecordType; known: Ledger }): JSX.Eleme
             </a>
           </nav>
         )}
-        <button type="button" class="primary" onClick={() => create(type)}>
-          New {type.name}
-        </button>
+        <Action label={`New ${type.name}`} look="primary" run={() => create(type)} />
       </header>
       <div class="filters">
         <input

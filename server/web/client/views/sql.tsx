@@ -7,6 +7,7 @@ import { api } from '../data/session.ts';
 import { useSignal } from '../data/signal.ts';
 import { ledger } from '../data/store.ts';
 import { useLoaded } from '../parts/loading.ts';
+import { Action } from '../parts/prompts.tsx';
 import { Failure, Section } from '../parts/text.tsx';
 
 const maxShown = 500;
@@ -82,9 +83,7 @@ export function Sql(): JSX.Element {
             <ul class="views">
               {views.map(([name, columns]) => (
                 <li key={name}>
-                  <button type="button" class="link" onClick={() => run(`SELECT * FROM "${name}" LIMIT 50`)}>
-                    {name}
-                  </button>
+                  <Action label={name} look="link" run={() => run(`SELECT * FROM "${name}" LIMIT 50`)} />
                   <p class="dim">{columns.join(', ')}</p>
                 </li>
               ))}

@@ -7,6 +7,7 @@ import { itemsOf } from '../../../../schemas/rules/fields.ts';
 import type { RecordType } from '../../../../schemas/rules/record-type.ts';
 import { ledger } from '../data/store.ts';
 import { chooseMove } from '../parts/operations.ts';
+import { Action } from '../parts/prompts.tsx';
 import { Ago, Holder, nameOf, RecordLink, Status } from '../parts/text.tsx';
 import { Windowed } from '../parts/windowed.tsx';
 
@@ -40,9 +41,12 @@ function columnsOf(type: RecordType): Column[] {
     name: type.stateKey ?? '',
     order: ({ status }) => type.definition.states.indexOf(status ?? ''),
     cell: (record) => (
-      <button type="button" class="bare" aria-label={`Move ${nameOf(record)}`} onClick={() => chooseMove(record)}>
-        <Status record={record} />
-      </button>
+      <Action
+        label={<Status record={record} />}
+        look="bare"
+        says={`Move ${nameOf(record)}`}
+        run={() => chooseMove(record)}
+      />
     ),
   };
   const owner: Column = {
