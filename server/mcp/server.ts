@@ -2,7 +2,7 @@ import { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { allItems, type Client } from '../../schemas/api/client.ts';
 import { searchLayers } from '../../schemas/api/knowledge-calls.ts';
-import { isClaimable, whenReady } from '../../schemas/api/waiting.ts';
+import { whenClaimable } from '../../schemas/api/waiting.ts';
 import { typeNamed, typesOf } from '../../schemas/builtin/registry.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { argsSchema } from '../../schemas/model/inputs.ts';
@@ -70,9 +70,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims): McpServer
         const record = await claims.follow(await client.claimNext({ type }));
         return { ...record, ...(await client.project({ id: record.id })) };
       };
-      const isReady = async (): Promise<boolean> =>
-        isClaimable(client, { id: ref && (await client.resolve({ ref })).id, type });
-      return whenReady(client, { timeoutMs: takeover ? 0 : wait_seconds * 1000, signal }, isReady, take);
+      return whenClaimable(client, { ref, type, timeoutMs: takeover ? 0 : wait_seconds * 1000, signal }, take);
     },
   );
   tool(

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { ProjectedRecord } from '../../../schemas/api/record-file-calls.ts';
-import { isClaimable, whenReady } from '../../../schemas/api/waiting.ts';
+import { whenClaimable } from '../../../schemas/api/waiting.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { Invocation } from '../kit/invocation.ts';
@@ -55,13 +55,10 @@ export async function claim(run: Invocation, operands: string[], options: ClaimO
     throw new Problem('bad_request', '--takeover needs the record to take over.', {
       command: ['claim', 'REF', '--takeover'],
     });
-  const isReady = async (): Promise<boolean> =>
-    isClaimable(run.client, {
-      id: ref && (await run.client.resolve({ ref, folder: run.folder })).id,
-      type: options.type,
-    });
+
   const timeoutMs = options.wait && !options.takeover ? Number.POSITIVE_INFINITY : 0;
-  const record = await whenReady(run.client, { timeoutMs }, isReady, () => take(run, ref, options));
+  const wanted = { ref, folder: run.folder, type: options.type, timeoutMs };
+  const record = await whenClaimable(run.client, wanted, () => take(run, ref, options));
   if (command.length === 0) return printChanged(run, record);
   await workOn(run, record);
 }
