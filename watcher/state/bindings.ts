@@ -40,14 +40,9 @@ export class Bindings {
 
   bind({ id, path, title }: Omit<Binding, 'isCurrent'>, content: Buffer | undefined): void {
     const earlier = this.of(id)?.path;
-    this.db.run('UPDATE bindings SET isCurrent = 0 WHERE path = ?', path);
-    this.db.run(
-      'INSERT OR REPLACE INTO bindings VALUES (?, ?, ?, 1, ?)',
-      id,
-      path,
-      title,
-      content ?? this.contentOf(id),
-    );
+    this.vacate(path);
+    const row = { id, path, title, content: content ?? this.contentOf(id) };
+    this.db.run('INSERT OR REPLACE INTO bindings VALUES (@id, @path, @title, 1, @content)', row);
     this.db.run('DELETE FROM graduating WHERE path IN (?, ?)', path, earlier);
   }
 

@@ -49,13 +49,8 @@ export class Replies {
     if (!slot) return;
     this.db.transaction(() => {
       this.db.run('DELETE FROM replies WHERE at < ?', at - keyLifeMs);
-      this.db.run(
-        'INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)',
-        slot.key,
-        slot.request,
-        JSON.stringify(outcome),
-        at,
-      );
+      const row = { ...slot, outcome: JSON.stringify(outcome), at };
+      this.db.run('INSERT OR REPLACE INTO replies VALUES (@key, @request, @outcome, @at)', row);
     });
   }
 }

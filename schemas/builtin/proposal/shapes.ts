@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { roleSchema, viaSchema } from '../../model/caller.ts';
-import { argsSchema, graduateCommandSchema, locateCommandSchema, refSchema, titleSchema } from '../../model/inputs.ts';
+import { graduateCommandSchema, locateCommandSchema, operateSchema, titleSchema } from '../../model/inputs.ts';
 import { pathSchema } from '../../model/record.ts';
 
 export const proposalType = 'proposal';
@@ -28,12 +28,7 @@ const stagedFileSchema = z.strictObject({
 });
 export type StagedFile = z.infer<typeof stagedFileSchema>;
 
-export const stagedOpSchema = z.strictObject({
-  id: refSchema,
-  op: z.string().min(1).max(100),
-  args: argsSchema.default({}),
-  token: z.string().optional(),
-});
+export const stagedOpSchema = operateSchema.omit({ if_rev: true });
 
 const pinnedOpSchema = stagedOpSchema.omit({ token: true }).extend({
   base_rev: z.int().nullable().describe('Null for a record that the proposal itself makes'),
