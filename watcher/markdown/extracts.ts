@@ -27,10 +27,6 @@ export interface Extracts {
   tags: string[];
 }
 
-declare module 'vfile' {
-  interface DataMap extends Extracts {}
-}
-
 /** Visits every node in reading order; `visit` returns false to skip what is below one. */
 export function walk(tree: Root, visit: (node: Nodes) => boolean | undefined): void {
   const stack: Nodes[] = [tree];

@@ -1,7 +1,6 @@
 import type { Definition, Image, Link as LinkNode, Nodes, Root } from 'mdast';
-import type { Transformer } from 'unified';
 import { showPrices } from './dollars.ts';
-import { type Link, spanOf, walk } from './extracts.ts';
+import { type Extracts, type Link, spanOf, walk } from './extracts.ts';
 import { percentDecoded } from './resolve.ts';
 
 export function isExternal(url: string): boolean {
@@ -62,14 +61,11 @@ export function linkIn(node: Nodes, source: string): Link | undefined {
 }
 
 /** Wikilinks, embeds and Markdown links to files. Code, math and HTML have none, since the parser makes no link there. */
-export function extractLinks(): Transformer<Root> {
-  return (tree, file) => {
-    const source = String(file);
-    const links: Link[] = [];
-    walk(tree, (node): undefined => {
-      const link = linkIn(node, source);
-      if (link) links.push(link);
-    });
-    file.data.links = links;
-  };
+export function extractLinks(tree: Root, source: string): Pick<Extracts, 'links'> {
+  const links: Link[] = [];
+  walk(tree, (node): undefined => {
+    const link = linkIn(node, source);
+    if (link) links.push(link);
+  });
+  return { links };
 }

@@ -1,6 +1,6 @@
 import type { Root } from 'mdast';
 import { markdownToMdast } from 'satteri';
-import { type Processor, unified } from 'unified';
+import { type Plugin, type Processor, unified } from 'unified';
 import { hidePrices } from './dollars.ts';
 import type { Extracts } from './extracts.ts';
 import { extractLinks } from './links.ts';
@@ -15,7 +15,15 @@ function satteriParse(this: Processor): void {
   this.parser = (text): Root => markdownToMdast(hidePrices(text), { features }) as Root;
 }
 
-const processor = unified().use(satteriParse).use(extractLinks).use(extractOutline).use(extractSummary).freeze();
+/** The plugin that keeps what an extractor finds with the file. */
+function pluginOf(extractor: (tree: Root, source: string) => Partial<Extracts>): Plugin<[], Root> {
+  return () => (tree, file) => void Object.assign(file.data, extractor(tree, String(file)));
+}
+
+const processor = unified()
+  .use(satteriParse)
+  .use([extractLinks, extractOutline, extractSummary].map(pluginOf))
+  .freeze();
 
 export const nothingFound = (): Extracts => ({ summary: '', links: [], headings: [], blocks: [], tags: [] });
 

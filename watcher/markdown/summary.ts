@@ -1,8 +1,7 @@
 import type { Root } from 'mdast';
-import type { Transformer } from 'unified';
 import { oneLine } from '../../schemas/model/text.ts';
 import { showPrices } from './dollars.ts';
-import { textOf, walk } from './extracts.ts';
+import { type Extracts, textOf, walk } from './extracts.ts';
 
 const maxLength = 140;
 
@@ -11,15 +10,13 @@ export function toSummary(text: string): string {
 }
 
 /** The first paragraph that has words of its own: not only tags, a comment or a callout's label. */
-export function extractSummary(): Transformer<Root> {
-  return (tree, file) => {
-    let summary = '';
-    walk(tree, (node) => {
-      if (summary !== '' || node.type !== 'paragraph') return summary === '';
-      const text = showPrices(textOf(node).slice(0, 2000)).replace(/%%.*?(%%|$)|^\[![\w-]+\][+-]?|\s\^[\w-]+$/gs, '');
-      if (/[\p{L}\p{N}]/u.test(text.replace(/#\S+/g, ''))) summary = toSummary(text);
-      return false;
-    });
-    file.data.summary = summary;
-  };
+export function extractSummary(tree: Root): Pick<Extracts, 'summary'> {
+  let summary = '';
+  walk(tree, (node) => {
+    if (summary !== '' || node.type !== 'paragraph') return summary === '';
+    const text = showPrices(textOf(node).slice(0, 2000)).replace(/%%.*?(%%|$)|^\[![\w-]+\][+-]?|\s\^[\w-]+$/gs, '');
+    if (/[\p{L}\p{N}]/u.test(text.replace(/#\S+/g, ''))) summary = toSummary(text);
+    return false;
+  });
+  return { summary };
 }
