@@ -54,11 +54,10 @@ export class NoteIndex {
     await new Indexer({ tree, state, report, db, fullText, scope, touched }).run(isUsable ? paths : undefined);
   }
 
-  /** A short step of the upkeep that makes searches and saves quicker. Says whether there is more. */
+  /** A short step of the upkeep that makes searches quicker. Says whether there is more. */
   compact(): boolean {
     const { fullText, isCompacting } = this;
     this.isCompacting = (isCompacting || isFragmented(fullText)) && compactWords(fullText);
-    for (const cache of [fullText, this.db, this.parts.state.db]) cache.checkpointEarly();
     return this.isCompacting;
   }
 

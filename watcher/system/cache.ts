@@ -1,7 +1,5 @@
 import { Database, isCorruption, removeDatabase, whenFree } from './database.ts';
 
-const earlyCheckpointPages = 64;
-
 interface Layout {
   version: number;
   schema: string;
@@ -42,12 +40,6 @@ export class Cache extends Database {
     }
     if (upgrade && this.version < version) this.transaction(() => upgrade(this));
     return this.version === version;
-  }
-
-  /** Empties the log while that is quick. Left to itself, SQLite does it when it is long, in the middle of some save. */
-  checkpointEarly(): void {
-    const { log = 0, checkpointed = 0 } = this.get<Record<string, number>>('PRAGMA wal_checkpoint(NOOP)') ?? {};
-    if (log - checkpointed > earlyCheckpointPages) this.get('PRAGMA wal_checkpoint(PASSIVE)');
   }
 
   async reset(): Promise<void> {
