@@ -8,7 +8,7 @@ import { type Change, commitMessage, type Headline } from './message.ts';
 import { ObjectWriter } from './objects.ts';
 import { type GitConfig, isEnabled } from './program.ts';
 import type { Publisher } from './publish.ts';
-import { type Repository, signatureOf } from './repository.ts';
+import { type Checkout, signatureOf } from './repository.ts';
 
 /** A file whose present content may be committed. */
 export interface Approved {
@@ -52,10 +52,7 @@ export function requireWritableFormat(config: GitConfig): void {
   }
 }
 
-export interface CommitterParts {
-  repository: Repository;
-  root: string;
-  prefix: string;
+export interface CommitterParts extends Checkout {
   tree: Tree;
   publisher: Publisher;
 }

@@ -63,25 +63,20 @@ export class Observer {
         for (const row of page) unseen.set(row.path, row);
         await pause();
       }
-      const listing = this.tree.list(start, deep ? () => false : this.scope.isIgnored)[Symbol.iterator]();
-      for (let isDone = false; !isDone; ) {
-        let waiting: Promise<void> | undefined;
-        const batch: [string, FileStat][] = [];
-        while (!isDone && !waiting && batch.length < 64) {
-          const step = listing.next();
-          isDone = step.done === true;
-          if (step.done) break;
-          const [path, stat] = step.value;
-          const row = unseen.get(path);
-          unseen.delete(path);
-          const isKnown = row?.signature === stat.signature && !row.isRacy && row.goneAt === null && path !== start;
-          if (!isKnown && this.concerns(path)) batch.push(step.value);
-          else if (!isKnown && row) unseen.set(path, row);
-          waiting = pause();
-        }
-        if (batch.length > 0) db.transaction(() => batch.map(([path, stat]) => this.take(path, stat)));
-        await (waiting ?? pause());
+      const batch: [string, FileStat][] = [];
+      const takeBatch = (): unknown =>
+        batch.length > 0 && db.transaction(() => batch.splice(0).map(([path, stat]) => this.take(path, stat)));
+      for (const [path, stat] of this.tree.list(start, deep ? () => false : this.scope.isIgnored)) {
+        const row = unseen.get(path);
+        const isKnown = row?.signature === stat.signature && !row.isRacy && row.goneAt === null && path !== start;
+        const isWanted = !isKnown && this.concerns(path);
+        if (isKnown || isWanted) unseen.delete(path);
+        if (isWanted) batch.push([path, stat]);
+        const waiting = pause();
+        if (waiting || batch.length >= 64) takeBatch();
+        await waiting;
       }
+      takeBatch();
       for (const row of unseen.values()) {
         // Unlisted but there: it is ignored now, which never hides a record's file.
         if (bindings.idAt(row.path) || row.stamp || !this.tree.stat(row.path)) this.look(row.path);

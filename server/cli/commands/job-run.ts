@@ -23,28 +23,11 @@ export function countersIn(pairs: readonly string[]): Record<string, unknown> {
   return Object.fromEntries(Object.entries(parsePairs(pairs)).map(([name, text]) => [name, figure(String(text))]));
 }
 
-export function startArgs({
-  takeover,
-  lease,
-  batch,
-  checkpointEvery,
-  until,
-  goalCheck,
-  maxSteps,
-  maxTime,
-  maxTokens,
-  maxCost,
-}: JobOptions): Record<string, unknown> {
-  const budgets = { steps: maxSteps, time: maxTime, tokens: maxTokens, cost: maxCost };
-  return {
-    takeover,
-    lease,
-    batch,
-    checkpoint_every: checkpointEvery,
-    until,
-    goal_check: goalCheck,
-    budgets: Object.values(budgets).some(Boolean) ? budgets : undefined,
-  };
+export function startArgs(options: JobOptions): Record<string, unknown> {
+  const { takeover, lease, batch, until, checkpointEvery: checkpoint_every, goalCheck: goal_check } = options;
+  const most = { steps: options.maxSteps, time: options.maxTime, tokens: options.maxTokens, cost: options.maxCost };
+  const budgets = Object.values(most).some(Boolean) ? most : undefined;
+  return { takeover, lease, batch, checkpoint_every, until, goal_check, budgets };
 }
 
 /** Runs one of a job's operations, as part of the run that this command belongs to. */

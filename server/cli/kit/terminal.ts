@@ -1,5 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { unlessThrown } from '../../../schemas/model/failures.ts';
 import { actionsIn, inShell, type Phrase } from '../../../schemas/model/remedy.ts';
 import { oneLine, shellWord } from '../../../schemas/model/text.ts';
 import type { Happening } from '../../../watcher/system/report.ts';
@@ -40,13 +41,7 @@ export async function table(header: readonly string[], rows: readonly (readonly 
 
 /** The words that run this very program in a shell: `gradline` if that is on the PATH. */
 export function programWords(): string[] {
-  const real = (path: string): string | undefined => {
-    try {
-      return realpathSync(path);
-    } catch {
-      return undefined;
-    }
-  };
+  const real = (path: string): string | undefined => unlessThrown(() => realpathSync(path));
   const script = real(process.argv[1] ?? '');
   // npm puts its own folders on the PATH for one run only.
   const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => !/node_modules[/\\]\.bin$/.test(folder));

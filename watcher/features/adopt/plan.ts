@@ -142,24 +142,16 @@ async function resolveAll(candidates: readonly Candidate[], view: View): Promise
   const graph = new Map(candidates.map(({ record }): [string, string[]] => [record.id, []]));
   for (const { from, id, blocks } of references) if (blocks && id) graph.get(from.record.id)?.push(id);
   const closing = new Set(closingEdges(graph).map(String));
-  return references.flatMap(({ from: { record, reading }, key, spelling, id, blocks }) => {
-    const why =
-      id === undefined
-        ? 'names no one record'
-        : blocks && closing.has(`${record.id},${id}`)
-          ? 'would close a cycle'
-          : undefined;
-    record.fields[key] = [...new Set([...itemsOf(record.fields[key]), why || !id ? danglingMark + spelling : id])];
-    return why
-      ? [
-          {
-            path: record.path,
-            line: reading.cell(key)?.line ?? 1,
-            message: `${quoted(spelling)} in ${key} ${why}, so it blocks nothing.`,
-          },
-        ]
-      : [];
-  });
+  const remarks: Remark[] = [];
+  for (const { from, key, spelling, id, blocks } of references) {
+    const { record, reading } = from;
+    const isKept = id === undefined || (blocks && closing.has(`${record.id},${id}`));
+    record.fields[key] = [...new Set([...itemsOf(record.fields[key]), isKept ? danglingMark + spelling : id])];
+    const why = id === undefined ? 'names no one record' : 'would close a cycle';
+    const message = `${quoted(spelling)} in ${key} ${why}, so it blocks nothing.`;
+    if (isKept) remarks.push({ path: record.path, line: reading.cell(key)?.line ?? 1, message });
+  }
+  return remarks;
 }
 
 /** The operations that give earlier records' dangling references the records that are adopted now. */

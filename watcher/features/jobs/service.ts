@@ -6,6 +6,7 @@ import { effectType } from '../../../schemas/builtin/effect/definition.ts';
 import { parseArgs } from '../../../schemas/builtin/job/args.ts';
 import { type Job, jobPathOf, jobStateOf, jobType, lineSchema } from '../../../schemas/builtin/job/state.ts';
 import type { Caller } from '../../../schemas/model/caller.ts';
+import { unlessThrown } from '../../../schemas/model/failures.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { command } from '../../../schemas/model/remedy.ts';
@@ -88,11 +89,9 @@ export class JobService implements Service<typeof jobCalls> {
   }
 
   private lessonsOf({ path }: LedgerRecord): string[] {
-    try {
-      return new StateFile((path && this.fileAt(path)?.text) ?? '').lessons();
-    } catch {
-      return []; // An unreadable file has its notice, and must not hide an operation that went through.
-    }
+    // An unreadable file has its notice, and must not hide an operation that went through.
+    const file = path === null ? undefined : unlessThrown(() => this.fileAt(path));
+    return new StateFile(file?.text ?? '').lessons();
   }
 
   private async present(ledger: LedgerClient, record: LedgerRecord): Promise<Job> {

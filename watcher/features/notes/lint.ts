@@ -15,37 +15,26 @@ type LinkFinding = Finding & { target: string };
 function* linkFindings(db: Database, destinations: Destinations, doc: Doc, details: Details): Generator<LinkFinding> {
   const { path } = doc;
   for (const [target, anchor, style, line] of details.links) {
-    const at = { path, line, target };
+    const finding = (code: Finding['code'], message: string): LinkFinding => ({ path, line, target, code, message });
     const { matches, isByAlias } =
       target === '' ? { matches: [doc], isByAlias: false } : destinations.resolve(target, path);
     const [match] = matches;
     if (!match) {
-      yield {
-        ...at,
-        code: 'broken_link',
-        message: `No file answers to ${quoted(target)}. Create it, or correct the link.`,
-      };
+      yield finding('broken_link', `No file answers to ${quoted(target)}. Create it, or correct the link.`);
       continue;
     }
     if (matches.length > 1) {
       const message = `${quoted(target)} could be ${listOf(matches.slice(0, 4).map((file) => file.path))}; the first is taken. Give more of its path.`;
-      yield { ...at, code: 'ambiguous_link', message };
+      yield finding('ambiguous_link', message);
     }
     if (isByAlias) {
-      yield {
-        ...at,
-        code: 'alias_link',
-        message: `${quoted(target)} is only an alias of ${match.path}, so Obsidian will not follow it. Write [[${stemOf(match.path)}|${target}]].`,
-      };
+      const message = `${quoted(target)} is only an alias of ${match.path}, so Obsidian will not follow it. Write [[${stemOf(match.path)}|${target}]].`;
+      yield finding('alias_link', message);
     }
     const outline = anchor === '' ? undefined : detailsOf(db, match.id);
     if (outline && !hasAnchor(outline, { anchor, style })) {
       const what = anchor.startsWith('^') ? 'block' : 'heading';
-      yield {
-        ...at,
-        code: `missing_${what}`,
-        message: `${match.path} has no ${what} ${quoted(anchor)}. Add it, or correct the link.`,
-      };
+      yield finding(`missing_${what}`, `${match.path} has no ${what} ${quoted(anchor)}. Add it, or correct the link.`);
     }
   }
 }
