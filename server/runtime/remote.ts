@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Call } from '../../schemas/api/call.ts';
-import type { CallContext } from '../../schemas/api/calls.ts';
-import { createClient, type LedgerClient } from '../../schemas/api/client.ts';
+import type { CallContext, LedgerService } from '../../schemas/api/calls.ts';
+import { createClient } from '../../schemas/api/client.ts';
 import { ledgerCalls } from '../../schemas/api/ledger-calls.ts';
-import type { Grant } from '../../schemas/model/caller.ts';
-import { Problem } from '../../schemas/model/problem.ts';
+import type { Caller, Grant } from '../../schemas/model/caller.ts';
+import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import type { Remote } from '../../watcher/place/address.ts';
 import { httpTransport } from '../http/transport.ts';
@@ -77,18 +77,12 @@ export function remoteLedger({ urls, token, ca }: Remote): LedgerDoor {
       name,
       (input: Record<string, unknown>, context: CallContext) => forward(name, call, input, context),
     ]),
-  );
+  ) as unknown as LedgerService;
   async function grantOf(issued: string): Promise<Grant | undefined> {
-    const caller = { token: issued } as CallContext['caller'];
-    try {
-      const { actor, role } = (await forward('whoami', ledgerCalls.whoami, {}, { caller })) as Awaited<
-        ReturnType<LedgerClient['whoami']>
-      >;
-      return { role, name: actor };
-    } catch (error) {
-      if (error instanceof Problem && error.code === 'unauthorized') return undefined;
-      throw error;
-    }
+    const answer = await service.whoami({}, { caller: { token: issued } as Caller }).catch(asProblem);
+    if (!(answer instanceof Problem)) return { role: answer.role, name: answer.actor };
+    if (answer.code === 'unauthorized') return undefined;
+    throw answer;
   }
-  return { ...service, grantOf } as unknown as LedgerDoor;
+  return { ...service, grantOf };
 }

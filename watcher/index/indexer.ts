@@ -34,14 +34,17 @@ interface LinkRow {
   resolved: number | null;
 }
 
-export interface IndexerParts {
+export interface IndexParts {
+  tree: DiskTree;
+  state: TreeState;
+  report: Report;
+}
+
+interface IndexerParts extends IndexParts {
   db: Database;
   fullText: Database;
-  tree: DiskTree;
-  state: Pick<TreeState, 'files' | 'notices'>;
   scope: Scope;
   touched: Touched;
-  report: Report;
 }
 
 /** One update of the index. A save costs what that file costs, and a new name what the links to that name cost. */

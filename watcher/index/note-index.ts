@@ -1,19 +1,10 @@
 import { join } from 'node:path';
-import type { TreeState } from '../state/state.ts';
 import { Cache } from '../system/cache.ts';
 import { Database } from '../system/database.ts';
-import type { Report } from '../system/report.ts';
-import type { DiskTree } from '../tree/disk.ts';
 import type { Scope } from '../tree/scope.ts';
 import { compactWords, fullTextSchema, fullTextVersion, isFragmented } from './full-text.ts';
 import { indexSchema, indexVersion, isFilled } from './graph.ts';
-import { Indexer, nothingTouched, type Touched } from './indexer.ts';
-
-export interface IndexParts {
-  tree: DiskTree;
-  state: TreeState;
-  report: Report;
-}
+import { Indexer, type IndexParts, nothingTouched, type Touched } from './indexer.ts';
 
 /** A work tree's index of notes, links and words. Whatever changes it needs the work tree's lock. */
 export class NoteIndex {
@@ -49,9 +40,8 @@ export class NoteIndex {
       await this.reset();
       this.db.run('INSERT INTO settings VALUES (?)', fingerprint);
     }
-    const { tree, state, report } = this.parts;
     const { db, fullText, touched } = this;
-    await new Indexer({ tree, state, report, db, fullText, scope, touched }).run(isUsable ? paths : undefined);
+    await new Indexer({ ...this.parts, db, fullText, scope, touched }).run(isUsable ? paths : undefined);
   }
 
   /** A short step of the upkeep that makes searches quicker. Says whether there is more. */

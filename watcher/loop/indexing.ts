@@ -1,7 +1,8 @@
 import type { Round } from '../guard/round.ts';
 import type { Catalog, Page } from '../index/catalog/catalog.ts';
 import type { Preserve } from '../index/catalog/write.ts';
-import type { IndexParts, NoteIndex } from '../index/note-index.ts';
+import type { IndexParts } from '../index/indexer.ts';
+import type { NoteIndex } from '../index/note-index.ts';
 import type { Scope } from '../tree/scope.ts';
 
 /** The index and the catalog, as the loop keeps them. Loaded on first use: changing a record needs no Markdown parser. */

@@ -33,16 +33,10 @@ export async function setUp(run: Invocation, { remove = false, allowLow = false 
   const { setUpAgent } = await import('../../hooks/setup.ts');
   const program = programWords();
   const files = setUpAgent(agent, { place: run.place, program: remove ? undefined : program, allowsLow: allowLow });
-  const remarks = [
-    !remove &&
-      program.length > 1 &&
-      'They name this checkout by its path. To share them, put gradline on the PATH and run this again.',
-    !remove && agent === 'codex' && 'Codex reads that file only in a project that you have marked as trusted.',
-  ];
-  const lines = [
-    remove ? 'gradline is out of:' : 'gradline is set up in:',
-    ...files.map((file) => `  ${file}`),
-    ...remarks,
-  ];
-  await run.print({ installed: !remove, files }, () => safe(lines.filter(Boolean).join('\n')));
+  const lines = [remove ? 'gradline is out of:' : 'gradline is set up in:', ...files.map((file) => `  ${file}`)];
+  if (!remove && program.length > 1)
+    lines.push('They name this checkout by its path. To share them, put gradline on the PATH and run this again.');
+  if (!remove && agent === 'codex')
+    lines.push('Codex reads that file only in a project that you have marked as trusted.');
+  await run.print({ installed: !remove, files }, () => safe(lines.join('\n')));
 }

@@ -55,18 +55,14 @@ export function readIssues(lines: string): {
   const bad: { line: number; message: string }[] = [];
   let skipped = 0;
   for (const [at, line] of lines.split(/\r\n?|\n/).entries()) {
+    if (line.trim() === '') continue;
     try {
-      const row = line.trim() === '' ? undefined : JSON.parse(line.trim());
-      if (row === undefined) continue;
-      const isLive = (row?._type ?? 'issue') === 'issue' && row?.status !== 'tombstone';
-      const parsed = isLive ? issueSchema.safeParse(row) : undefined;
-      if (!parsed) skipped++;
-      else if (parsed.success) issues.set(foldCase(parsed.data.id), parsed.data);
-      else
-        bad.push({
-          line: at + 1,
-          message: `${parsed.error.issues[0]?.path.join('.')}: ${parsed.error.issues[0]?.message}`,
-        });
+      const row = JSON.parse(line.trim());
+      const { data: issue, error } = issueSchema.safeParse(row);
+      const [fault] = error?.issues ?? [];
+      if ((row?._type ?? 'issue') !== 'issue' || row?.status === 'tombstone') skipped++;
+      else if (issue) issues.set(foldCase(issue.id), issue);
+      else bad.push({ line: at + 1, message: `${fault?.path.join('.')}: ${fault?.message}` });
     } catch (error) {
       bad.push({ line: at + 1, message: `It is not JSON: ${oneLine((error as Error).message, 100)}` });
     }

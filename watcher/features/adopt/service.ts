@@ -4,7 +4,7 @@ import type { CallContext, InputOf, OutputOf, Service } from '../../../schemas/a
 import { requireRole } from '../../../schemas/model/caller.ts';
 import { configFileName } from '../../../schemas/model/config.ts';
 import { sameJson } from '../../../schemas/model/json.ts';
-import { Problem } from '../../../schemas/model/problem.ts';
+import { asProblem, Problem } from '../../../schemas/model/problem.ts';
 import { isWorkspacePath, ownKeys } from '../../../schemas/model/record.ts';
 import { foldCase, quoted } from '../../../schemas/model/text.ts';
 import type { Change, Write } from '../../change.ts';
@@ -31,12 +31,9 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
   private async ground(mayLackLedger: boolean): Promise<Ground> {
     const { state, ledger, place } = this.workspace;
     const { settings, rules: declared } = readConfig(place.root);
-    try {
-      await state.mirror.pull(ledger);
-    } catch (error) {
-      if (!mayLackLedger || !(error instanceof Problem && error.code === 'no_ledger')) throw error;
-      return { settings, declared, inForce: declared, records: [] };
-    }
+    const failure = await state.mirror.pull(ledger).then(() => undefined, asProblem);
+    if (mayLackLedger && failure?.code === 'no_ledger') return { settings, declared, inForce: declared, records: [] };
+    if (failure) throw failure;
     return { settings, declared, inForce: state.mirror.rules ?? declared, records: state.mirror.records() };
   }
 

@@ -1,6 +1,6 @@
 import type { MemoryOp } from '../../../schemas/api/memory-calls.ts';
 import type { Settings } from '../../../schemas/model/config.ts';
-import { Problem } from '../../../schemas/model/problem.ts';
+import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { countOf, foldCase, listOf, oneLine, quoted } from '../../../schemas/model/text.ts';
 import { readDate } from '../../../schemas/rules/dates.ts';
 import { suggestion } from '../../../schemas/rules/nearest.ts';
@@ -117,17 +117,10 @@ function checkBudget(before: string, after: string, { budget }: Policy): void {
  */
 export function draftMemory(before: string, ops: readonly MemoryOp[], agentsText: string, policy: Policy): string {
   const step = <T>(at: number, work: () => T): T => {
-    try {
-      return work();
-    } catch (error) {
-      if (!(error instanceof Problem)) throw error;
-      throw new Problem(
-        error.code,
-        `Item ${at + 1} (${ops[at]?.op}): ${error.message} Nothing was changed.`,
-        error.wayOut,
-        error.subject,
-      );
-    }
+    const result = attempt(work);
+    if (!(result instanceof Problem)) return result;
+    const detail = `Item ${at + 1} (${ops[at]?.op}): ${result.message} Nothing was changed.`;
+    throw new Problem(result.code, detail, result.wayOut, result.subject);
   };
   const apply = (text: string, op: MemoryOp): string => {
     if (op.op === 'remove') {

@@ -17,11 +17,6 @@ const emptyMemory = Buffer.from('# Memory\n');
 export class MemoryService implements Service<typeof memoryCalls> {
   constructor(private readonly workspace: Workspace) {}
 
-  private read(name: string): Buffer | undefined {
-    const content = readContent(this.workspace.tree, name);
-    return Buffer.isBuffer(content) ? content : undefined;
-  }
-
   private decoded(bytes: Buffer | undefined): Decoded {
     if (!bytes && this.workspace.tree.exists(path))
       throw new Problem('unreadable', `${path} is not a file that can be read.`, 'Replace it with an ordinary file.');
@@ -38,7 +33,8 @@ export class MemoryService implements Service<typeof memoryCalls> {
     const count = (kind: string): number => ops.filter(({ op }) => op === kind).length;
     const plan = async (): Promise<Change<OutputOf<'applyMemory'>>> => {
       const policy = workspace.config.current().settings.memory;
-      const before = this.read(path);
+      const content = readContent(workspace.tree, path);
+      const before = Buffer.isBuffer(content) ? content : undefined;
       const { text, encode } = this.decoded(before);
       const next = draftMemory(text, ops, readText(workspace.tree, 'AGENTS.md') ?? '', policy);
       return {
