@@ -193,5 +193,4 @@ export const noIndex = {
   isBehind: () => false,
   update: async () => undefined,
   writeCatalog: async () => [],
-  compact: async () => false,
 };

@@ -30,22 +30,6 @@ export function storeWordings(db: Database, wordings: readonly Wording[]): void 
   });
 }
 
-const maxSegments = 8;
-const pagesPerStep = 32;
-
-/** Every segment slows every search, and at 64 on one level FTS5 merges them in one long step. */
-export function isFragmented(db: Database): boolean {
-  return (db.column<number>('SELECT count(DISTINCT segid) FROM words_idx')[0] ?? 0) > maxSegments;
-}
-
-/** Merges segments for a few milliseconds, and says whether there is more to do. */
-export function compactWords(db: Database): boolean {
-  const changes = (): number => db.column<number>('SELECT total_changes()')[0] ?? 0;
-  const before = changes();
-  db.run(`INSERT INTO words (words, rank) VALUES ('merge', ${pagesPerStep})`);
-  return changes() - before > 1;
-}
-
 /** Storing cannot give way to other work, so this is a few milliseconds' worth. Less would make more segments to merge. */
 const bufferedCharacters = 50_000;
 

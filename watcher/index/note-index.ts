@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { Cache } from '../system/cache.ts';
 import { Database } from '../system/database.ts';
 import type { Scope } from '../tree/scope.ts';
-import { compactWords, fullTextSchema, fullTextVersion, isFragmented } from './full-text.ts';
+import { fullTextSchema, fullTextVersion } from './full-text.ts';
 import { indexSchema, indexVersion, isFilled } from './graph.ts';
 import { Indexer, type IndexParts, nothingTouched, type Touched } from './indexer.ts';
 
@@ -10,7 +10,6 @@ import { Indexer, type IndexParts, nothingTouched, type Touched } from './indexe
 export class NoteIndex {
   private reader: Database | undefined;
   private touched: Touched = nothingTouched();
-  private isCompacting = false;
   private dataVersion: unknown;
 
   private constructor(
@@ -42,13 +41,6 @@ export class NoteIndex {
     }
     const { db, fullText, touched } = this;
     await new Indexer({ ...this.parts, db, fullText, scope, touched }).run(isUsable ? paths : undefined);
-  }
-
-  /** A short step of the upkeep that makes searches quicker. Says whether there is more. */
-  compact(): boolean {
-    const { fullText, isCompacting } = this;
-    this.isCompacting = (isCompacting || isFragmented(fullText)) && compactWords(fullText);
-    return this.isCompacting;
   }
 
   /** A connection that reads the words and the index together. */

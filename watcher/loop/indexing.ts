@@ -55,11 +55,6 @@ export class Indexing {
     return writeCatalog(index.db, round, this.catalog?.pages ?? [], preserve);
   }
 
-  /** A short step of upkeep. Says whether there is more. */
-  async compact(): Promise<boolean> {
-    return (await this.index()).compact();
-  }
-
   async reset(): Promise<void> {
     await (await this.index()).reset();
   }

@@ -14,7 +14,6 @@ const gatherMs = 5;
 /** This many events at once may have overflowed the kernel's queue, which drops the rest without a word. */
 const burstEvents = 1000;
 const afterBurstMs = 500;
-const compactRestMs = 10;
 const maxRestMs = 50;
 export const failureRetryMs = 2000;
 
@@ -29,7 +28,6 @@ export class Schedule {
   private retryAt = 0;
   /** Under a stream of operations, the passes that follow the ledger rest in between. A save does not wait for that. */
   private restEndsAt = 0;
-  private compactAt = never;
   private isBlind = false;
 
   constructor(private readonly loop: Loop) {}
@@ -69,18 +67,16 @@ export class Schedule {
   }
 
   get dueAt(): number {
-    return this.failure ? this.retryAt : Math.min(this.passAt, this.compactAt, this.loop.commits.dueAt ?? never);
+    return this.failure ? this.retryAt : Math.min(this.passAt, this.loop.commits.dueAt ?? never);
   }
 
   /** Does what is due. A failure becomes a notice, and all is tried again later. */
   async work(): Promise<void> {
     const { loop } = this;
-    const { report, indexing } = loop.parts;
+    const { report } = loop.parts;
     try {
       if (this.failure || this.passAt <= this.now) await loop.exclusively(() => this.pass());
       if ((loop.commits.dueAt ?? never) <= this.now) await loop.exclusively(() => loop.commit({ is: 'due' }));
-      if (this.compactAt <= this.now)
-        this.compactAt = (await loop.locked(() => indexing.compact())) ? this.now + compactRestMs : never;
       if (this.failure) report({ event: 'cleared', path: '.', code: this.failure.code, message: 'working again' });
       this.failure = undefined;
     } catch (error) {
@@ -108,7 +104,6 @@ export class Schedule {
     await this.loop.pass({ is: 'routine', paths });
     const tookMs = this.now - startedAt;
     this.restEndsAt = this.now + Math.min(maxRestMs, 4 * tookMs);
-    if (paths.length > 0) this.compactAt = this.now + compactRestMs;
     // In a large workspace scans are spaced out, so that an idle watcher stays idle. A burst may have asked for one sooner.
     if (paths.includes('') && !this.isBlind && this.rescanAt === plannedAt)
       this.rescanAt = Math.max(plannedAt, startedAt + Math.min(maxRescanMs, tookMs * restPerScan));
