@@ -159,7 +159,6 @@ async function attempt<Result>(
 
   const owed = touchesFiles ? owedBy(change, { reach, paths }, leavesFilesAlone) : undefined;
   journal.begin({
-    at: clock.now(),
     caller: context.caller,
     id: randomUUID(),
     commands,
@@ -173,7 +172,7 @@ async function attempt<Result>(
   const outcome = await loop.finishChange('fresh');
   if (outcome) return { ...outcome, result };
   return {
-    cause: `${writes[0]?.path} cannot be written`,
+    cause: `${moves[0]?.to ?? writes[0]?.path} cannot be written`,
     wayOut: 'Something else is in its place, or keeps changing it.',
     retryAt: clock.now() + gitPollMs,
   };

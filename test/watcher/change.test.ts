@@ -322,6 +322,31 @@ it('drops a change that makes the ledger fail, and guards on beside one whose fi
   expect((await space.records()).map(({ title }) => title)).toEqual(['Late', 'A task']);
 });
 
+it('keeps the text of an interrupted change aside, if the ledger no longer takes it', async () => {
+  const space = await Space.create();
+  const parts = await space.parts();
+  const failWith = (code) => () => ({ runCommands: () => Promise.reject(new Problem(code, 'No.', 'Wait.')) });
+  parts.ledgerAs = failWith('unavailable');
+  await expect(space.api.createFile({ type: 'task', title: 'Late', body: 'Typed.' })).rejects.toThrow('not finished');
+  parts.ledgerAs = failWith('unauthorized');
+  const { notices } = await space.sync();
+  expect(notices).toMatchObject([{ path: 'tasks/late.md', code: 'rescued_text' }]);
+  expect(readFileSync(/\S+late\.md/.exec(notices[0].message)[0], 'utf8')).toContain('Typed.');
+});
+
+it('rewrites no link for a move whose new name is taken at the last moment', async () => {
+  const space = await Space.create();
+  for (const path of ['raw/a.md', 'raw/b.md']) space.write(path, '[[a]]\n');
+  const { journal } = await space.parts();
+  const begin = journal.begin.bind(journal);
+  journal.begin = (entry) => {
+    begin(entry);
+    space.write('raw/z.md', 'Mine.\n');
+  };
+  await expect(space.api.move({ from: 'raw/a.md', to: 'raw/z.md' })).rejects.toMatchObject({ code: 'already_exists' });
+  expect(['a', 'b', 'z'].map((name) => space.read(`raw/${name}.md`))).toEqual(['[[a]]\n', '[[a]]\n', 'Mine.\n']);
+});
+
 it('keeps a refusal for the ledger through the loss of the caches', async () => {
   const space = await Space.create();
   await space.task();

@@ -2,7 +2,7 @@ import { asProblem, asRefusal, Problem } from '../../schemas/model/problem.ts';
 import { wayOutOf } from '../git/activity.ts';
 import type { Observer } from '../guard/observe.ts';
 import type { Entry, Move, Write } from '../state/journal.ts';
-import { keyLifeMs, type Outcome } from '../state/replies.ts';
+import type { Outcome } from '../state/replies.ts';
 import { slicer } from '../system/slices.ts';
 import { sameBytes } from '../tree/tree.ts';
 import type { LoopParts } from './parts.ts';
@@ -15,8 +15,9 @@ export type Origin = 'fresh' | 'found';
 
 /** Sends the commands under the entry's own key, so that after a crash they are answered and not run again. */
 async function askLedger(
-  { ledgerAs, journal, writer, state, clock }: LoopParts,
+  { ledgerAs, journal, writer, state }: LoopParts,
   entry: Entry,
+  origin: Origin,
 ): Promise<Outcome['records']> {
   const { id, commands, optional, writes } = entry;
   if (commands.length === 0) return [];
@@ -25,8 +26,8 @@ async function askLedger(
   if (answer instanceof Problem) {
     // A command that makes the ledger fail was rolled back, and would fail for ever. With no answer, nothing is known.
     if (!answer.isRefusal && answer.code !== 'internal') throw answer;
-    // Once the ledger has forgotten the key, its no may be about the very change to which it once said yes.
-    for (const { path, after } of clock.now() - entry.at > keyLifeMs ? writes : [])
+    // It may once have said yes to this very change, and since have forgotten the key or revoked the caller's token.
+    for (const { path, after } of origin === 'found' ? writes : [])
       if (after)
         state.notices.setRescued(path, writer.keepAside(path, after), 'What an interrupted change would have written');
     journal.end();
@@ -84,11 +85,13 @@ async function write(
   return false;
 }
 
-function move({ tree, writer }: LoopParts, observer: Observer, { from, to }: Move): void {
-  if (!tree.exists(from) || tree.exists(to)) return;
+/** Says whether it is out of its old place. It never replaces a file that has appeared in the new one. */
+function move({ tree, writer }: LoopParts, observer: Observer, { from, to }: Move): boolean {
+  if (!tree.exists(from) || tree.exists(to)) return !tree.exists(from);
   writer.move(from, to);
   // They were quiet before, and a rename is no save.
   for (const [path] of tree.list(to, () => false)) observer.moved(path);
+  return true;
 }
 
 /**
@@ -103,17 +106,15 @@ export async function carryOut(
 ): Promise<Outcome | undefined> {
   const { journal, state, clock } = parts;
   const { moves, writes } = entry;
-  const records = entry.records ?? (await askLedger(parts, entry));
+  const records = entry.records ?? (await askLedger(parts, entry, origin));
   const skipped: string[] = [];
   let hasBegun = records.length > 0;
   try {
     if (moves.length + writes.length > 0) await requireGitIdle(parts);
-    for (const one of moves) {
-      move(parts, observer, one);
-      hasBegun = true;
-    }
+    for (const one of moves) hasBegun = move(parts, observer, one) || hasBegun;
     const pause = slicer();
-    for (const one of writes) {
+    // Without its move, the rest would only break links.
+    for (const one of hasBegun || moves.length === 0 ? writes : []) {
       const isWritten = await write(parts, observer, one, records.length > 0);
       if (!isWritten) skipped.push(one.path);
       else if (one.deed) state.addDeed(one.path, one.deed);

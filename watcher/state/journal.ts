@@ -45,7 +45,6 @@ const owedSchema = z.object({
 export type Owed = z.infer<typeof owedSchema>;
 
 const entrySchema = z.object({
-  at: z.number(),
   caller: z.object({ actor: z.string(), role: roleSchema, via: viaSchema, token: z.string().optional() }),
   /** The idempotency key of its commands, under which they can be sent again. */
   id: z.string(),

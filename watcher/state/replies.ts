@@ -9,7 +9,7 @@ import type { Database } from '../system/database.ts';
 export const repliesSchema =
   'CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, request TEXT, outcome TEXT, at INTEGER)';
 
-export const keyLifeMs = limits.idempotencyDays * 86_400_000;
+const keyLifeMs = limits.idempotencyDays * 86_400_000;
 
 /** What came of a change. A feature makes its answer from this alone, so a repeated key gets the same answer. */
 export interface Outcome<Result = unknown> {

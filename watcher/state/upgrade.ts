@@ -52,7 +52,6 @@ export async function upgradeChangeset(path: string, journal: Journal, ledger: L
       ...(commit?.paths ?? []),
     ];
     journal.begin({
-      at: Date.now(),
       caller: { actor: 'gradline', role: 'worker', via: 'file' },
       id: randomUUID(),
       commands: [],
