@@ -4,6 +4,7 @@ import type { Command } from '../schemas/api/command.ts';
 import { Problem } from '../schemas/model/problem.ts';
 import type { LedgerRecord } from '../schemas/model/record.ts';
 import type { Phrase } from '../schemas/model/remedy.ts';
+import { say } from '../schemas/model/remedy.ts';
 import { wayOutOf } from './git/activity.ts';
 import type { Headline } from './git/message.ts';
 import type { Loop } from './loop/loop.ts';
@@ -43,7 +44,7 @@ export interface ChangeRequest<Result> {
    * first guarded, indexed and committed, so that the change has a commit to itself, with the catalog.
    */
   reach: 'ledger' | Owed['reach'];
-  /** Works the change out, and only reads. It runs under the lock, and again after each wait. */
+  /** Works the change out, and touches no file. It runs under the lock, and again after each wait. */
   plan(): Promise<Change<Result>>;
 }
 
@@ -130,12 +131,15 @@ async function attempt<Result>(
   { context, input, reach, plan }: ChangeRequest<Result>,
   leavesFilesAlone: boolean,
 ): Promise<Outcome<Result> | Obstacle> {
-  const { tree, journal, clock } = loop.parts;
+  const { tree, journal, state, clock } = loop.parts;
   const slot = slotOf(context, input);
-  // Throws why an earlier change still cannot be finished.
-  if (journal.entry()) await loop.finishChange();
   const earlier = journal.replies.earlier<Result>(slot, clock.now());
   if (earlier) return earlier;
+  const unfinished = state.notices.get('change');
+  if (journal.entry()) {
+    const hint = say`${unfinished?.remedy?.parts ?? unfinished?.message ?? ''} Then send this one again.`;
+    throw new Problem('unavailable', 'This was not begun, since an earlier change is in the way.', hint);
+  }
 
   const startedAt = clock.now();
   const touchesFiles = reach !== 'ledger';
@@ -143,7 +147,7 @@ async function attempt<Result>(
   if (busy) return busy;
   if (reach === 'workspace' && leavesFilesAlone) await loop.catchUp();
   else if (reach === 'workspace') {
-    await loop.pass({ is: 'routine', paths: [''] });
+    await loop.pass({ is: 'change', paths: [''] });
     await loop.commit({ is: 'sync' });
   }
   const change = await plan();

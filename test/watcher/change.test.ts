@@ -290,7 +290,10 @@ it('finishes a change whose answer from the ledger was lost, and holds the next 
   });
   const unfinished = { code: 'unavailable', message: expect.stringContaining('not finished') };
   await expect(space.api.createFile({ type: 'task', title: 'Late', body: 'Typed.' })).rejects.toMatchObject(unfinished);
-  await expect(space.api.applyMemory({ ops: [{ op: 'add', text: 'Next' }] })).rejects.toMatchObject(unfinished);
+  await expect(space.api.applyMemory({ ops: [{ op: 'add', text: 'Next' }] })).rejects.toMatchObject({
+    message: expect.stringContaining('not begun'),
+    hint: expect.stringMatching(/Away.*send this one again/),
+  });
   expect([space.has('tasks/late.md'), space.has('memory'), await space.notices()]).toEqual([
     false,
     false,
@@ -345,6 +348,46 @@ it('rewrites no link for a move whose new name is taken at the last moment', asy
   };
   await expect(space.api.move({ from: 'raw/a.md', to: 'raw/z.md' })).rejects.toMatchObject({ code: 'already_exists' });
   expect(['a', 'b', 'z'].map((name) => space.read(`raw/${name}.md`))).toEqual(['[[a]]\n', '[[a]]\n', 'Mine.\n']);
+});
+
+it('commits nothing that Git ignores, and lists no such note in the catalog', async () => {
+  const space = await Space.create();
+  space.write('.gitignore', 'memory/\nreports/\ntasks/\n');
+  await space.sync();
+  await space.api.applyMemory({ ops: [{ op: 'add', text: 'Private words' }] });
+  const { loop } = await space.assembly.open();
+  await loop.exclusively(() => loop.pass({ is: 'routine', paths: [] }));
+  expect(space.read('catalog/index.md')).not.toContain('MEMORY');
+  await space.api.createFile({ type: 'task', title: 'Late' });
+  for (const [op, args] of [['start'], ['lesson', { text: 'Zebra' }]])
+    await space.api.operateOnJob({ name: 'nightly', op, args });
+  await space.sync();
+  expect([
+    space.value('tasks/late.md', 'ledger_rev'),
+    space.git('log', '--all', '--', 'memory', 'reports', 'tasks'),
+  ]).toEqual(['1', '']);
+});
+
+it('refreshes a stale file that Git delivered before it hands its type back', async () => {
+  const space = await Space.create({ mode: 'snapshot' });
+  await space.task();
+  space.edit('gradline.yaml', /^types:.*/ms, '');
+  space.commitAll();
+  await space.api.operateOnFile({ id: 'tasks/a.md', op: 'set', args: { priority: 'high' } });
+  space.git('stash');
+  await space.maintainer.changeRules({ apply: true });
+  expect(space.read('tasks/a.md')).toBe(taskText('pending', 'priority: high\n'));
+});
+
+it('journals no change that could not be read back', async () => {
+  const space = await Space.create();
+  const { workspace } = await space.assembly.open();
+  const plan = async () => ({ result: null, commands: [{ kind: 'graduate', type: 'task', path: '../a.md' }] });
+  const context = { caller: { actor: 'bot', role: 'worker', via: 'http' } };
+  await expect(workspace.change({ context, input: '', reach: 'files', plan })).rejects.toMatchObject({
+    code: 'invalid_value',
+  });
+  expect(await space.task()).toMatchObject({ rev: 1 });
 });
 
 it('keeps a refusal for the ledger through the loss of the caches', async () => {

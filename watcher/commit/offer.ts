@@ -41,13 +41,11 @@ export function offerOf(
     )
     .map(({ path, hash, blob, isExecutable }): Approved => ({ path, hash, blob, isExecutable: isExecutable === 1 }));
   // The catalog lists the others, so it waits for those that are early.
-  const approved = released.filter(
-    ({ path }) => !(early.length > 0 && scope.layerOf(path) === 'catalog' && early.push(path)),
-  );
+  const isBehind = (path: string): boolean =>
+    early.length > 0 && scope.layerOf(path) === 'catalog' && early.push(path) > 0;
+  const approved = released.filter(({ path }) => !isBehind(path));
 
-  const foreign = new Set(
-    also?.filter((path) => !isOurs(path) && !scope.isIgnored(path) && !tree.excludes(path, false)),
-  );
+  const foreign = new Set(also?.filter((path) => !isOurs(path) && !scope.isIgnored(path)));
   for (const path of foreign) {
     const stat = tree.stat(path);
     const bytes = stat && tree.read(path);
@@ -66,7 +64,8 @@ export function offerOf(
   return {
     early,
     paths,
-    files: approved,
+    // A record's file is guarded even where Git ignores it.
+    files: approved.filter(({ path }) => !tree.excludes(path, false)),
     headline,
     deletions(candidates: string[]): string[] {
       const deleted = candidates.filter(isDeleted);

@@ -9,6 +9,8 @@ import { type GuardParts, Round, type RoundOptions, reachLedger } from './round.
 export type Mode =
   /** Deals with whatever is due, and waits for files to settle. */
   | { is: 'routine'; paths: readonly string[] }
+  /** Before and after a change: as routine, but stale files that Git delivered are refreshed too. */
+  | { is: 'change'; paths: readonly string[] }
   /** Asked for by name: every file is looked at, nothing settles, and files with notices are judged again. */
   | { is: 'sync'; acceptsDeletions?: boolean }
   /** For a command that is waiting: these paths and its record alone. */

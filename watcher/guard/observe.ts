@@ -29,7 +29,7 @@ export class Observer {
   /** Reads one file afresh, whatever is ignored. */
   look(path: string): Seen | undefined {
     const stat = this.tree.stat(path);
-    return stat ? this.take(path, stat) : this.lose(path);
+    return stat ? this.take(path, stat, this.tree.excludes?.(path, false)) : this.lose(path);
   }
 
   /** Takes in what gradline has just written. Such a file needs no settling. */
@@ -114,7 +114,7 @@ export class Observer {
     return undefined;
   }
 
-  private take(path: string, stat: FileStat): Seen | undefined {
+  private take(path: string, stat: FileStat, isExcluded = false): Seen | undefined {
     const { files, bindings, notices, db } = this.state;
     const content = readContent(this.tree, path, stat);
     if (!content) return this.lose(path);
@@ -153,6 +153,11 @@ export class Observer {
       isHeld: flag(!bytes || (needsGuard && (isSame ? old.isHeld === 1 : true))),
       goneAt: null,
     };
+    const seen = { path, stat, changedAt: row.changedAt, bytes, hash, document, fault };
+    // With a row, what Git ignores would reach the index, and through the catalog a commit.
+    const isPrivate = isExcluded && !isGuarded && !row.stamp;
+    if (isPrivate && old) this.forget(path);
+    if (isPrivate) return seen;
     if (!old || (Object.keys(row) as (keyof FileRow)[]).some((column) => row[column] !== old[column])) {
       db.transaction(() => {
         files.put(row);
@@ -160,6 +165,6 @@ export class Observer {
       });
     }
     if (!isSame) this.changed.add(path);
-    return { path, stat, changedAt: row.changedAt, bytes, hash, document, fault };
+    return seen;
   }
 }

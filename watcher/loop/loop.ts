@@ -61,7 +61,7 @@ export class Loop<Parts extends LoopParts = LoopParts> {
     } catch (error) {
       if (isCorruption(error) || !journal.entry()) throw error;
       const problem = toProblem(error);
-      const message = say`A change is not finished, and goes on as soon as it can; do not ask for it again. ${problem.sentence}`;
+      const message = say`A change is not finished, and goes on by itself as soon as it can. ${problem.sentence}`;
       state.notices.setGeneral('change', faultOf('unfinished_change', message));
       throw new Problem(problem.code, worded(message), command('sync'));
     } finally {
@@ -69,7 +69,7 @@ export class Loop<Parts extends LoopParts = LoopParts> {
     }
     // Those before it have had their pass.
     for (const [number, { reach, paths, commanded, commit }] of journal.owed().slice(-1)) {
-      await this.pass(reach === 'files' ? { is: 'narrow', paths, commanded } : { is: 'routine', paths });
+      await this.pass(reach === 'files' ? { is: 'narrow', paths, commanded } : { is: 'change', paths });
       if (commit) this.commits.add(paths, { isUrgent: true });
       else journal.notePaid(number);
     }

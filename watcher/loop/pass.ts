@@ -108,10 +108,12 @@ async function updateCatalog({ mode, round, config, commits, indexing, git, writ
   git.isFollowed &&= round.dueAt !== undefined;
 }
 
+const whole = [followGit, followScope, observe, guardFiles, reviewNotices, updateCatalog];
 const steps: Record<Mode['is'], Step[]> = {
   narrow: [observe, guardFiles, reviewNotices],
-  routine: [followGit, followScope, observe, guardFiles, reviewNotices, updateCatalog],
-  sync: [outwaitLock, followGit, followScope, observe, guardFiles, reviewNotices, updateCatalog],
+  routine: whole,
+  change: whole,
+  sync: [outwaitLock, ...whole],
 };
 
 /** Takes what has changed through the guard and the index, and queues it for Git. Needs the work tree's lock. */
@@ -123,7 +125,7 @@ export async function runPass(parts: LoopParts, commits: Commits, git: GitSighti
   if (paths.has(configFileName)) config.forget();
   const round = await beginRound(parts, () => config.scope(), {
     settleMs: mode.is === 'sync' ? 0 : config.current().settleMs,
-    sparesDelivered: mode.is !== 'sync' && !commits.branch,
+    sparesDelivered: (mode.is === 'routine' || mode.is === 'narrow') && !commits.branch,
     commanded: mode.is === 'narrow' ? mode.commanded : undefined,
   });
   const wasBehind = indexing.isBehind();

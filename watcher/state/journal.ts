@@ -3,6 +3,7 @@ import Sqlite from 'better-sqlite3';
 import * as z from 'zod';
 import { commandSchema } from '../../schemas/api/command.ts';
 import { roleSchema, viaSchema } from '../../schemas/model/caller.ts';
+import { Problem } from '../../schemas/model/problem.ts';
 import { recordSchema } from '../../schemas/model/record.ts';
 import { Database, isCorruption } from '../system/database.ts';
 import { Outbox, outboxSchema } from './outbox.ts';
@@ -116,6 +117,14 @@ export class Journal {
 
   /** There is room for one change at a time. */
   begin({ writes, ...entry }: Entry): void {
+    // One that could not be read back would stop all work.
+    const [issue] = entrySchema.safeParse(entry).error?.issues ?? [];
+    if (issue)
+      throw new Problem(
+        'invalid_value',
+        `${issue.path.join('.')}: ${issue.message}.`,
+        'Correct it. Nothing was changed.',
+      );
     this.transaction(() => {
       this.db.run('INSERT INTO change VALUES (1, ?)', JSON.stringify(entry));
       for (const { path, before, after, deed } of writes)

@@ -20,6 +20,8 @@ export interface Tree {
   stat(path: string): FileStat | undefined;
   /** Undefined if it is gone. Throws if it cannot be read. */
   read(path: string): Buffer | undefined;
+  /** Whether Git ignores it, or it is hidden or in another repository. */
+  excludes?(path: string, isFolder: boolean): boolean;
 }
 
 /** A tree that has folders and ignore rules, as a disk has. It cannot write. */
@@ -27,7 +29,6 @@ export interface WorkTree extends Tree {
   /** Whether anything is at this path, whatever is ignored. */
   exists(path: string): boolean;
   isFolder(path: string): boolean;
-  /** Whether Git ignores it, or it is hidden or in another repository. */
   excludes(path: string, isFolder: boolean): boolean;
   forgetIgnoreRules(): void;
 }
