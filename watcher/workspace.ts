@@ -2,8 +2,9 @@ import type { CallContext, InputOf, OutputOf } from '../schemas/api/calls.ts';
 import type { LedgerClient } from '../schemas/api/client.ts';
 import type { Caller } from '../schemas/model/caller.ts';
 import type { Notice } from '../schemas/model/notice.ts';
+import { faultOf } from '../schemas/model/notice.ts';
 import { Problem, toProblem } from '../schemas/model/problem.ts';
-import { command, type Phrase, remedyOf, say, worded } from '../schemas/model/remedy.ts';
+import { command, type Phrase, remedyOf, say, toRun, worded } from '../schemas/model/remedy.ts';
 import { type ChangeRequest, change, patienceMs } from './change.ts';
 import type { GitWitness } from './git/ports.ts';
 import { holderOf } from './guard/plan/identify.ts';
@@ -72,7 +73,11 @@ export class Workspace {
   }
 
   notices(): Notice[] {
-    return [this.watching?.failure() ?? [], this.state.notices.all()].flat();
+    // A process that is killed leaves no notice, so the journal has to speak for it.
+    const isUnexplained = this.loop.parts.journal.entry() && !this.state.notices.get('change');
+    const message = say`A change is under way, or was interrupted. To finish it, ${toRun(command('sync'))}.`;
+    const unfinished = isUnexplained ? { path: '.', ...faultOf('unfinished_change', message) } : [];
+    return [this.watching?.failure() ?? [], unfinished, this.state.notices.all()].flat();
   }
 
   async currentView(): Promise<View> {

@@ -390,6 +390,24 @@ it('journals no change that could not be read back', async () => {
   expect(await space.task()).toMatchObject({ rev: 1 });
 });
 
+it('says that a change was interrupted, until its remedy has been run', async () => {
+  const space = await Space.create();
+  for (const path of ['raw/a.md', 'raw/b.md']) space.write(path, '[[a]]\n');
+  await space.sync();
+  const { journal, writer } = await space.parts();
+  writer.replace = () => {
+    throw new Error('crash');
+  };
+  await space.api.move({ from: 'raw/a.md', to: 'raw/z.md' }).catch(() => undefined);
+  // As after a kill, which gets no chance to store one.
+  (await space.parts()).state.notices.forget('change', '');
+  expect(journal.entry()).toBeDefined();
+  await space.close();
+  const [{ kind, remedy }] = (await space.api.status({})).notices;
+  expect([kind, (await space.cli(...remedy.command)).status]).toEqual(['unfinished_change', 0]);
+  expect([space.read('raw/b.md'), await space.notices()]).toEqual(['[[z]]\n', []]);
+});
+
 it('keeps a refusal for the ledger through the loss of the caches', async () => {
   const space = await Space.create();
   await space.task();
