@@ -7,6 +7,7 @@ import type { Phrase } from '../schemas/model/remedy.ts';
 import { say } from '../schemas/model/remedy.ts';
 import { wayOutOf } from './git/activity.ts';
 import type { Headline } from './git/message.ts';
+import { followLedger } from './guard/reach.ts';
 import type { Loop } from './loop/loop.ts';
 import type { Move, Owed, Write } from './state/journal.ts';
 import { type Outcome, slotOf } from './state/replies.ts';
@@ -116,6 +117,11 @@ function requireWritable({ parts: { tree, writer } }: Loop, { moves = [], writes
   if (locked) throw new Problem('unwritable', `${locked.path} is read-only. Nothing was changed.`, 'Make it writable.');
 }
 
+/** Once it is in the journal, a change waits for its ledger. So one that is known to be away gets a last try first. */
+async function requireReachable({ parts: { state, ledger } }: Loop): Promise<void> {
+  if ((await ledger.getHome({})).problem) await followLedger(state, ledger, true);
+}
+
 /** Where files are left alone, only those that have just become a record's are stamped, and nothing is committed. */
 function owedBy(
   { commands = [], headline, commitsAll }: Change<unknown>,
@@ -160,6 +166,7 @@ async function attempt<Result>(
   const obstacle = touchesFiles && ((await editObstacle(loop, change, paths, startedAt)) ?? (await gitObstacle(loop)));
   if (obstacle) return obstacle;
   requireWritable(loop, change);
+  if (commands.length > 0) await requireReachable(loop);
 
   const owed = touchesFiles ? owedBy(change, { reach, paths }, leavesFilesAlone) : undefined;
   journal.begin({

@@ -3,7 +3,7 @@ import type { LedgerClient } from '../schemas/api/client.ts';
 import type { Caller } from '../schemas/model/caller.ts';
 import type { Notice } from '../schemas/model/notice.ts';
 import { faultOf } from '../schemas/model/notice.ts';
-import { Problem, toProblem } from '../schemas/model/problem.ts';
+import { asProblem, Problem, toProblem } from '../schemas/model/problem.ts';
 import { command, type Phrase, remedyOf, say, toRun, worded } from '../schemas/model/remedy.ts';
 import { type ChangeRequest, change, patienceMs } from './change.ts';
 import type { GitWitness } from './git/ports.ts';
@@ -123,11 +123,13 @@ export class Workspace {
   }
 
   /** A pass does no harm twice, so its key needs no journal. */
-  sync(input: InputOf<'sync'>, context: CallContext): Promise<OutputOf<'sync'>> {
+  async sync(input: InputOf<'sync'>, context: CallContext): Promise<OutputOf<'sync'>> {
     const { loop } = this;
     const { journal, clock } = loop.parts;
     const { commit: toBranch, accept_deletions: acceptsDeletions } = input;
     const slot = slotOf(context, input);
+    // The pass says why, if this fails.
+    await this.ledger.getHome({ fresh: true }).catch(asProblem);
     return loop.exclusively(async () => {
       const earlier = journal.replies.earlier<OutputOf<'sync'>>(slot, clock.now());
       if (earlier) return earlier.result;

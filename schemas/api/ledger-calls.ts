@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { proposalSchema, stagingSchema } from '../builtin/proposal/shapes.ts';
 import { cursorSchema, eventSchema } from '../model/event.ts';
+import { homeSchema } from '../model/home.ts';
 import { claimNextSchema, graduateSchema, operateSchema, refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
 import { recordSchema } from '../model/record.ts';
@@ -24,6 +25,11 @@ export const rulesReportSchema = z.object({
 
 export const ledgerCalls = {
   ...teamCalls,
+  getHome: get('/v1/home', {
+    summary: 'Where the ledger lives, and how fresh its answers are',
+    input: z.strictObject({ fresh: queryFlag.optional().describe('Catch up with a Git remote first') }),
+    output: homeSchema,
+  }),
   graduate: post('/v1/records', {
     summary: 'Graduate a file into a record. The same file twice is one record.',
     input: graduateSchema,

@@ -14,7 +14,23 @@ const layerSchema = textsSchema
 const gitModeSchema = z.enum(['commit', 'snapshot', 'off']);
 export type GitMode = z.infer<typeof gitModeSchema>;
 
+/** The name of a remote, and never a URL or a path: the file comes with a clone. */
+export const remoteNameSchema = z
+  .string()
+  .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.@+/-]{0,99}$/u, "expected the name of one of the clone's remotes, such as origin");
+
+/** A name that is not a whole ref is a branch's. */
+export const refNameSchema = z
+  .string()
+  .regex(/^\w[\w-]*([./]\w[\w-]*)*(?<!\.lock)$/, 'expected a ref such as refs/heads/gradline-ledger')
+  .max(200)
+  .transform((name) => (name.startsWith('refs/') ? name : `refs/heads/${name}`));
+
+export const ledgerSettingSchema = z.strictObject({ remote: remoteNameSchema, ref: refNameSchema.optional() });
+export type LedgerSetting = z.infer<typeof ledgerSettingSchema>;
+
 const settingsShape = {
+  ledger: ledgerSettingSchema.optional(),
   layers: z
     .strictObject({
       raw: layerSchema.default(['raw']),

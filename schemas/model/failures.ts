@@ -6,3 +6,9 @@ export function unlessThrown<T>(work: () => T): T | undefined {
     return undefined;
   }
 }
+
+/** Waits for all, so that none is still at work afterwards, and then throws the first failure. */
+export async function allSettled(works: readonly Promise<unknown>[]): Promise<void> {
+  const failure = (await Promise.allSettled(works)).find((result) => result.status === 'rejected');
+  if (failure) throw failure.reason;
+}

@@ -50,6 +50,7 @@ const finerKinds = {
   repeated_request: 'refused_request',
   awaits_approval: 'refused_request',
   outdated_rules: 'rules_pending',
+  events_set_aside: 'ledger_rewound',
   ignored_folder: 'not_committed',
   unfinished_change: 'unwritable',
   watcher_failed: 'unwritable',

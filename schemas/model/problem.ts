@@ -36,6 +36,7 @@ const outcomes = {
   no_workspace: [503, 4],
   no_ledger: [503, 4],
   corrupt_ledger: [503, 4],
+  ledger_rewound: [503, 4],
   git_failed: [503, 4],
   unavailable: [503, 4],
   unwritable: [507, 4],

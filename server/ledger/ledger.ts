@@ -3,6 +3,7 @@ import type { CallContext, InputOf, LedgerService, OutputOf } from '../../schema
 import type { Command } from '../../schemas/api/command.ts';
 import { builtinTypes, typeNamed, typesOf } from '../../schemas/builtin/registry.ts';
 import type { Grant } from '../../schemas/model/caller.ts';
+import { directHome } from '../../schemas/model/home.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
 import { command } from '../../schemas/model/remedy.ts';
@@ -93,6 +94,10 @@ export class Ledger implements LedgerDoor {
     const [record] = await this.writer.submit({ caller, idempotencyKey, commands: [command] });
     if (!record) throw new Error(`${command.kind} gave no record`);
     return record;
+  }
+
+  async getHome(_input: InputOf<'getHome'>): Promise<OutputOf<'getHome'>> {
+    return directHome('local');
   }
 
   graduate(input: InputOf<'graduate'>, context: CallContext): Promise<LedgerRecord> {

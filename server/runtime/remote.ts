@@ -5,6 +5,7 @@ import type { CallContext, LedgerService } from '../../schemas/api/calls.ts';
 import { createClient } from '../../schemas/api/client.ts';
 import { ledgerCalls } from '../../schemas/api/ledger-calls.ts';
 import type { Caller, Grant } from '../../schemas/model/caller.ts';
+import { directHome } from '../../schemas/model/home.ts';
 import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import type { Remote } from '../../watcher/place/address.ts';
@@ -84,5 +85,5 @@ export function remoteLedger({ urls, token, ca }: Remote): LedgerDoor {
     if (answer.code === 'unauthorized') return undefined;
     throw answer;
   }
-  return { ...service, grantOf };
+  return { ...service, grantOf, getHome: async () => directHome('server') };
 }

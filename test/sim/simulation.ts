@@ -199,7 +199,6 @@ export class Simulation {
       lock: { hold: (work) => work() },
       ledger: flakyAs({ actor: 'kim', role: 'worker', via: 'file' }),
       ledgerAs: flakyAs,
-      isLedgerShared: () => false,
       checkArgs: async (args) => args,
       report: () => undefined,
       waits: new Set(),

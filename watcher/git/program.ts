@@ -1,16 +1,28 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import { errorCode, Problem } from '../../schemas/model/problem.ts';
 import { oneLine } from '../../schemas/model/text.ts';
 import { findRepository, signatureOf } from './repository.ts';
 
-const timeoutMs = 120_000;
+const defaultTimeoutMs = 120_000;
+const keptCharacters = 10_000;
 
 export interface GitOptions {
   input?: string | Buffer;
   env?: Record<string, string | undefined>;
   /** Exit statuses that are answers, not failures. */
   accept?: readonly number[];
+  timeoutMs?: number;
+}
+
+export interface GitEnding {
+  /** Null if it was killed. */
+  status: number | null;
+  isLate: boolean;
+  output: Buffer;
+  /** Its standard error. */
+  words: string;
 }
 
 /** Inside a Git hook these point at the caller's repository and index, which need not be ours. */
@@ -36,33 +48,45 @@ function failure(args: readonly string[], cause: string): Problem {
   );
 }
 
-/** Runs the `git` program and returns what it printed. */
-export function runGit(
-  cwd: string,
-  args: readonly string[],
-  { input, env, accept = [] }: GitOptions = {},
-): Promise<Buffer> {
+/** Runs the `git` program to its end, or to the time limit. Throws only if it cannot be started. */
+export function tryGit(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<GitEnding> {
+  const { input, env, timeoutMs = defaultTimeoutMs } = options;
   return new Promise((resolve, reject) => {
-    // In a process group of its own, so that Ctrl-C or a kill aimed at gradline cannot stop it while it holds a lock.
+    // In a session of its own, so that Ctrl-C or a kill aimed at gradline cannot stop it while it holds a lock, and so
+    // that ssh finds no terminal to ask on.
     const detached = process.platform !== 'win32';
     const child = spawn('git', args, { cwd, env: environment(env), detached, windowsHide: true });
-    const timer = setTimeout(() => child.kill(), timeoutMs);
+    let isLate = false;
+    const timer = setTimeout(() => {
+      isLate = true;
+      // With its helpers, which would go on holding the connection and these pipes.
+      unlessThrown(() => child.pid && process.kill(detached ? -child.pid : child.pid));
+      for (const stream of [child.stdout, child.stderr]) stream?.destroy();
+    }, timeoutMs);
     const out: Buffer[] = [];
-    const err: Buffer[] = [];
+    let words = '';
     child.stdout?.on('data', (chunk: Buffer) => out.push(chunk));
-    child.stderr?.on('data', (chunk: Buffer) => err.push(chunk));
+    child.stderr?.setEncoding('utf8').on('data', (chunk: string) => {
+      words = (words + chunk).slice(0, keptCharacters);
+    });
     child.on('error', (error) => {
       clearTimeout(timer);
       reject(failure(args, errorCode(error) === 'ENOENT' ? 'the git program was not found' : error.message));
     });
-    child.on('close', (status, signal) => {
+    child.on('close', (status) => {
       clearTimeout(timer);
-      if (status === 0 || accept.includes(status ?? -1)) resolve(Buffer.concat(out));
-      else reject(failure(args, Buffer.concat(err).toString() || `it ended with ${signal ?? `status ${status}`}`));
+      resolve({ status: isLate ? null : status, isLate, output: Buffer.concat(out), words });
     });
     // If Git exits without reading, its status tells why.
     child.stdin?.on('error', () => undefined).end(input);
   });
+}
+
+/** Runs the `git` program and returns what it printed. */
+export async function runGit(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
+  const { status, output, words } = await tryGit(cwd, args, options);
+  if (status === 0 || options.accept?.includes(status ?? -1)) return output;
+  throw failure(args, words || (status === null ? 'it was stopped' : `it ended with status ${status}`));
 }
 
 /** The records of output that was asked for with `-z`. */

@@ -48,7 +48,7 @@ export async function applyVerdict(round: Round, seen: Seen, verdict: Verdict): 
   const { files, bindings, notices, mirror, db } = round.state;
   const { path, document } = seen;
   const { patch, binding, tell = [] } = verdict;
-  await round.tell(tell);
+  round.tell(tell);
 
   const applied: Applied =
     patch?.size && document

@@ -10,11 +10,8 @@ import type { Verdict } from './plan/verdict.ts';
 import { viewOf } from './plan/view.ts';
 
 /** What the guard would refuse in a tree. `staged` are the files about to be committed, if that is what is checked. */
-export function inspect(
-  { scope, state, ledger }: Grounds,
-  tree: Tree,
-  staged?: ReadonlySet<string>,
-): Promise<Notice[]> {
+export function inspect(grounds: Grounds, tree: Tree, staged?: ReadonlySet<string>): Promise<Notice[]> {
+  const { scope, state, ledger } = grounds;
   return onScratch(tree, scope, async (scratch, observer) => {
     const { files, bindings } = scratch;
     for (const binding of state.bindings.all()) if (binding.isCurrent) bindings.bind(binding, undefined);
@@ -28,7 +25,7 @@ export function inspect(
     const admissible = new Set<string>();
     for (const paths of chunksOf(files.pending(), batchSize)) {
       const seen = paths.flatMap((path) => observer.look(path) ?? []);
-      const verdicts = await dryRun(seen, view, trialBy(ledger));
+      const verdicts = await dryRun(grounds, seen, view, trialBy(ledger));
       for (const { path, document } of seen) {
         const verdict = verdicts.get(path);
         const request = document?.reading.request;

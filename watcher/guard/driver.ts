@@ -14,6 +14,8 @@ export interface World {
   view: View;
   /** Asked before each round of planning. If not, all its files are postponed. */
   mayPlan(): Promise<boolean>;
+  /** Brings the mirror up to date with the ledger as it is now, and says whether that could be done. */
+  catchUp(files: Case[]): Promise<boolean>;
   askGit(questions: Question<'ask_git'>[]): Promise<Case[]>;
   askLedger(questions: Question<'ask_ledger'>[]): Promise<Case[]>;
   finish(file: Case, verdict: Verdict): Promise<Case[]>;
@@ -26,16 +28,21 @@ export async function drive(files: Case[], world: World): Promise<void> {
   for (let queue = files; queue.length > 0; ) {
     const mayPlan = await world.mayPlan();
     const next: Case[] = [];
+    const ahead: Case[] = [];
     const forGit: Question<'ask_git'>[] = [];
     const forLedger: Question<'ask_ledger'>[] = [];
     for (const file of queue) {
       const plan: Plan = mayPlan ? planFile(file, world.view) : { step: 'wait' };
       if (plan.step === 'ask_git') forGit.push([file, plan]);
       else if (plan.step === 'ask_ledger') forLedger.push([file, plan]);
+      else if (plan.step === 'catch_up') ahead.push(file);
       else if (plan.step === 'finish') next.push(...(await world.finish(file, plan)));
       else world.postpone(file);
       await pause();
     }
+    if (ahead.length > 0 && (await world.catchUp(ahead)))
+      next.push(...ahead.map((file) => Object.assign(file, { isCaughtUp: true })));
+    else for (const file of ahead) world.postpone(file);
     queue = [...next, ...(await world.askGit(forGit)), ...(await world.askLedger(forLedger))];
   }
 }

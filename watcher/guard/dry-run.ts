@@ -9,7 +9,7 @@ import { drive, noteAnswer } from './driver.ts';
 import { Observer } from './observe.ts';
 import type { Case, Verdict } from './plan/verdict.ts';
 import type { View } from './plan/view.ts';
-import { unlessAway } from './round.ts';
+import { followLedger, reachLedger, unlessAway } from './reach.ts';
 
 /** What a dry run reads of the real work tree. The mirror must be up to date. */
 export interface Grounds {
@@ -42,11 +42,17 @@ export async function onScratch<T>(
 }
 
 /** The verdicts that a pass would reach, by path. A draft that the ledger would take has none. Nothing is applied. */
-export async function dryRun(files: Case[], view: View, trial: Trial): Promise<Map<string, Verdict>> {
+export async function dryRun(
+  { state, ledger }: Grounds,
+  files: Case[],
+  view: View,
+  trial: Trial,
+): Promise<Map<string, Verdict>> {
   const verdicts = new Map<string, Verdict>();
   await drive(files, {
     view,
     mayPlan: async () => true,
+    catchUp: async () => (await reachLedger(state, () => followLedger(state, ledger, true))) !== undefined,
     askGit: async (questions) => questions.map(([file, { about }]) => Object.assign(file, { [about]: false })),
     async askLedger(questions) {
       for (const question of questions) {

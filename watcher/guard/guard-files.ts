@@ -1,5 +1,6 @@
 import type { Command } from '../../schemas/api/command.ts';
 import { chunksOf, pushTo } from '../../schemas/model/collections.ts';
+import { allSettled } from '../../schemas/model/failures.ts';
 import { faultOf } from '../../schemas/model/notice.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
 import { say } from '../../schemas/model/remedy.ts';
@@ -129,6 +130,10 @@ class FileGuard implements World {
     });
   }
 
+  catchUp(files: Case[]): Promise<boolean> {
+    return this.round.catchUp(Math.max(...files.map(({ changedAt }) => changedAt)));
+  }
+
   async askGit(questions: Question<'ask_git'>[]): Promise<Case[]> {
     const { witness } = this.round.parts;
     const asked = (about: string): Case[] => questions.filter(([, plan]) => plan.about === about).map(([file]) => file);
@@ -159,6 +164,8 @@ class FileGuard implements World {
     const { bindings, notices, mirror } = round.state;
     if (questions.length === 0) return [];
     await round.withLedger(async (ledger) => {
+      // A draft may take the path that a record has just left.
+      await round.parts.journal.outbox.flush(ledger);
       const send = async (
         command: Command,
         idempotencyKey: string | undefined,
@@ -184,8 +191,7 @@ class FileGuard implements World {
         }
         noteAnswer(question, answer);
       };
-      const failure = (await Promise.allSettled(questions.map(ask))).find((result) => result.status === 'rejected');
-      if (failure) throw failure.reason;
+      await allSettled(questions.map(ask));
       await mirror.pull(ledger);
     });
     if (!round.view.isOnline) for (const [file] of questions) this.postpone(file);

@@ -52,7 +52,7 @@ async function restore(round: Round, { record, path }: Absent): Promise<boolean>
   if (!content || !document || (document.reading.stamp.id ?? record.id) !== record.id) return false;
   const { message } = explain.restoredFile(record);
   const key = `delete ${encodeURIComponent(record.id).slice(-100)} ${state.files.row(path)?.goneAt ?? parts.clock.now()}`;
-  await round.tell([
+  round.tell([
     { command: { kind: 'refuse', id: record.id, op: ledgerOps.delete, typed: { path }, reason: message }, key },
   ]);
   if (writeFile(round, path, undefined, () => content).is !== 'done') {

@@ -3,7 +3,8 @@ import type { Scope } from '../tree/scope.ts';
 import { guardFiles, placesOf } from './guard-files.ts';
 import { guardMissing } from './guard-missing.ts';
 import { holdsForDeletions } from './mass-deletion.ts';
-import { type GuardParts, Round, type RoundOptions, reachLedger } from './round.ts';
+import { followLedger, reachLedger } from './reach.ts';
+import { type GuardParts, Round, type RoundOptions } from './round.ts';
 
 /** What a pass is for. `paths` are files and folders that may have changed; the empty path is everything. */
 export type Mode =
@@ -19,8 +20,12 @@ export type Mode =
 /** Sends what waited, and follows the ledger as far as it can be reached. The rules in force are known only then. */
 export async function beginRound(parts: GuardParts, scope: () => Scope, options: RoundOptions): Promise<Round> {
   const { state, journal, ledger } = parts;
-  const reached = await reachLedger(state, () => journal.outbox.flush(ledger).then(() => state.mirror.pull(ledger)));
-  return new Round(parts, scope(), options, reached !== undefined);
+  const reached = await reachLedger(state, async () => {
+    const home = await followLedger(state, ledger);
+    if (await journal.outbox.flush(ledger)) await state.mirror.pull(ledger);
+    return home;
+  });
+  return new Round(parts, scope(), options, reached?.value);
 }
 
 /** With no ledger there is nothing to judge by. What could be a record stays out of Git; faults are still told. */
@@ -76,7 +81,7 @@ export async function guard(round: Round, mode: Mode): Promise<boolean> {
   const sought = mode.is === 'narrow' ? commanded : await guardDue(round, mode);
   await guardMissing(round, sought, async () => !(await isHolding()));
 
-  await round.withLedger((ledger) => mirror.pull(ledger));
+  await round.exchange();
   if (!round.view.isOnline) round.comeBackSoon();
   else if (mode.is !== 'narrow' && mirror.position.hash !== hash) round.comeBackSoon(0);
   return isHolding();

@@ -12,7 +12,7 @@ import { type FileStat, hashOf, type Tree } from '../tree/tree.ts';
 import type { Seen } from './plan/verdict.ts';
 
 /** The coarsest clock that a file system stamps its files with (FAT's). */
-const clockTickMs = 2000;
+export const clockTickMs = 2000;
 
 /** Brings the file table up to date with a tree, and notes which files the guard must look at. */
 export class Observer {

@@ -7,7 +7,7 @@ import type { Tree } from '../tree/tree.ts';
 import { dryRun, type Grounds, onScratch, type Trial, trialBy } from './dry-run.ts';
 import type { Verdict } from './plan/verdict.ts';
 import { type View, viewOf } from './plan/view.ts';
-import { unlessAway } from './round.ts';
+import { unlessAway } from './reach.ts';
 
 /** What the guard would make of one file. */
 export interface Outlook {
@@ -18,11 +18,12 @@ export interface Outlook {
 
 /** Plans some files of a tree, looking at no others than could be the same records'. Nothing is applied. */
 export function planAhead(
-  { state, scope }: Grounds,
+  grounds: Grounds,
   tree: Tree,
   paths: readonly string[],
   trial: Trial,
 ): Promise<Map<string, Outlook>> {
+  const { state, scope } = grounds;
   return onScratch(tree, scope, async (scratch, observer) => {
     const { files, bindings, notices } = scratch;
     const asked = new Set(paths);
@@ -48,7 +49,7 @@ export function planAhead(
       ],
     };
     const view = { ...viewOf(scope, state.mirror, { files: known, bindings, notices }), coming: asked };
-    const verdicts = await dryRun(seen, view, trial);
+    const verdicts = await dryRun(grounds, seen, view, trial);
     const outlooks = new Map<string, Outlook>();
     for (const file of seen) {
       const { stamp, request } = file.document?.reading ?? {};

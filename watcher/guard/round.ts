@@ -1,18 +1,17 @@
 import type { LedgerClient } from '../../schemas/api/client.ts';
-import { faultOf } from '../../schemas/model/notice.ts';
-import { Problem, toProblem } from '../../schemas/model/problem.ts';
-import { say } from '../../schemas/model/remedy.ts';
+import type { HomeState } from '../../schemas/model/home.ts';
 import type { Hold } from '../git/activity.ts';
 import type { GitWitness } from '../git/ports.ts';
 import type { Journal } from '../state/journal.ts';
-import { type Message, send } from '../state/outbox.ts';
+import type { Message } from '../state/outbox.ts';
 import type { TreeState } from '../state/state.ts';
 import type { Clock } from '../system/clock.ts';
 import type { Report } from '../system/report.ts';
 import type { Scope } from '../tree/scope.ts';
 import type { WorkTree, Writer } from '../tree/tree.ts';
-import { Observer } from './observe.ts';
+import { clockTickMs, Observer } from './observe.ts';
 import type { View } from './plan/view.ts';
+import { followLedger, reachLedger } from './reach.ts';
 
 const retryMs = 1000;
 
@@ -58,13 +57,14 @@ export class Round {
     readonly parts: GuardParts,
     scope: Scope,
     readonly options: RoundOptions,
-    isOnline: boolean,
+    /** Undefined if the ledger could not be reached. */
+    public home: HomeState | undefined,
   ) {
     const { tree, state, clock } = parts;
     this.state = state;
     this.observer = new Observer(tree, state, scope, clock);
     const { mirror, files, bindings, notices } = state;
-    this.view = { scope, mirror, files, bindings, notices, isOnline, ...options };
+    this.view = { scope, mirror, files, bindings, notices, isOnline: home !== undefined, ...options };
   }
 
   comeBackAt(time: number): void {
@@ -99,33 +99,24 @@ export class Round {
     return result?.value;
   }
 
-  /** Tells the ledger now, or else through the outbox, which a round empties before anything else. */
-  async tell(messages: readonly Message[]): Promise<void> {
-    for (const message of messages) {
-      await this.withLedger((ledger) => send(ledger, message));
-      if (!this.view.isOnline) this.parts.journal.outbox.add(message);
-    }
+  /** Keeps messages for the ledger. They outlive a crash, and go out together. */
+  tell(messages: readonly Message[]): void {
+    for (const message of messages) this.parts.journal.outbox.add(message);
   }
-}
 
-/** Runs ledger calls, and keeps the notice about an absent ledger true. */
-export async function reachLedger<T>(state: TreeState, work: () => Promise<T>): Promise<{ value: T } | undefined> {
-  try {
-    const value = await work();
-    state.notices.setGeneral('ledger', undefined);
-    return { value };
-  } catch (error) {
-    const problem = toProblem(error);
-    if (problem !== error) throw error;
-    const code = problem.code === 'no_ledger' ? 'no_ledger' : 'ledger_away';
-    const waiting = code === 'ledger_away' ? ' Graduations and requests wait in their files.' : '';
-    state.notices.setGeneral('ledger', faultOf(code, say`${problem.sentence}${waiting}`, { about: problem.code }));
-    return undefined;
+  /** Sends what waits, and takes in what has happened. */
+  async exchange(): Promise<void> {
+    await this.withLedger(async (ledger) => {
+      await this.parts.journal.outbox.flush(ledger);
+      await this.state.mirror.pull(ledger);
+    });
   }
-}
 
-/** For `catch`: goes on without a ledger that is away. */
-export function unlessAway(error: unknown): undefined {
-  if (error instanceof Problem && error.code === 'unavailable') return undefined;
-  throw error;
+  /** Makes sure that the mirror has all that the ledger had at a time. Says whether it could. */
+  async catchUp(since: number): Promise<boolean> {
+    const syncedAt = Date.parse(this.home?.synced_at ?? '');
+    const isFresh = since + clockTickMs < syncedAt;
+    this.home = (await this.withLedger((ledger) => followLedger(this.state, ledger, !isFresh))) ?? this.home;
+    return this.view.isOnline;
+  }
 }

@@ -15,17 +15,21 @@ export type Origin = 'fresh' | 'found';
 
 /** Sends the commands under the entry's own key, so that after a crash they are answered and not run again. */
 async function askLedger(
-  { ledgerAs, journal, writer, state }: LoopParts,
+  { ledger: ownLedger, ledgerAs, journal, writer, state }: LoopParts,
   entry: Entry,
   origin: Origin,
 ): Promise<Outcome['records']> {
   const { id, commands, optional, writes } = entry;
   if (commands.length === 0) return [];
   const ledger = ledgerAs(entry.caller);
+  // Every pass comes by here, and must not wait again for a ledger that is known to be away.
+  const problem = origin === 'found' && (await ownLedger.getHome({})).problem;
+  if (problem) throw Problem.fromJson(problem);
   const answer = await ledger.runCommands({ commands }, { idempotencyKey: id }).catch(asProblem);
   if (answer instanceof Problem) {
-    // A command that makes the ledger fail was rolled back, and would fail for ever. With no answer, nothing is known.
-    if (!answer.isRefusal && answer.code !== 'internal') throw answer;
+    // What makes the ledger fail, or what its remote turns down, was not kept and may fail for ever. With no answer,
+    // nothing is known.
+    if (!answer.isRefusal && answer.code !== 'internal' && answer.code !== 'git_failed') throw answer;
     // It may once have said yes to this very change, and since have forgotten the key or revoked the caller's token.
     for (const { path, after } of origin === 'found' ? writes : [])
       if (after)

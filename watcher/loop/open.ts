@@ -5,7 +5,6 @@ import { asProblem } from '../../schemas/model/problem.ts';
 import { repositoryScribe } from '../git/scribe.ts';
 import { RepositoryWitness } from '../git/witness.ts';
 import { withEvidence } from '../guard/evidence.ts';
-import { readAddress } from '../place/address.ts';
 import { openTree } from '../place/open-tree.ts';
 import type { Place } from '../place/place.ts';
 import { Journal } from '../state/journal.ts';
@@ -70,7 +69,6 @@ export async function openParts(
     indexing: new Indexing(treeDir, { tree, state, report }),
     ledger,
     ledgerAs,
-    isLedgerShared: () => readAddress(place.stateDir).remote !== undefined,
     checkArgs: (args) => withEvidence(place, args),
     report,
     waits: new Set(),

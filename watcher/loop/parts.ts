@@ -13,8 +13,6 @@ export interface LoopParts extends CommitParts {
   indexing: Omit<Indexing, 'index'>;
   lock: Pick<ProcessLock, 'hold' | 'close'>;
   ledgerAs(caller: Caller): LedgerClient;
-  /** Whether others can restore the ledger, and so must this work tree be told when it has gone back. */
-  isLedgerShared(): boolean;
   /** The calls that are waiting right now. */
   waits: Set<Wait>;
   /** Beats when a file or a notice has changed. */

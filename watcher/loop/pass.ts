@@ -76,13 +76,13 @@ async function guardFiles({ round, mode, commits, indexing }: Pass): Promise<voi
 }
 
 /** Keeps true the notices that are about no one file. */
-function reviewNotices({ mode, round, config, state, tree, writer, isLedgerShared }: Pass): void {
+function reviewNotices({ mode, round, config, state, tree, writer }: Pass): void {
   const { notices } = state;
   config.review();
-  // Whoever restores a local ledger knows it. A server's clones have to be told, until the next `sync`.
+  // Whoever restores a local ledger knows it. The clones of a shared one have to be told, until the next `sync`.
   const seq = Number(state.fact('rewound') ?? 0);
-  if (seq > 1 && isLedgerShared()) {
-    const message = say`The server's ledger has gone back, as after a restore: it no longer has event ${seq}. Files that show lost revisions are left as they are. ${command('sync')} lists them, and clears this notice.`;
+  if (seq > 1 && round.home?.home !== 'local') {
+    const message = say`The ledger has gone back, as after a restore or a repair: it no longer has event ${seq}. Files that show lost revisions are left as they are. ${command('sync')} lists them, and clears this notice.`;
     notices.setGeneral('rewind', faultOf('ledger_rewound', message, { about: String(seq) }));
   } else if (mode.is === 'sync') notices.setGeneral('rewind', undefined);
   if (seq > 0) state.setFact('rewound', '0');

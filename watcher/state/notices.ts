@@ -12,6 +12,7 @@ export type NoticeSource =
   | 'config'
   | 'ledger'
   | 'rewind'
+  | 'aside'
   | 'deletion'
   | 'change'
   | 'git'

@@ -1,5 +1,7 @@
 import type { LedgerClient } from '../../schemas/api/client.ts';
 import type { Command } from '../../schemas/api/command.ts';
+import { chunksOf, pushTo } from '../../schemas/model/collections.ts';
+import { allSettled } from '../../schemas/model/failures.ts';
 import { asRefusal } from '../../schemas/model/problem.ts';
 import type { Database } from '../system/database.ts';
 
@@ -11,6 +13,10 @@ export interface Message {
   key?: string;
 }
 
+type Row = { rowid: number; key: string | null; command: string; record: string };
+
+const maxAtOnce = 128;
+
 /** What the ledger has yet to be told. It outlives a crash and waits out an absent ledger. */
 export class Outbox {
   constructor(private readonly db: Database) {}
@@ -19,18 +25,24 @@ export class Outbox {
     this.db.run('INSERT OR IGNORE INTO outbox VALUES (?, ?)', key, JSON.stringify(command));
   }
 
-  /** One at a time and in order, since a file's second rename must not overtake its first. */
-  async flush(ledger: LedgerClient): Promise<void> {
-    for (const [rowid, key, command] of this.db.rows<[number, string | null, string]>(
-      'SELECT rowid, * FROM outbox ORDER BY rowid',
-    )) {
-      await send(ledger, { command: JSON.parse(command), key: key ?? undefined });
-      this.db.run('DELETE FROM outbox WHERE rowid = ?', rowid);
-    }
+  /**
+   * Sends all, and says whether there was any. Those about different records go at once, and so share a commit. Those
+   * about one go in order, since a file's second rename must not overtake its first.
+   */
+  async flush(ledger: LedgerClient): Promise<boolean> {
+    const queues = new Map<string, Row[]>();
+    for (const row of this.db.all<Row>("SELECT rowid, *, command ->> 'id' AS record FROM outbox ORDER BY rowid"))
+      pushTo(queues, row.record, row);
+    const sendAll = async (rows: Row[]): Promise<void> => {
+      for (const { rowid, key, command } of rows) {
+        // A refusal means that it was told already, or that its record is gone; either way there is no more to do.
+        await ledger
+          .runCommands({ commands: [JSON.parse(command)] }, { idempotencyKey: key ?? undefined })
+          .catch(asRefusal);
+        this.db.run('DELETE FROM outbox WHERE rowid = ?', rowid);
+      }
+    };
+    for (const chunk of chunksOf([...queues.values()], maxAtOnce)) await allSettled(chunk.map(sendAll));
+    return queues.size > 0;
   }
-}
-
-/** A refusal means that it was told already, or that its record is gone; either way there is no more to do. */
-export async function send(ledger: LedgerClient, { command, key }: Message): Promise<void> {
-  await ledger.runCommands({ commands: [command] }, { idempotencyKey: key }).catch(asRefusal);
 }

@@ -26,7 +26,8 @@ const keyed = parseConfig(templateText.replace('    owner: owner', '$&\n    key:
  */
 async function plan(given) {
   const { history = [], other, fields, lost, rules = template.rules, path = home, text, files = {} } = given;
-  const { was = history && pending, notices = [], graduating, view = {}, told = {} } = given;
+  const { was = history && pending, notices = [], graduating, view = {} } = given;
+  const told = { isCaughtUp: true, ...given.told };
   const clock = { ms: 0 };
   const state = await TreeState.scratch();
   onTestFinished(() => state.db.close());
@@ -69,7 +70,7 @@ async function plan(given) {
 
 /** All that a plan has anyone do, without its wording. */
 function summaryOf(result) {
-  if (result.step === 'wait') return 'wait';
+  if (result.step === 'wait' || result.step === 'catch_up') return result.step;
   if (result.step === 'ask_git') return { askGit: result.about };
   if (result.step === 'ask_ledger') return { askLedger: result.command };
   const patch = [...(result.patch ?? [])].map(([key, value]) => [key, key === 'ledger_notice' && value ? '…' : value]);
@@ -118,6 +119,19 @@ const toRunning = { status: 'running', owner: 'bot', ledger_rev: 2 };
 const typedHere = { isDelivered: false, isRequestDelivered: false };
 
 const cases = {
+  'a file that came before its event': [
+    [
+      'an unknown revision is not judged until the ledger is asked',
+      { text: running, told: { isCaughtUp: false } },
+      'catch_up',
+    ],
+    [
+      'nor is an unknown record',
+      { path: 'tasks/b.md', text: pending.replace('ID', 'task-00000000'), told: { isCaughtUp: false } },
+      'catch_up',
+    ],
+    ['a known revision needs no question', { text: pending, told: { isCaughtUp: false } }, untouched],
+  ],
   'crossing the line': [
     ['a note is nobody’s business', { history: null, path: 'raw/a.md', text: md('status: done') }, {}],
     ['a draft stays as it is', { history: null, text: md('status: draft') }, {}],

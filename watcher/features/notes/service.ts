@@ -7,7 +7,7 @@ import { isWorkspacePath } from '../../../schemas/model/record.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { quoted } from '../../../schemas/model/text.ts';
 import type { Change } from '../../change.ts';
-import { reachLedger } from '../../guard/round.ts';
+import { followLedger, reachLedger } from '../../guard/reach.ts';
 import { Destinations } from '../../index/destinations.ts';
 import { backlinksOf, detailsOf, docAt, Resolver } from '../../index/graph.ts';
 import { search } from '../../index/search.ts';
@@ -22,7 +22,7 @@ export class NoteService implements Service<typeof knowledgeCalls> {
   async search(input: InputOf<'search'>): Promise<OutputOf<'search'>> {
     const { workspace } = this;
     const { tree, state, ledger } = workspace;
-    if (input.status) await reachLedger(state, () => state.mirror.pull(ledger));
+    if (input.status) await reachLedger(state, () => followLedger(state, ledger));
     return workspace.readIndex(({ searchable }) => search(searchable, tree, state.mirror, input));
   }
 

@@ -1,6 +1,6 @@
 import type { CallContext, InputOf, OutputOf, WorkspaceService } from '../../../schemas/api/calls.ts';
 import { formatOf } from '../../formats/formats.ts';
-import { reachLedger, unlessAway } from '../../guard/round.ts';
+import { followLedger, reachLedger, unlessAway } from '../../guard/reach.ts';
 import { ledgerLocation } from '../../place/address.ts';
 import type { Workspace } from '../../workspace.ts';
 
@@ -12,7 +12,7 @@ export class StatusService implements WorkspaceService {
     const { workspace } = this;
     const { place, state, config, watching } = workspace;
     return workspace.healing(async () => {
-      await reachLedger(state, () => workspace.currentView());
+      await reachLedger(state, () => followLedger(state, workspace.ledger));
       config.review();
       return {
         root: place.root,

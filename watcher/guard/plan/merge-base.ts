@@ -14,9 +14,15 @@ export type Standing =
   /** It has no stamp and matches no revision. */
   | { is: 'adrift'; edits: string[] }
   /** It shows a revision that the ledger has lost. */
-  | { is: 'lost'; rev: number }
-  /** It shows a revision that the mirror does not know, and the ledger cannot be asked. */
-  | { is: 'unknown' };
+  | { is: 'lost'; rev: number };
+
+const revIn = ({ stamp }: Reading): number => (/^\d{1,15}$/.test(stamp.rev ?? '') ? Number(stamp.rev) : -1);
+
+/** Whether the stamp names a revision of this record that the mirror lacks. Another clone may just have made it. */
+export function showsUnknownRevision({ id }: LedgerRecord, reading: Reading, { mirror }: View): boolean {
+  const rev = revIn(reading);
+  return reading.stamp.id === id && reading.stamp.rev !== undefined && mirror.revisions(id, rev, rev).length === 0;
+}
 
 /**
  * A file that equals its own `ledger_rev` is merely stale, and any other difference is a direct edit. A value that
@@ -25,11 +31,12 @@ export type Standing =
 export function findStanding(
   type: RecordType,
   record: LedgerRecord,
-  { stamp }: Reading,
+  reading: Reading,
   values: FileValues,
   view: View,
 ): Standing {
   const { mirror } = view;
+  const { stamp } = reading;
   const outdated = values.differences(type, record);
   const differences = (revision: Revision): string[] =>
     values.differences(typeNamed(revision.rules, record.type), revision.record);
@@ -47,7 +54,7 @@ export function findStanding(
       ? { is: 'adrift', edits: [...outdated, ...wrongId] }
       : { is: 'based', rev, edits: wrongId };
   }
-  const rev = /^\d{1,15}$/.test(stamp.rev) ? Number(stamp.rev) : -1;
+  const rev = revIn(reading);
   const [base] = mirror.revisions(record.id, rev, rev);
   // A key that has graduated since was free in that revision. If the file has there what no later revision had,
   // someone typed it.
@@ -61,8 +68,6 @@ export function findStanding(
   const typed = base && differences(base);
   const edits = typed && outdated.filter((key) => typed.includes(key) || isNewlyGoverned(key));
   if (edits?.length === 0) return { is: 'based', rev, edits };
-  // Another clone may have made that revision a moment ago.
-  if (!base && !view.isOnline) return { is: 'unknown' };
 
   // A ledger that has gone back may give a number twice. So where the number is known, only the values can tell a
   // lost revision from an edit. Where it is not, it is lost if this mirror once had it, or a restore skipped it.

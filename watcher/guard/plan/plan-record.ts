@@ -12,9 +12,9 @@ import { type Document, readableDocument } from '../../formats/formats.ts';
 import type { Message } from '../../state/outbox.ts';
 import * as explain from './explain.ts';
 import { titleFor } from './identify.ts';
-import { findStanding, type Standing } from './merge-base.ts';
+import { findStanding, type Standing, showsUnknownRevision } from './merge-base.ts';
 import { FileValues, resolveValues } from './values.ts';
-import { type Case, type Plan, saveKey, type Verdict } from './verdict.ts';
+import { askFirst, type Case, type Plan, saveKey, type Verdict } from './verdict.ts';
 import type { View } from './view.ts';
 
 const maxDeeds = 5;
@@ -184,8 +184,9 @@ export function planRecord(
     isHeld: reading.request !== undefined,
   });
 
+  const question = showsUnknownRevision(record, reading, view) && askFirst(file, view);
+  if (question) return question;
   const standing = findStanding(type, record, reading, values, view);
-  if (standing.is === 'unknown') return { step: 'wait' };
   // The file may be the only trace of an acknowledged operation, so it is not put back.
   if (standing.is === 'lost')
     return leave('unknown_revision', explain.lostRevision(record, standing.rev), standing.rev);

@@ -14,7 +14,7 @@ import * as explain from './explain.ts';
 import { identify, titleFor } from './identify.ts';
 import { planRecord } from './plan-record.ts';
 import { resolveValues } from './values.ts';
-import type { Case, Plan, Verdict } from './verdict.ts';
+import { askFirst, type Case, type Plan, type Verdict } from './verdict.ts';
 import type { View } from './view.ts';
 
 /** Explains a finding in a file that is no record's, by a `ledger_notice` line where that does no harm. */
@@ -95,10 +95,8 @@ export function planFile(file: Case, view: View): Plan {
   const isOutside = !view.scope.layerOf(path);
   if (identity.is === 'stranger') {
     if (isOutside) return { step: 'finish' };
-    // A pull may have brought the file before the mirror has its record.
-    if (!view.isOnline) return { step: 'wait' };
     const finding = explain.unknownRecord(identity.id, reading.stamp.line);
-    return { step: 'finish', finding, isHeld: reading.request !== undefined };
+    return askFirst(file, view) ?? { step: 'finish', finding, isHeld: reading.request !== undefined };
   }
 
   const type = identity.is === 'draft' ? identity.type : typeNamed(view.scope.rules, identity.record.type);

@@ -6,6 +6,7 @@ import type { Patch } from '../../formats/format.ts';
 import type { Document } from '../../formats/formats.ts';
 import type { Message } from '../../state/outbox.ts';
 import type { FileStat } from '../../tree/tree.ts';
+import type { View } from './view.ts';
 
 /** A file as it is right now. */
 export interface Seen {
@@ -26,6 +27,8 @@ export interface Case extends Seen {
   isDelivered?: boolean;
   /** Git holds this file with the same `do:` line. */
   isRequestDelivered?: boolean;
+  /** The mirror has caught up with the ledger since this content arrived. */
+  isCaughtUp?: boolean;
   /** The ledger's answers to the commands that the planner asked for. */
   answers?: Partial<Record<Command['kind'], 'accepted' | Problem>>;
   /** It waits, through other drafts, for itself. */
@@ -60,8 +63,15 @@ export interface Verdict {
 export type Plan =
   | Verdict
   | { step: 'wait' }
+  | { step: 'catch_up' }
   | { step: 'ask_git'; about: 'isDelivered' | 'isRequestDelivered' }
   | { step: 'ask_ledger'; command: Command; key?: string };
+
+/** A pull may bring a file before the mirror has its event. So a stamp is called unknown only once the ledger is asked. */
+export function askFirst({ isCaughtUp }: Case, { isOnline }: Pick<View, 'isOnline'>): Plan | undefined {
+  if (!isOnline) return { step: 'wait' };
+  return isCaughtUp ? undefined : { step: 'catch_up' };
+}
 
 /** Names one save of a file, so that what it asks of the ledger happens once, however often it is planned. */
 export function saveKey(purpose: string, id: string, { hash, stat }: Seen): string {
