@@ -460,6 +460,7 @@ it('takes over the outbox, the replies, the notices and the interrupted move tha
   writeFileSync(join(space.place.treeDir, 'changeset.json'), JSON.stringify(changeset));
 
   expect((await space.api.status({})).notices).toEqual([
+    expect.objectContaining({ kind: 'unfinished_change' }),
     { path: '.', line: 1, code: 'backup_failed', kind: 'backup_failed', message: 'No backup.' },
   ]);
   expect(await space.api.createFile(input, once)).toEqual(record);
