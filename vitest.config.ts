@@ -6,8 +6,12 @@ export default defineConfig(({ mode }) => ({
     maxWorkers: 3,
     projects: [
       { name: 'all', include: ['test/**/*.test.ts'] },
-      // The conformance suite, once more on the other database.
-      { name: 'postgres', include: ['test/server/*/{ledger,lanes,http}.test.ts'], env: { TEST_STORE: 'postgres' } },
+      // The conformance suite, once more on each of the other stores.
+      ...['postgres', 'git'].map((name) => ({
+        name,
+        include: ['test/server/*/{ledger,lanes,http}.test.ts'],
+        env: { TEST_STORE: name },
+      })),
     ].map((project) => ({
       // A project does not inherit it, and `--mode long` makes the soak and the simulation long.
       mode,

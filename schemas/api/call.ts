@@ -24,6 +24,7 @@ export const headerNames = {
   role: 'Gradline-Role',
   via: 'Gradline-Via',
   idempotencyKey: 'Idempotency-Key',
+  staleSince: 'Gradline-Stale-Since',
 } as const;
 
 export function pathParams(call: Call): string[] {

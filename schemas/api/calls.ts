@@ -9,6 +9,7 @@ import { memoryCalls } from './memory-calls.ts';
 import { pageCalls } from './page-calls.ts';
 import { proposalCalls } from './proposal-calls.ts';
 import { recordFileCalls } from './record-file-calls.ts';
+import { sharingCalls } from './sharing-calls.ts';
 import { workspaceCalls } from './workspace-calls.ts';
 
 export const publicCalls = {
@@ -40,6 +41,7 @@ export const callTables = {
   memory: memoryCalls,
   pages: pageCalls,
   adoption: adoptionCalls,
+  sharing: sharingCalls,
 };
 
 export const calls = {
@@ -53,6 +55,7 @@ export const calls = {
   ...memoryCalls,
   ...pageCalls,
   ...adoptionCalls,
+  ...sharingCalls,
 };
 export type CallName = keyof typeof calls;
 export type InputOf<Name extends CallName> = z.output<(typeof calls)[Name]['input']>;

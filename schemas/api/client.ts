@@ -16,7 +16,7 @@ interface WireRequest {
 }
 
 /** Carries a request to the API: over a socket, or straight into the app. */
-export type Transport = (request: WireRequest) => Promise<{ status: number; body: string }>;
+export type Transport = (request: WireRequest) => Promise<{ status: number; body: string; staleSince?: string }>;
 
 export interface Credentials extends Partial<Caller> {
   token?: string;

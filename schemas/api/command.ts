@@ -37,6 +37,9 @@ export const commandSchema = z.discriminatedUnion('kind', [
       verdict: z.enum(['pass', 'ask', 'deny', 'allow']),
     })
     .describe("Audits an agent's tool call"),
+  z
+    .strictObject({ kind: z.literal('close'), to: titleSchema.min(1) })
+    .describe('Ends all writing here, since the ledger is moving to another home'),
   ...builtinCommands.map(({ schema }) => schema),
   migrationSchema.extend({ kind: z.literal('apply_rules') }),
   z

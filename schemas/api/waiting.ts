@@ -14,7 +14,13 @@ interface Wanted {
 
 /** Whether a claim is worth trying: of the next ready record, or of one that is neither held nor blocked. */
 async function isClaimable(client: Client, { ref, folder, type }: Wanted): Promise<boolean> {
-  if (ref === undefined) return (await client.listRecords({ type, ready: true, limit: 1 })).items.length > 0;
+  // A trial also sees the leases that a write would end.
+  if (ref === undefined) {
+    const trial = await client
+      .runCommands({ commands: [{ kind: 'claim_next', type }], dry_run: true })
+      .catch(asRefusal);
+    return !(trial instanceof Problem) || trial.code !== 'nothing_ready';
+  }
   const { id } = await client.resolve({ ref, folder });
   const trial = await client
     .runCommands({ commands: [{ kind: 'operate', id, op: 'claim' }], dry_run: true })

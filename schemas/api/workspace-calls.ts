@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { homeSchema } from '../model/home.ts';
 import { refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
 import { noticeSchema } from '../model/notice.ts';
@@ -21,6 +22,8 @@ export const workspaceCalls = {
       root: z.string(),
       state_dir: z.string(),
       ledger: z.string().nullable(),
+      home: homeSchema.shape.home.nullable().default(null),
+      synced_at: homeSchema.shape.synced_at.default(null),
       running: z.boolean(),
       url: z.string().nullable(),
       git: z.string(),

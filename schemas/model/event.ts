@@ -41,6 +41,9 @@ export const ledgerOps = {
   restore: 'restore',
 } as const;
 
+/** The last event of a ledger that has moved to another home. It is no part of the history that moves. */
+export const closingOp = 'close';
+
 /** What a `restore` event has as `after`. Revisions below `rev_floor` may have been lost. */
 export const restorationSchema = z.object({ epoch: z.int(), rev_floor: z.int() });
 

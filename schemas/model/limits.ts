@@ -10,6 +10,7 @@ export const limits = {
   nestingDepth: 100,
   requestBytes: 1 * MB,
   batchRequestBytes: 20 * MB,
+  logBatchBytes: 64 * MB,
   queryMs: 2000,
   queryRows: 10_000,
   queryResultBytes: 16 * MB,

@@ -21,6 +21,8 @@ export const claimSchema = z.object({
   lease_ms: z.int().nullable(),
   expires_at: z.string().nullable(),
   token: z.string().optional().describe('Given once, to whoever takes the claim'),
+  renew_at: z.string().optional().describe('Where renewals are dear: when one is due. Work must stop at `expires_at`'),
+  overdue: z.boolean().optional().describe('Its lease has run out, and no write has ended it yet'),
 });
 
 export const recordSchema = z

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Place } from '../../watcher/place/place.ts';
 import { backUpFile } from '../ledger/store/sqlite/copy.ts';
+import { timeStamp } from '../ledger/store/sqlite/draft.ts';
 import type { Head } from '../ledger/store/store.ts';
 
 const hourMs = 3_600_000;
@@ -16,8 +17,6 @@ const keeping = [
   { count: 12, prefix: '20261225T09'.length },
   { count: 14, prefix: '20261225'.length },
 ];
-
-export const timeStamp = (now = new Date()): string => now.toISOString().replace(/[-:.]/g, '');
 
 /** The automatic backups in a folder, newest first. */
 export function listBackups(folder: string): string[] {

@@ -1,14 +1,15 @@
 import { existsSync } from 'node:fs';
-import { createClient } from '../../schemas/api/client.ts';
-import { Problem } from '../../schemas/model/problem.ts';
+import { type Client, createClient } from '../../schemas/api/client.ts';
+import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
-import { quoted } from '../../schemas/model/text.ts';
-import { readAddress, writeAddress } from '../../watcher/place/address.ts';
+import { countOf, quoted } from '../../schemas/model/text.ts';
+import { isDueToJoin, readAddress, writeAddress } from '../../watcher/place/address.ts';
 import { homeOf, type Place } from '../../watcher/place/place.ts';
 import { isLoopback } from '../http/guards.ts';
 import { httpTransport } from '../http/transport.ts';
 import { instancePrefix } from '../ledger/tokens.ts';
 import { createLedger } from './create.ts';
+import { closeLedger } from './disconnect.ts';
 import { handOver } from './move.ts';
 
 const timeoutMs = 10_000;
@@ -20,6 +21,7 @@ export interface Connected {
   actor: string | null;
   moved: boolean;
   kept: string | null;
+  set_aside: string | null;
 }
 
 function serverUrl(typed: string, allowsHttp: boolean | undefined): string {
@@ -43,7 +45,9 @@ function serverUrl(typed: string, allowsHttp: boolean | undefined): string {
 export async function connect(
   place: Place,
   typed: readonly string[],
-  options: { token?: string; ca?: string; allowHttp?: boolean },
+  options: { token?: string; ca?: string; allowHttp?: boolean; setAside?: boolean },
+  /** This clone's own API, as a maintainer. */
+  own: Client,
 ): Promise<Connected> {
   const urls = typed.map((one) => serverUrl(one, options.allowHttp));
   const [url = ''] = urls;
@@ -82,13 +86,22 @@ export async function connect(
       `${url} holds no ledger yet, and moving one in needs a maintainer.`,
       "Use a maintainer's token, such as the server's owner.token.",
     );
+  const leavesGit = isVacant && (earlier.git !== undefined || isDueToJoin(place, earlier));
+  if (leavesGit) await closeLedger(own, url);
   if (isVacant && !existsSync(place.ledgerPath)) await createLedger(homeOf(place));
   // Handing over would take the ledger from under that server.
   if (instances.some((instance) => instance.startsWith(instancePrefix(place.stateDir))))
     throw new Problem('bad_request', `${url} serves this very clone's ledger.`, 'This clone needs no connecting.');
   const name = issued ? actor : null;
-  const handed = await handOver(homeOf(place), client, () =>
-    writeAddress(place.stateDir, { remote: { urls, token, role, name, ca } }),
-  );
+  const refuseFork = (events: number): Problem =>
+    new Problem(
+      'conflict',
+      `The ledger here has a history of its own: ${countOf(events, 'event')} that the server's lacks. It was left as it is.`,
+      say`To keep those events in a file and use the server's ledger, run ${command('connect', ...urls, '--set-aside')}.`,
+    );
+  const switchOver = (): void => writeAddress(place.stateDir, { remote: { urls, token, role, name, ca } });
+  const handed = await handOver(homeOf(place), client, switchOver, options.setAside ? 'set aside' : refuseFork);
+  // If this fails, a new clone still learns from the closed log where the ledger is.
+  if (leavesGit) await own.setLedgerSetting({ ledger: null }).catch(asProblem);
   return { url, role, actor: name, ...handed };
 }

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { attempt, Problem } from '../../schemas/model/problem.ts';
 import { asMaintainer, command, say } from '../../schemas/model/remedy.ts';
 import { listOf, shellWord } from '../../schemas/model/text.ts';
@@ -7,11 +7,11 @@ import { readConfig } from '../../watcher/place/config.ts';
 import { openTree } from '../../watcher/place/open-tree.ts';
 import type { Home, Place } from '../../watcher/place/place.ts';
 import { findStamps } from '../../watcher/place/stamps.ts';
-import { removeDatabase } from '../../watcher/system/database.ts';
-import { linkIfAbsent, syncFolder, tempPathIn } from '../../watcher/system/durable.ts';
+import { linkIfAbsent, syncFolder } from '../../watcher/system/durable.ts';
 import { Scope } from '../../watcher/tree/scope.ts';
 import { foundLedger } from '../ledger/ledger.ts';
-import { SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
+import { withDraftStore } from '../ledger/store/sqlite/draft.ts';
+import type { SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
 import { listBackups } from './backups.ts';
 
 function noLedger(place: Place, example: string): Problem {
@@ -22,25 +22,6 @@ function noLedger(place: Place, example: string): Problem {
     `Files such as ${example} have graduated, but their ledger is not here, and an empty one would disown them.`,
     say`Use ${command('connect', 'URL')} for a team's ledger, ${asMaintainer(command('restore', 'FILE'))} (${found}), or ${command('adopt', 'DIR')} to rebuild it from the files.`,
   );
-}
-
-/** Builds a store in a temporary file and hands its path to `use`. The ledger's own name never holds half a ledger. */
-export async function withDraftStore<T>(
-  folder: string,
-  fill: (store: SqliteStore) => Promise<void>,
-  use: (path: string) => Promise<T>,
-): Promise<T> {
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const path = tempPathIn(folder);
-  try {
-    const store = await SqliteStore.open(path, { create: true });
-    await fill(store).finally(() => store.close());
-    chmodSync(path, 0o600);
-    return await use(path);
-  } finally {
-    removeDatabase(path);
-    rmSync(`${path}.bell`, { force: true });
-  }
 }
 
 /** The rules for a new ledger, unless the files show that there is one somewhere else. */

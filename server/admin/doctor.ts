@@ -8,7 +8,7 @@ import { countOf, shellWord } from '../../schemas/model/text.ts';
 import { runningCommands } from '../../watcher/git/activity.ts';
 import { requireWritableFormat } from '../../watcher/git/committer.ts';
 import { isEnabled, readGitConfig, runGit } from '../../watcher/git/program.ts';
-import { ledgerLocation, readAddress } from '../../watcher/place/address.ts';
+import { isDueToJoin, ledgerLocation, readAddress } from '../../watcher/place/address.ts';
 import { readConfig } from '../../watcher/place/config.ts';
 import { openTree } from '../../watcher/place/open-tree.ts';
 import type { Place } from '../../watcher/place/place.ts';
@@ -56,6 +56,23 @@ async function* ledger(place: Place, client: Client): AsyncIterable<Result> {
   yield problems[0]
     ? problem(problems[0], remedy)
     : ok(`${ledgerLocation(place)}: ${countOf(records, 'record')}, ${countOf(events, 'event')}, verified.`);
+}
+
+async function* home(place: Place, client: Client): AsyncIterable<Result> {
+  const { home: kind, synced_at, problem: fault, set_aside } = await client.getHome({ fresh: true });
+  const where = { local: 'in this clone alone', git: 'on a Git remote', server: 'on a server' }[kind];
+  yield ok(`The ledger lives ${where}${synced_at ? `, and this clone last caught up at ${synced_at}` : ''}.`);
+  if (fault) yield problem(fault.detail, Problem.fromJson(fault).wayOut);
+  for (const { path, events } of set_aside)
+    yield advice(
+      `The ledger went on without ${countOf(events.length, 'event')}.`,
+      `Repeat what you need of ${path}, and delete it.`,
+    );
+  if (readAddress(place.stateDir).own && isDueToJoin(place, {}))
+    yield advice(
+      'This clone has disconnected, and gradline.yaml still names a remote.',
+      say`Delete its \`ledger\` line, or share again with ${asMaintainer(command('connect', '--git'))}.`,
+    );
 }
 
 function isUnderSyncthing(folder: string): boolean {
@@ -144,7 +161,7 @@ async function* git({ root, id }: Place): AsyncIterable<Result> {
 /** Looks for what keeps gradline from working well here. It changes nothing. */
 export async function diagnose(place: Place, client: Client): Promise<Finding[]> {
   const findings: Finding[] = [];
-  for (const [check, examine] of Object.entries({ config, ledger, storage, backups, locks, watches, git })) {
+  for (const [check, examine] of Object.entries({ config, home, ledger, storage, backups, locks, watches, git })) {
     try {
       for await (const finding of examine(place, client)) findings.push({ check, ...finding });
     } catch (error) {

@@ -3,15 +3,15 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { InputOf } from '../../schemas/api/calls.ts';
 import { builtinTypes } from '../../schemas/builtin/registry.ts';
-import { Problem } from '../../schemas/model/problem.ts';
-import { command, say } from '../../schemas/model/remedy.ts';
+import type { Problem } from '../../schemas/model/problem.ts';
 import type { Home } from '../../watcher/place/place.ts';
 import { removeDatabase } from '../../watcher/system/database.ts';
+import { eventsOnlyIn, setAside } from '../ledger/git/set-aside.ts';
 import { eachRecord } from '../ledger/store/lookup.ts';
 import { backUpFile } from '../ledger/store/sqlite/copy.ts';
+import { timeStamp } from '../ledger/store/sqlite/draft.ts';
 import { SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
 import type { Snapshot } from '../ledger/store/store.ts';
-import { timeStamp } from './backups.ts';
 import { type Exportable, exportLines } from './export.ts';
 
 const partCharacters = 2_000_000;
@@ -53,17 +53,18 @@ async function upload(source: Snapshot, destination: Destination): Promise<void>
 
 /**
  * Hands the SQLite ledger of a state folder over: to a vacant destination with its history, or to one that has that
- * history already. No other process can write to it meanwhile, or afterwards. `switchOver` says where it is now. Returns
- * where a copy is kept, and whether it moved.
+ * history already. No other process can write to it meanwhile, or afterwards. `switchOver` says where it is now, and
+ * `fork` what is to become of events that the destination lacks. Returns where a copy is kept, and whether it moved.
  */
 export async function handOver(
   { stateDir, ledgerPath }: Home,
   destination: Destination,
   switchOver: () => void,
-): Promise<{ moved: boolean; kept: string | null }> {
+  fork: 'set aside' | ((events: number) => Problem),
+): Promise<{ moved: boolean; kept: string | null; set_aside: string | null }> {
   if (!existsSync(ledgerPath)) {
     switchOver();
-    return { moved: false, kept: null };
+    return { moved: false, kept: null, set_aside: null };
   }
   const store = await SqliteStore.open(ledgerPath);
   const result = await store
@@ -71,24 +72,16 @@ export async function handOver(
       const head = await tx.head();
       const moved = head.workspace !== '' && (await destination.health({})).workspace === '';
       if (moved) await upload(tx, destination);
-      // With only its first event, the rules, a ledger has no history to lose.
-      const hasHistory = head.seq > 1;
-      if (
-        hasHistory &&
-        (await destination.listEvents({ after: head.seq - 1, limit: 1 })).items[0]?.hash !== head.hash
-      ) {
-        const hint = say`Keep it with ${command('export', 'FILE')}, delete ${ledgerPath}, and try again. ${command('adopt')} then brings in the records that the other lacks.`;
-        throw new Problem(
-          'conflict',
-          'The ledger here has a history of its own, which the other one does not hold.',
-          hint,
-        );
-      }
-      const kept = hasHistory ? join(stateDir, `moved-${timeStamp()}.db`) : null;
+      const lost = await eventsOnlyIn(tx, {
+        events: async ({ after }) => (await destination.listEvents({ after, limit: 1 })).items,
+      });
+      if (lost.length > 0 && fork !== 'set aside') throw fork(lost.length);
+      const aside = setAside(stateDir, lost);
+      const kept = head.seq > 1 ? join(stateDir, `moved-${timeStamp()}.db`) : null;
       if (kept) await backUpFile(ledgerPath, kept);
       switchOver();
       await tx.putIdentity({ ...head, workspace: '' });
-      return { moved, kept };
+      return { moved, kept, set_aside: aside };
     })
     .finally(() => store.close());
   removeDatabase(ledgerPath);

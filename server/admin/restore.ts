@@ -1,5 +1,4 @@
-import { createReadStream, existsSync, renameSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { createReadStream, existsSync, statSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { builtinTypes, typeNamed } from '../../schemas/builtin/registry.ts';
 import type { Caller } from '../../schemas/model/caller.ts';
@@ -12,19 +11,18 @@ import { readConfig } from '../../watcher/place/config.ts';
 import { openTree } from '../../watcher/place/open-tree.ts';
 import type { Home } from '../../watcher/place/place.ts';
 import { findStamps } from '../../watcher/place/stamps.ts';
-import { linkIfAbsent, syncFolder } from '../../watcher/system/durable.ts';
 import { bytesAt, withOpenFile } from '../../watcher/system/read.ts';
 import { Scope } from '../../watcher/tree/scope.ts';
 import { endClaim, operate } from '../ledger/commands/operate.ts';
 import { ledgerItself, Session } from '../ledger/commands/session.ts';
+import { dropContact } from '../ledger/git/contact.ts';
 import { importLines } from '../ledger/import.ts';
 import { eachRecord } from '../ledger/store/lookup.ts';
-import { backUpFile, copyPages } from '../ledger/store/sqlite/copy.ts';
-import { SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
+import { copyPages } from '../ledger/store/sqlite/copy.ts';
+import { install, withDraftStore } from '../ledger/store/sqlite/draft.ts';
+import { ifDamaged, type SqliteStore, withStore } from '../ledger/store/sqlite/sqlite-store.ts';
 import type { Snapshot, Transaction } from '../ledger/store/store.ts';
 import { verify } from '../ledger/verify.ts';
-import { timeStamp } from './backups.ts';
-import { withDraftStore } from './create.ts';
 
 /** How far revision numbers jump past the highest that can be found, to clear any that only other clones have seen. */
 const revJump = 10_000;
@@ -38,7 +36,7 @@ export interface Restored {
 }
 
 /** The highest numbers that are known to have been used. */
-interface HighWater {
+export interface HighWater {
   workspace: string;
   epoch: number;
   rev: number;
@@ -56,7 +54,7 @@ async function* linesIn(file: string): AsyncGenerator<string> {
   yield* createInterface({ input: createReadStream(file, { encoding }), crlfDelay: Number.POSITIVE_INFINITY });
 }
 
-async function highWaterOf(snapshot: Snapshot): Promise<HighWater> {
+export async function highWaterOf(snapshot: Snapshot): Promise<HighWater> {
   let { workspace, epoch, revFloor: rev } = await snapshot.head();
   for await (const record of eachRecord(snapshot, {})) rev = Math.max(rev, record.rev);
   return { workspace, epoch, rev };
@@ -73,7 +71,8 @@ function stampsIn({ place }: Home, rules: Rules): { rev: number }[] {
   ];
 }
 
-async function beginEpoch(
+/** Ends every claim, and numbers new revisions past all that may have been lost. */
+export async function beginEpoch(
   tx: Transaction,
   home: Home,
   caller: Caller,
@@ -103,35 +102,6 @@ async function beginEpoch(
   return epoch;
 }
 
-async function withStore<T>(path: string, work: (store: SqliteStore) => Promise<T>): Promise<T> {
-  const store = await SqliteStore.open(path);
-  return work(store).finally(() => store.close());
-}
-
-const ifDamaged = (error: unknown): undefined => {
-  if (error instanceof Problem && error.code === 'corrupt_ledger') return undefined;
-  throw error;
-};
-
-/** Puts a finished ledger in place, and keeps the one that was there. */
-async function install(draft: string, { ledgerPath, stateDir }: Home, isReadable: boolean): Promise<string | null> {
-  const keptAt = existsSync(ledgerPath) ? join(stateDir, `replaced-${timeStamp()}.db`) : null;
-  if (keptAt && isReadable && (await backUpFile(ledgerPath, keptAt).then(() => true, ifDamaged))) {
-    // Through SQLite and its locks, so that a watcher which has the ledger open simply sees the new content.
-    await copyPages(draft, ledgerPath);
-    await withStore(ledgerPath, (store) => store.transaction(async (tx) => tx.putIdentity(await tx.head())));
-    return keptAt;
-  }
-  // A log left beside the new file would be played into it.
-  const aside = keptAt ?? join(stateDir, `replaced-${timeStamp()}.db`);
-  for (const suffix of ['-wal', '-shm', ''])
-    if (existsSync(ledgerPath + suffix)) renameSync(ledgerPath + suffix, aside + suffix);
-  if (!linkIfAbsent(draft, ledgerPath))
-    throw new Problem('unavailable', 'A new ledger was made during the restore.', 'Try again.');
-  syncFolder(stateDir);
-  return keptAt;
-}
-
 /** Replaces the ledger with a backup or an export, once that has been verified. It starts a new epoch. */
 export async function restore(home: Home, file: string, caller: Caller): Promise<Restored> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile())
@@ -157,12 +127,17 @@ export async function restore(home: Home, file: string, caller: Caller): Promise
         const { workspace } = await store.read((snapshot) => snapshot.head());
         const own = home.place?.id ?? (replaced?.workspace || workspace);
         if (workspace !== own) throw unusable(`It belongs to the workspace ${workspace}, and this is ${own}.`);
-        return { events, records, epoch: await store.transaction((tx) => beginEpoch(tx, home, caller, replaced)) };
+        const epoch = await store.transaction((tx) => {
+          // It may be the backup of a clone's copy.
+          dropContact(store.db);
+          return beginEpoch(tx, home, caller, replaced);
+        });
+        return { events, records, epoch };
       };
       const copied = isBackup ? copyPages(file, draft) : Promise.resolve();
       const result = await copied.then(() => withStore(draft, prepare)).catch(ifDamaged);
       if (!result) throw unusable('It is damaged, or not a ledger.');
-      return { ...result, replaced: await install(draft, home, replaced !== undefined) };
+      return { ...result, replaced: await install(draft, home.ledgerPath) };
     },
   );
 }

@@ -1,5 +1,5 @@
 import { type Context, Hono, type MiddlewareHandler } from 'hono';
-import type { Call, CallTable } from '../../schemas/api/call.ts';
+import { type Call, type CallTable, headerNames } from '../../schemas/api/call.ts';
 import { type CallContext, callTables, type InputOf, publicCalls, type Services } from '../../schemas/api/calls.ts';
 import { ledgerCalls } from '../../schemas/api/ledger-calls.ts';
 import { type Caller, requireRole } from '../../schemas/model/caller.ts';
@@ -21,6 +21,8 @@ export interface AppParts extends Partial<Omit<Services, 'ledger'>>, Gate {
   closing?: AbortSignal;
   /** Throws unless the database answers. */
   probe?: () => Promise<unknown>;
+  /** When a ledger that cannot catch up with its remote last did. */
+  staleSince?: () => string | undefined;
   /** Adds middleware and routes that are not calls. */
   extend?: (app: Hono) => void;
 }
@@ -50,9 +52,13 @@ export function createApp(parts: AppParts): Hono {
     const caller = c.get('caller') as Caller;
     const input = await readInput(c, call);
     const context: CallContext = { caller, idempotencyKey: call.method === 'POST' ? idempotencyKeyOf(c) : undefined };
-    if (call === ledgerCalls.listEvents) return serveEvents(c, parts, input as InputOf<'listEvents'>, context);
-    const handlers = (await service()) as Handlers;
-    return json(await handlers[name]?.(input, context), call.creates ? 201 : 200);
+    const response =
+      call === ledgerCalls.listEvents
+        ? await serveEvents(c, parts, input as InputOf<'listEvents'>, context)
+        : json(await ((await service()) as Handlers)[name]?.(input, context), call.creates ? 201 : 200);
+    const staleSince = parts.staleSince?.();
+    if (staleSince) response.headers.set(headerNames.staleSince, staleSince);
+    return response;
   }
 
   const mounted: CallTable = { ...publicCalls };

@@ -1,4 +1,5 @@
 import type { Hono } from 'hono';
+import { headerNames } from '../../schemas/api/call.ts';
 import type { Transport } from '../../schemas/api/client.ts';
 
 /** Calls the app in this process, through the same routes and checks as over a socket. */
@@ -11,7 +12,8 @@ export function appTransport(app: Hono): Transport {
     signal?.addEventListener('abort', abort);
     try {
       const response = await app.request(path, { ...init, signal: call.signal });
-      return { status: response.status, body: await response.text() };
+      const staleSince = response.headers.get(headerNames.staleSince) ?? undefined;
+      return { status: response.status, body: await response.text(), staleSince };
     } finally {
       signal?.removeEventListener('abort', abort);
     }

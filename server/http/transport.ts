@@ -1,3 +1,4 @@
+import { headerNames } from '../../schemas/api/call.ts';
 import type { Transport } from '../../schemas/api/client.ts';
 import { errorCode, Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
@@ -19,7 +20,10 @@ export function httpTransport(url: string, ca?: string): Transport {
       };
       send(url, { ...options, path: base + path, ...(ca && { ca }) }, (response) => {
         const status = response.statusCode ?? 0;
-        response.toArray().then((chunks) => resolve({ status, body: Buffer.concat(chunks).toString() }), fail);
+        const staleSince = response.headers[headerNames.staleSince.toLowerCase()]?.toString();
+        response
+          .toArray()
+          .then((chunks) => resolve({ status, body: Buffer.concat(chunks).toString(), staleSince }), fail);
       })
         .on('error', fail)
         .end(body);

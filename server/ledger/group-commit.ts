@@ -6,8 +6,8 @@ import { asRefusal, idempotencyMismatch, Problem, type ProblemJson } from '../..
 import { requestApproval } from './commands/approvals.ts';
 import { type Execution, execute, type Outcome } from './commands/execute.ts';
 import { expireLeases, NeedsApproval } from './commands/operate.ts';
-import type { Secret } from './commands/secret.ts';
-import { requireFounded, Session } from './commands/session.ts';
+import { Secret } from './commands/secret.ts';
+import { movedAway, requireFounded, Session } from './commands/session.ts';
 import type { Store } from './store/store.ts';
 
 const dayMs = 86_400_000;
@@ -41,15 +41,20 @@ export class GroupCommitter {
 
   async commit(group: readonly Submission[]): Promise<Answer[]> {
     try {
-      return await this.parts.store.transaction(async (tx) => {
-        const session = await Session.begin(tx, this.parts.now(), this.parts.random);
-        requireFounded(session.head);
-        await this.pruneReplies(session);
-        await expireLeases(session);
-        const answers: Answer[] = [];
-        for (const submission of group) answers.push(await this.answerOnce(session, submission));
-        return answers;
-      });
+      const isTrial = group.every(({ dryRun }) => dryRun);
+      return await this.parts.store.transaction(
+        async (tx) => {
+          const session = await Session.begin(tx, this.parts.now(), this.parts.random);
+          const { movedTo } = requireFounded(session.head);
+          if (movedTo !== null) throw movedAway(movedTo);
+          await this.pruneReplies(session);
+          await expireLeases(session);
+          const answers: Answer[] = [];
+          for (const submission of group) answers.push(await this.answerOnce(session, submission));
+          return answers;
+        },
+        { isTrial },
+      );
     } catch (error) {
       // A commit that got no answer may have gone through, and must not be repeated. Otherwise nothing was kept, and
       // alone each fails for its own reason, and none for a neighbour's.
@@ -70,8 +75,10 @@ export class GroupCommitter {
     const { caller, commands, idempotencyKey, dryRun = false } = submission;
     if (idempotencyKey === undefined) return this.answer(session, submission);
     // Signed, because anyone may read this table: the commands may hold a claim token, and the key replays one.
-    const key = this.parts.secret.sign(JSON.stringify([caller.actor, idempotencyKey]));
-    const fingerprint = this.parts.secret.sign(canonicalJson([commands, dryRun]));
+    // Replicas share no secret, and must know each other's keys.
+    const signer = this.parts.store.replica ? new Secret(session.head.ledger) : this.parts.secret;
+    const key = signer.sign(JSON.stringify([caller.actor, idempotencyKey]));
+    const fingerprint = signer.sign(canonicalJson([commands, dryRun]));
     const earlier = await session.tx.reply(key);
     if (earlier) {
       return earlier.fingerprint === fingerprint
@@ -88,7 +95,6 @@ export class GroupCommitter {
       session,
       caller,
       secret: this.parts.secret,
-
       isDryRun: dryRun,
     };
     const outcomes: Outcome[] = [];

@@ -9,16 +9,16 @@ import type { LedgerRecord } from '../../schemas/model/record.ts';
 import { command } from '../../schemas/model/remedy.ts';
 import { listOf, quoted } from '../../schemas/model/text.ts';
 import type { Rules } from '../../schemas/model/type.ts';
-import { expiryOf } from '../../schemas/rules/claims.ts';
 import { invalidValue, matchWord } from '../../schemas/rules/fields.ts';
 import { suggestion } from '../../schemas/rules/nearest.ts';
 import { diffRules } from '../../schemas/rules/rules-diff.ts';
+import { grantGrace } from './commands/operate.ts';
 import { applyRules } from './commands/rule-change.ts';
-import { ledgerItself, requireFounded, Session, toStored } from './commands/session.ts';
+import { ledgerItself, requireFounded, Session } from './commands/session.ts';
 import { Feed } from './feed.ts';
 import type { WriterParts } from './group-commit.ts';
 import { IssuedTokens } from './issued-tokens.ts';
-import { findRecords, lookUp, revisionsOf } from './store/lookup.ts';
+import { lookUp, revisionsOf } from './store/lookup.ts';
 import type { Head, Snapshot, Store } from './store/store.ts';
 import { Writer } from './writer.ts';
 
@@ -72,19 +72,39 @@ export class Ledger implements LedgerDoor {
     return this.store.read((snapshot) => snapshot.head());
   }
 
-  /** Reads after ending the leases that are due, so that expiry needs no daemon. */
+  /** Reads after ending the leases that are due, so that expiry needs no daemon. In a replica only a write ends one. */
   private async read<T>(work: (snapshot: Snapshot, head: Head) => Promise<T>): Promise<T> {
+    const { store } = this;
     const expiresBy = this.parts.now().toISOString();
     const look = async (snapshot: Snapshot): Promise<T> => work(snapshot, requireFounded(await snapshot.head()));
-    const first = await this.store.read(async (snapshot) =>
-      (await snapshot.records({ expiresBy, limit: 1 })).length > 0 ? undefined : { value: await look(snapshot) },
+    if (store.replica) {
+      // What is not found may have been made in another clone a moment ago.
+      return store.read(look).catch(async (error: unknown) => {
+        if (asRefusal(error).code !== 'not_found' || !(await store.replica?.hasNews())) throw error;
+        return store.read(look);
+      });
+    }
+    const isDue = async (snapshot: Snapshot): Promise<boolean> =>
+      (await snapshot.records({ expiresBy, limit: 1 })).length > 0 && (await snapshot.head()).movedTo === null;
+    const first = await store.read(async (snapshot) =>
+      (await isDue(snapshot)) ? undefined : { value: await look(snapshot) },
     );
     if (first) return first.value;
     await this.writer.submit({ caller: ledgerItself, commands: [] });
-    return this.store.read(look);
+    return store.read(look);
   }
 
+  /** A record as callers get it. In a replica they are told when to renew its lease, and when that has run out. */
+  private readonly shown = (record: LedgerRecord): LedgerRecord => {
+    const { claim } = record;
+    if (!this.store.replica || !claim?.expires_at) return record;
+    const endsAt = Date.parse(claim.expires_at);
+    const renew_at = new Date(endsAt - (claim.lease_ms ?? 0) / 2).toISOString();
+    return { ...record, claim: { ...claim, renew_at, overdue: endsAt <= this.parts.now().getTime() || undefined } };
+  };
+
   private async msToNextExpiry(): Promise<number | undefined> {
+    if (this.store.replica) return undefined;
     const [first] = await this.store.read((snapshot) => snapshot.records({ expiresBy: '9999', limit: 1 }));
     const at = first?.record.claim?.expires_at;
     return at ? Date.parse(at) - this.parts.now().getTime() : undefined;
@@ -93,11 +113,11 @@ export class Ledger implements LedgerDoor {
   private async run(command: Command, { caller, idempotencyKey }: CallContext): Promise<LedgerRecord> {
     const [record] = await this.writer.submit({ caller, idempotencyKey, commands: [command] });
     if (!record) throw new Error(`${command.kind} gave no record`);
-    return record;
+    return this.shown(record);
   }
 
-  async getHome(_input: InputOf<'getHome'>): Promise<OutputOf<'getHome'>> {
-    return directHome('local');
+  async getHome({ fresh = false }: InputOf<'getHome'>): Promise<OutputOf<'getHome'>> {
+    return this.store.replica?.state(fresh) ?? directHome('local');
   }
 
   graduate(input: InputOf<'graduate'>, context: CallContext): Promise<LedgerRecord> {
@@ -116,11 +136,22 @@ export class Ledger implements LedgerDoor {
     { commands, dry_run }: InputOf<'runCommands'>,
     { caller, idempotencyKey }: CallContext,
   ): Promise<OutputOf<'runCommands'>> {
-    return { items: await this.writer.submit({ caller, idempotencyKey, commands, dryRun: dry_run }) };
+    const { replica } = this.store;
+    // A replica's chain is published, and an agent's tool calls are nobody else's business.
+    const calls = replica ? commands.filter((one) => one.kind === 'log_tool') : [];
+    const chained = replica ? commands.filter((one) => one.kind !== 'log_tool') : commands;
+    const records =
+      chained.length > 0
+        ? await this.writer.submit({ caller, idempotencyKey, commands: chained, dryRun: dry_run })
+        : [];
+    for (const call of dry_run ? [] : calls)
+      await replica?.logToolCall(this.parts.now().toISOString(), caller.actor, call);
+    const items = commands.map((one) => (replica && one.kind === 'log_tool' ? null : (records.shift() ?? null)));
+    return { items: items.map((record) => record && this.shown(record)) };
   }
 
   getRecord({ id }: InputOf<'getRecord'>): Promise<LedgerRecord> {
-    return this.read((snapshot) => lookUp(snapshot, id));
+    return this.read((snapshot) => lookUp(snapshot, id)).then(this.shown);
   }
 
   getRevision({ id, rev }: InputOf<'getRevision'>): Promise<OutputOf<'getRevision'>> {
@@ -160,7 +191,7 @@ export class Ledger implements LedgerDoor {
       });
       const page = found.slice(0, limit);
       return {
-        items: page.map(({ record }) => record),
+        items: page.map(({ record }) => this.shown(record)),
         next: found.length > limit ? String(page.at(-1)?.position) : null,
       };
     });
@@ -248,18 +279,9 @@ export class Ledger implements LedgerDoor {
     return (await import('./upload.ts')).takeUpload(this.store, input);
   }
 
-  /** Holders could send no heartbeat while the server was down, so each gets one lease from now. Call it before any other. */
+  /** For a server that starts. Call it before any other. */
   grantGrace(): Promise<number> {
-    return this.store.transaction(async (tx) => {
-      const session = await Session.begin(tx, this.parts.now());
-      const exceptTypes = [...builtinTypes.values()].filter((type) => type.isLeaseFixed).map(({ name }) => name);
-      const held = await findRecords(tx, { expiresBy: '9999', exceptTypes });
-      for (const record of held) {
-        const claim = record.claim && { ...record.claim, expires_at: expiryOf(record.claim.lease_ms, session.now) };
-        await tx.putRecord(toStored(session.rules, { ...record, claim }, record));
-      }
-      return held.length;
-    });
+    return this.store.transaction(async (tx) => grantGrace(await Session.begin(tx, this.parts.now())));
   }
 
   async close(): Promise<void> {

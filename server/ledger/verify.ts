@@ -27,6 +27,11 @@ export class Replay {
     if (this.problems.length < maxProblems) this.problems.push(problem);
   }
 
+  /** For a replay that begins in the middle: this is what the earlier events made of a record. */
+  assume(record: Record<string, unknown> & { id: string }): void {
+    if (!this.digests.has(record.id)) this.digests.set(record.id, digestOf(record));
+  }
+
   take(event: LedgerEvent): void {
     if (event.seq !== this.seq + 1) this.note(`Events are missing between ${this.seq} and ${event.seq}.`);
     else if (event.hash !== chained(this.hash, event).hash)

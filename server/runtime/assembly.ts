@@ -49,6 +49,7 @@ export class Assembly {
       tokens: localTokens(place.stateDir),
       ledger: () => this.ledgerDoor(),
       ceiling: () => readAddress(place.stateDir).remote,
+      staleSince: () => this.ledger.staleSince,
       extend,
       workspace: feature(async () => (await import('../../watcher/features/status/service.ts')).StatusService),
       recordFiles: feature(async () => (await import('../../watcher/features/records/service.ts')).RecordFileService),
@@ -58,14 +59,18 @@ export class Assembly {
       adoption: feature(async () => (await import('../../watcher/features/adopt/service.ts')).AdoptionService),
       pages: feature(async () => (await import('../../watcher/features/notes/pages.ts')).PageService),
       knowledge: feature(async () => (await import('../../watcher/features/notes/service.ts')).NoteService),
+      sharing: async () =>
+        new (await import('../admin/sharing.ts')).SharingService((await this.open()).workspace, this.clientAs),
     });
     this.transport = appTransport(this.app);
   }
 
+  private readonly clientAs = (caller: Credentials): Client => localClient(this.transport, this.place, caller);
+
   /** Asked at each call, since `connect` may run while this process does. */
   private async ledgerDoor(): Promise<LedgerDoor> {
-    const { remote, database } = readAddress(this.place.stateDir);
-    if (!remote) return this.ledger.at(database);
+    const { remote, ...here } = readAddress(this.place.stateDir);
+    if (!remote) return this.ledger.at(here);
     await this.ledger.close();
     const address = JSON.stringify(remote);
     if (this.remote?.address !== address)
@@ -87,7 +92,7 @@ export class Assembly {
       import('../../watcher/loop/open.ts'),
       import('../../watcher/workspace.ts'),
     ]);
-    const ledgerAs = (caller: Credentials): Client => localClient(this.transport, this.place, caller);
+    const ledgerAs = this.clientAs;
     // What is asked for in a file is asked with a worker's rights, under the Git user's name.
     const ledger = ledgerAs({ actor: gitUser(readGitConfig(this.place.root)).name, via: 'file' });
     const loop = new Loop(await openParts(this.place, { ledger, ledgerAs }, this.report));

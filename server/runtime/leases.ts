@@ -1,6 +1,7 @@
 import type { Client } from '../../schemas/api/client.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 
 /** Makes one call, to whichever process serves the workspace at that moment. */
 export type Calling = <T>(work: (client: Client) => Promise<T>) => Promise<T>;
@@ -11,31 +12,62 @@ export type Held = Pick<LedgerRecord, 'id' | 'claim'>;
 const beatsPerLease = 3;
 const maxBeatMs = 60_000;
 
+const ended = (id: string, why: string): Problem =>
+  new Problem(
+    'not_holder',
+    `The claim on ${id} ${why}.`,
+    say`Stop working on it. ${command('log', id)} shows what happened.`,
+  );
+
 /**
  * Renews a claim's lease until the returned function is called. A beat that does not get through is simply followed by
- * the next; `onLost` hears of a claim that has ended.
+ * the next; `onLost` hears of a claim that has ended. Where the ledger names a time to renew, the beats before it only
+ * look, and a claim that could not be renewed is lost at its published end, since other clones will take it so.
  */
-export function keepAlive(
-  calling: Calling,
-  { id, claim }: Held,
-  onLost: (problem: Problem) => void,
-): () => Promise<void> {
-  if (!claim?.lease_ms) return async () => undefined;
+export function keepAlive(calling: Calling, held: Held, onLost: (problem: Problem) => void): () => Promise<void> {
+  const { id, claim: granted } = held;
+  if (!granted?.lease_ms) return async () => undefined;
+  const { token, fence, lease_ms } = granted;
+  let claim = granted;
   let beating: Promise<unknown> | undefined;
+  let ending: NodeJS.Timeout | undefined;
+  const stop = (): void => {
+    clearInterval(timer);
+    clearTimeout(ending);
+  };
+  const lose = (problem: Problem): void => {
+    stop();
+    onLost(problem);
+  };
+  const renew = async (client: Client): Promise<void> => {
+    const isEarly = claim.renew_at !== undefined && Date.now() < Date.parse(claim.renew_at);
+    const record = await (isEarly ? client.getRecord({ id }) : client.operate({ id, op: 'heartbeat', token }));
+    if (record.claim?.fence !== fence) throw ended(id, 'has ended');
+    claim = record.claim;
+  };
+  // By the wall clock, which goes on while a laptop sleeps.
+  const leftMs = (): number =>
+    claim.renew_at ? Date.parse(claim.expires_at ?? '') - Date.now() : Number.POSITIVE_INFINITY;
+  const endIfDue = (): unknown => leftMs() <= 0 && lose(ended(id, 'could not be renewed in time'));
   const beat = (): void => {
-    beating ??= calling((client) => client.operate({ id, op: 'heartbeat', token: claim.token }))
-      .catch((error: unknown) => {
-        if (!(error instanceof Problem && error.isRefusal)) return;
-        clearInterval(timer);
-        onLost(error);
-      })
+    if (leftMs() <= beatMs)
+      ending ??= setTimeout(
+        () => {
+          ending = undefined;
+          endIfDue();
+        },
+        Math.max(0, leftMs() + 1),
+      ).unref();
+    beating ??= calling(renew)
+      .catch((error: unknown) => error instanceof Problem && error.isRefusal && lose(error))
       .finally(() => {
         beating = undefined;
       });
   };
-  const timer = setInterval(beat, Math.min(maxBeatMs, claim.lease_ms / beatsPerLease)).unref();
+  const beatMs = Math.min(maxBeatMs, lease_ms / beatsPerLease);
+  const timer = setInterval(beat, beatMs).unref();
   return async () => {
-    clearInterval(timer);
+    stop();
     await beating;
   };
 }

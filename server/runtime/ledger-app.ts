@@ -17,7 +17,7 @@ export class LedgerApp {
   constructor(private readonly home: Home) {
     this.ledger = new LocalLedger(home);
     const { database } = readAddress(home.stateDir);
-    this.open = () => this.ledger.at(database);
+    this.open = () => this.ledger.at({ database, own: true });
     this.gate = { tokens: localTokens(home.stateDir), ledger: this.open };
   }
 

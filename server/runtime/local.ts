@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { Phrase } from '../../schemas/model/remedy.ts';
+import { type Address, isDueToJoin, readAddress } from '../../watcher/place/address.ts';
 import { backupDirOf, type Home, type Place } from '../../watcher/place/place.ts';
 import { backUpIfDue } from '../admin/backups.ts';
 import { Secret } from '../ledger/commands/secret.ts';
@@ -9,18 +10,13 @@ import { inodeOf, SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
 import type { Store } from '../ledger/store/store.ts';
 import { localSecret } from '../ledger/tokens.ts';
 
-/** How long the finding that a workspace has stamps and no ledger is trusted. Finding it takes a scan. */
+/** How long the finding that no ledger can be made or joined is trusted. Finding it takes a scan, or the network. */
 const absenceMs = 30_000;
 
 const secretName = 'claim.secret';
 
 const ledgerOn = (store: Store, key: string): Ledger =>
   new Ledger({ store, secret: new Secret(key), now: () => new Date(), random: Math.random });
-
-async function openSqlite({ ledgerPath: path, stateDir }: Home): Promise<Ledger> {
-  const key = localSecret(stateDir, secretName);
-  return ledgerOn(await SqliteStore.open(path), key);
-}
 
 /** Opens the ledger in a PostgreSQL database. Servers that share it share the secret of its claim tokens. */
 export async function openPostgres(url: string): Promise<Ledger> {
@@ -39,34 +35,51 @@ export function requireOwn(location: string, workspace: string, place: Place | u
     throw new Problem('no_ledger', `${location} belongs to the workspace ${workspace}, and this is ${place.id}.`, hint);
 }
 
-/** The ledger that a state folder has or names: made if it may be, and opened again if its file is replaced. */
+/** The ledger that a state folder has or names: made or joined if it may be, and opened again if it is replaced. */
 export class LocalLedger {
   private current: { ledger: Ledger; source: string } | undefined;
   private opening: Promise<Ledger> | undefined;
-  private absence: { problem: Problem; until: number } | undefined;
+  private absence: { problem: Problem; source: string; until: number } | undefined;
 
   constructor(private readonly home: Home) {}
 
-  /** In this PostgreSQL database, or with none in the SQLite file. */
-  async at(database: string | undefined): Promise<Ledger> {
-    if (this.current?.source === this.sourceOf(database)) return this.current.ledger;
-    this.opening ??= this.open(database).finally(() => {
+  get staleSince(): string | undefined {
+    return this.current?.ledger.store.replica?.staleSince;
+  }
+
+  async at(address: Address): Promise<Ledger> {
+    if (this.current?.source === this.sourceOf(address)) return this.current.ledger;
+    this.opening ??= this.open(address).finally(() => {
       this.opening = undefined;
     });
     return this.opening;
   }
 
   /** What tells one ledger from the next. */
-  private sourceOf(database: string | undefined): string {
-    return database ?? String(inodeOf(this.home.ledgerPath));
+  private sourceOf(address: Address): string {
+    const { ledgerPath, place } = this.home;
+    return address.database ?? `${inodeOf(ledgerPath)} ${JSON.stringify(address.git)} ${isDueToJoin(place, address)}`;
   }
 
-  private async open(database: string | undefined): Promise<Ledger> {
-    const { ledgerPath, place } = this.home;
+  private async open(address: Address): Promise<Ledger> {
+    const { stateDir, ledgerPath, place } = this.home;
+    const { database, git } = address;
     await this.close();
-    if (database === undefined && inodeOf(ledgerPath) === undefined) await this.create();
-    const source = this.sourceOf(database);
-    const ledger = database === undefined ? await openSqlite(this.home) : await openPostgres(database);
+    const isHere = inodeOf(ledgerPath) !== undefined;
+    let source = this.sourceOf(address);
+    let store: Store | undefined =
+      git && place && isHere ? await (await import('./clone.ts')).openGitStore(place, git) : undefined;
+    if (place && !store && (git || isDueToJoin(place, address))) {
+      await this.provide(source, async () => (await import('../admin/join.ts')).join(place));
+      const joined = readAddress(stateDir);
+      if (joined.git) return this.open(joined);
+    }
+    if (database === undefined && !isHere) {
+      await this.provide(source, async () => (await import('../admin/create.ts')).createLedger(this.home));
+      source = this.sourceOf(address);
+    }
+    if (database === undefined) store ??= await SqliteStore.open(ledgerPath);
+    const ledger = store ? ledgerOn(store, localSecret(stateDir, secretName)) : await openPostgres(database ?? '');
     try {
       const { workspace } = await ledger.head();
       requireOwn(ledger.store.location, workspace, place, 'Give each workspace its own GRADLINE_STATE_DIR.');
@@ -78,23 +91,25 @@ export class LocalLedger {
     return ledger;
   }
 
-  private async create(): Promise<void> {
-    if (this.absence && Date.now() < this.absence.until) throw this.absence.problem;
+  private async provide(source: string, work: () => Promise<void>): Promise<void> {
+    if (this.absence?.source === source && Date.now() < this.absence.until) throw this.absence.problem;
     try {
-      await (await import('../admin/create.ts')).createLedger(this.home);
+      await work();
     } catch (error) {
-      if (error instanceof Problem && error.code === 'no_ledger')
-        this.absence = { problem: error, until: Date.now() + absenceMs };
+      if (error instanceof Problem && (error.code === 'no_ledger' || isDueToJoin(this.home.place, {})))
+        this.absence = { problem: error, source, until: Date.now() + absenceMs };
       throw error;
     }
   }
 
-  /** Makes an automatic backup of an open SQLite ledger, if one is due. */
+  /** Makes an automatic backup of an open SQLite ledger or copy, if one is due. */
   async backUp(maxAgeMs?: number): Promise<void> {
-    const ledger = this.current?.ledger;
-    const head = ledger?.store instanceof SqliteStore ? await ledger.head().catch(() => undefined) : undefined;
-    if (head?.workspace)
-      await backUpIfDue({ ledgerPath: this.home.ledgerPath, backupDir: backupDirOf(head.workspace) }, head, maxAgeMs);
+    const { ledgerPath } = this.home;
+    const store = this.current?.ledger.store;
+    const file = store?.replica?.copy ?? store;
+    const head =
+      file instanceof SqliteStore ? await file.read((snapshot) => snapshot.head()).catch(() => undefined) : undefined;
+    if (head?.workspace) await backUpIfDue({ ledgerPath, backupDir: backupDirOf(head.workspace) }, head, maxAgeMs);
   }
 
   async close(): Promise<void> {

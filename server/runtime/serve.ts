@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import { Problem, toProblem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
-import { readAddress, writeAddress } from '../../watcher/place/address.ts';
+import { isDueToJoin, readAddress, writeAddress } from '../../watcher/place/address.ts';
 import type { Home } from '../../watcher/place/place.ts';
 import { keepBackingUp } from '../admin/backups.ts';
 import { foundingRules } from '../admin/create.ts';
@@ -85,7 +85,18 @@ async function useDatabase(home: Home, database: string, log: Log): Promise<void
       listEvents: (input: { after?: number; limit: number }) => ledger.listEvents(input, {}),
       uploadLedger: ledger.uploadLedger.bind(ledger),
     };
-    const { moved, kept } = await handOver(home, destination, () => writeAddress(home.stateDir, { database }));
+    const refuseFork = (): Problem =>
+      new Problem(
+        'conflict',
+        'The ledger here has a history of its own, which the one in the database does not hold.',
+        say`Keep it with ${command('export', 'FILE')}, delete ${home.ledgerPath}, and try again.`,
+      );
+    const { moved, kept } = await handOver(
+      home,
+      destination,
+      () => writeAddress(home.stateDir, { database }),
+      refuseFork,
+    );
     if (moved) log('info', 'moved', { to: store.location, kept });
   } finally {
     await ledger.close();
@@ -99,11 +110,11 @@ export async function serve(
   log: Log,
 ): Promise<Started & { ledger: string; workspace: string }> {
   const binding = bindingOf(options);
-  const { remote } = readAddress(home.stateDir);
-  if (remote)
+  const address = readAddress(home.stateDir);
+  if (address.remote || address.git || isDueToJoin(home.place, address))
     throw new Problem(
       'bad_request',
-      `This clone's ledger is at ${remote.urls[0]}.`,
+      `This clone's ledger is ${address.remote ? `at ${address.remote.urls[0]}` : 'on a Git remote'}.`,
       say`Run ${command('serve')} outside it, with a GRADLINE_STATE_DIR.`,
     );
   if (options.database) await useDatabase(home, options.database, log);

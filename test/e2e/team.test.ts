@@ -6,6 +6,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { createClient } from '../../schemas/api/client.ts';
 import { listen } from '../../server/http/listen.ts';
 import { httpTransport } from '../../server/http/transport.ts';
+import { hashesOf, Team } from '../support/clones.ts';
 import { hasPostgres, newDatabase } from '../support/postgres.ts';
 import { Daemon, gradline, run, until } from '../support/processes.ts';
 import { freePort } from '../support/programs.ts';
@@ -95,6 +96,53 @@ it('moves a ledger to a server with its history and its proposals, and refuses a
   expect([(await clone.sync()).notices, clone.read('tasks/b.md')]).toMatchObject([
     [{ code: 'ledger_away', message: expect.stringContaining('token') }, {}],
     taskText(),
+  ]);
+});
+
+it('moves a ledger between its three homes with its history, and closes each shared home that it leaves', async () => {
+  const [server, team] = await Promise.all([newServer(), Team.create()]);
+  const { first, id } = team;
+  const clone = team.clone();
+  const set = (space, priority) => space.operate(id, 'set', { priority });
+  const moved = { code: 'no_ledger', message: expect.stringContaining('has moved to') };
+  await set(clone, 'low');
+  const [onGit] = await hashesOf(clone);
+
+  expect((await connect(first, server.owner, server.url)).json).toMatchObject({ moved: true });
+  expect([(await server.api.verify({})).hash, first.value('gradline.yaml', 'ledger')]).toEqual([onGit, undefined]);
+  await expect(set(clone, 'high')).rejects.toMatchObject(moved);
+  expect((await connect(clone, server.owner, server.url)).json).toMatchObject({ moved: false, set_aside: null });
+  await set(clone, 'high');
+  const [onServer] = await hashesOf(clone);
+
+  expect(await first.maintainer.connectGit({ yes: true })).toMatchObject({ action: 'publish', done: true });
+  await expect(set(clone, 'urgent')).rejects.toMatchObject(moved);
+  expect(await clone.maintainer.connectGit({})).toMatchObject({ action: 'join', done: true, lost: [] });
+  expect(await hashesOf(first, clone, team.clone())).toEqual([onServer]);
+
+  const { claim } = await first.api.operate({ id, op: 'claim' });
+  const { tip } = team;
+  expect((await first.cli('disconnect', '--as', 'maintainer', '--json')).json).toMatchObject({ events: 5 });
+  await team.whileAway(() => first.api.operate({ id, op: 'complete', token: claim.token }));
+  expect([(await first.api.status({})).home, team.tip]).toEqual(['local', tip]);
+  await first.maintainer.connectGit({ yes: true });
+  expect([(await hashesOf(first, clone)).length, (await clone.api.getRecord({ id })).status]).toEqual([1, 'done']);
+});
+
+it('keeps a forked history aside when a clone joins a server, and gives it a whole ledger when it leaves', async () => {
+  const [server, space] = await Promise.all([newServer(), Space.create()]);
+  const { id } = await space.task();
+  const fork = await cloneOf(space.root);
+  await fork.cli('adopt', 'tasks', '--apply', '--as', 'maintainer');
+  await connect(space, server.owner, server.url);
+  const { code, remedy } = (await connect(fork, server.owner, server.url)).json;
+  const { set_aside } = (await connect(fork, server.owner, ...remedy.command.slice(1))).json;
+  expect([code, JSON.parse(readFileSync(set_aside, 'utf8'))]).toMatchObject(['conflict', { op: 'adopt', record: id }]);
+  await fork.maintainer.disconnect({});
+  await fork.operate(id, 'claim');
+  expect([await fork.api.verify({}), await server.api.verify({})]).toMatchObject([
+    { ok: true, events: 3 },
+    { events: 2 },
   ]);
 });
 

@@ -3,7 +3,7 @@ import { Problem } from '../../schemas/model/problem.ts';
 import type { Tree } from '../tree/tree.ts';
 import { storeBlobs } from './blobs.ts';
 import { indexEntries, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
-import { gitUser } from './identity.ts';
+import { signaturesFor } from './identity.ts';
 import { type Change, commitMessage, type Headline } from './message.ts';
 import { ObjectWriter } from './objects.ts';
 import { type GitConfig, isEnabled } from './program.ts';
@@ -126,14 +126,8 @@ export class Committer {
       })),
       offer.headline,
     );
-    const time = { timestamp: Math.floor(Date.now() / 1000), timezoneOffset: new Date().getTimezoneOffset() };
-    const author = { ...gitUser(config), ...time };
     const fromTop = new Map([...changes].map(([path, entry]) => [inGit(prefix + path), entry]));
-    const oid = await this.objects.commit(parent, fromTop, {
-      message,
-      author,
-      committer: { ...author, name: 'gradline' },
-    });
+    const oid = await this.objects.commit(parent, fromTop, { message, ...signaturesFor(config) });
     const target = { ref, parent, commit: oid, subject };
     const isLanded = isBranch
       ? await publisher.publish({ ...target, changes: fromTop, indexSignature })

@@ -14,3 +14,12 @@ export function gitUser(config: GitConfig): { name: string; email: string } {
     email: tidy(config.get('user.email')) || tidy(process.env.GIT_AUTHOR_EMAIL) || 'unknown@gradline.invalid',
   };
 }
+
+type Signature = ReturnType<typeof gitUser> & { timestamp: number; timezoneOffset: number };
+
+/** gradline's commits have the user as their author. */
+export function signaturesFor(config: GitConfig): { author: Signature; committer: Signature } {
+  const time = { timestamp: Math.floor(Date.now() / 1000), timezoneOffset: new Date().getTimezoneOffset() };
+  const author = { ...gitUser(config), ...time };
+  return { author, committer: { ...author, name: 'gradline' } };
+}

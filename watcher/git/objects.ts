@@ -9,6 +9,8 @@ import { readObjects, type TreeEntry } from './entries.ts';
 import { runGit } from './program.ts';
 import type { Repository } from './repository.ts';
 
+type About = Pick<CommitObject, 'message' | 'author' | 'committer'>;
+
 const treeMode = '40000';
 
 /** A tree's entries as raw bytes, keyed by name, with a slash after a folder's: sorted, that is Git's order. */
@@ -118,7 +120,7 @@ export class ObjectWriter {
   async commit(
     parent: string | undefined,
     changes: ReadonlyMap<string, TreeEntry | undefined>,
-    about: Pick<CommitObject, 'message' | 'author' | 'committer'>,
+    about: About,
   ): Promise<string> {
     const split = [...changes].map(([path, entry]): [string[], TreeEntry | undefined] => [
       asBytes(path).split('/'),
@@ -127,6 +129,16 @@ export class ObjectWriter {
     const known = parent ? await this.treesTo(parent, changes.keys()) : new Map<string, Buffer>();
     const [root = parent] = known.keys();
     const tree = (await this.changeTree(root, split, known, true)) ?? '';
+    return this.commitTree(parent, tree, about);
+  }
+
+  /** A commit on top of `parent` that holds one file and nothing else. */
+  async commitFile(parent: string | undefined, name: string, bytes: Buffer, about: About): Promise<string> {
+    const entry = { mode: '100644', oid: await this.blob(bytes) };
+    return this.commitTree(parent, (await this.changeTree(undefined, [[[name], entry]], new Map(), true)) ?? '', about);
+  }
+
+  private async commitTree(parent: string | undefined, tree: string, about: About): Promise<string> {
     const oid = await writeCommit({ ...this.target, commit: { ...about, tree, parent: parent ? [parent] : [] } });
     for (const folder of this.unsyncedFolders) if (existsSync(folder)) syncFolder(folder);
     this.unsyncedFolders.clear();

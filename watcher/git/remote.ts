@@ -64,9 +64,15 @@ export class GitRemote {
    * Moves a ref to a commit, provided that it is at `expected`, or with none that it does not exist. A plain push would
    * also succeed on a ref that was rewound or deleted. No hook of the clone runs, and nothing else is sent.
    */
-  push(commit: string, ref: string, expected: string | undefined, timeoutMs = remoteTimeoutMs): Promise<GitEnding> {
+  push(
+    commit: string,
+    ref: string,
+    expected: string | undefined,
+    timeoutMs = remoteTimeoutMs,
+    more: string[] = [],
+  ): Promise<GitEnding> {
     const alone = ['--no-verify', '--no-follow-tags', '--no-signed', '--recurse-submodules=no'];
-    const options = ['--porcelain', `--force-with-lease=${ref}:${expected ?? ''}`, ...alone];
+    const options = ['--porcelain', `--force-with-lease=${ref}:${expected ?? ''}`, ...alone, ...more];
     return this.run('push', options, [`${commit}:${ref}`], timeoutMs);
   }
 }

@@ -41,15 +41,13 @@ export function writeFile(
 }
 
 /**
- * Carries out a verdict: audit, then the file, then the state. A crash between any two leaves the file pending, and
+ * Carries out a verdict that has been audited: the file, then the state. A crash in between leaves the file pending, and
  * planning it again repeats nothing.
  */
-export async function applyVerdict(round: Round, seen: Seen, verdict: Verdict): Promise<Applied> {
+export function applyVerdict(round: Round, seen: Seen, verdict: Verdict): Applied {
   const { files, bindings, notices, mirror, db } = round.state;
   const { path, document } = seen;
-  const { patch, binding, tell = [] } = verdict;
-  round.tell(tell);
-
+  const { patch, binding } = verdict;
   const applied: Applied =
     patch?.size && document
       ? writeFile(round, path, seen.bytes, () => document.patched(patch))

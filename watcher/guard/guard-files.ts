@@ -5,6 +5,7 @@ import { faultOf } from '../../schemas/model/notice.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
 import { say } from '../../schemas/model/remedy.ts';
 import { readableDocument } from '../formats/formats.ts';
+import type { Message } from '../state/outbox.ts';
 import { progress } from '../system/report.ts';
 import { byText } from '../tree/paths.ts';
 import { applyVerdict } from './apply.ts';
@@ -21,6 +22,7 @@ class FileGuard implements World {
   private readonly waiting = new Map<string, { file: Case; drafts: string[] }>();
   private readonly waitersOf = new Map<string, string[]>();
   private readonly graduated = new Set<string>();
+  private readonly told = new Set<string>();
   private isLastCall = false;
 
   constructor(private readonly round: Round) {}
@@ -80,7 +82,8 @@ class FileGuard implements World {
     return this.round.view;
   }
 
-  mayPlan(): Promise<boolean> {
+  async mayPlan(): Promise<boolean> {
+    await this.round.send();
     return this.round.isGitIdle();
   }
 
@@ -97,8 +100,14 @@ class FileGuard implements World {
       for (const draft of verdict.waitsFor) pushTo(this.waitersOf, draft, path);
       return [];
     }
+    // The audit comes before the write. So that a batch of files shares one commit, the file waits a turn for it.
+    const nameOf = ({ key, command }: Message): string => key ?? JSON.stringify(command);
+    const untold = verdict.tell?.filter((message) => !this.told.has(nameOf(message))) ?? [];
+    for (const message of untold) this.told.add(nameOf(message));
+    round.tell(untold);
+    if (untold.length > 0) return [file];
     round.hasRebound ||= verdict.binding !== undefined && round.state.bindings.idAt(path) !== verdict.binding.record.id;
-    const applied = await applyVerdict(round, file, verdict);
+    const applied = applyVerdict(round, file, verdict);
     if (applied.is !== 'done') {
       round.state.files.update(path, { isPending: 1 });
       round.comeBackSoon(applied.is === 'overtaken' ? round.options.settleMs : unwritableRetryMs);

@@ -55,6 +55,7 @@ async function restore(round: Round, { record, path }: Absent): Promise<boolean>
   round.tell([
     { command: { kind: 'refuse', id: record.id, op: ledgerOps.delete, typed: { path }, reason: message }, key },
   ]);
+  await round.send();
   if (writeFile(round, path, undefined, () => content).is !== 'done') {
     round.comeBackSoon();
     return true;

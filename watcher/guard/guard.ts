@@ -81,7 +81,7 @@ export async function guard(round: Round, mode: Mode): Promise<boolean> {
   const sought = mode.is === 'narrow' ? commanded : await guardDue(round, mode);
   await guardMissing(round, sought, async () => !(await isHolding()));
 
-  await round.exchange();
+  await round.withLedger((ledger) => mirror.pull(ledger));
   if (!round.view.isOnline) round.comeBackSoon();
   else if (mode.is !== 'narrow' && mirror.position.hash !== hash) round.comeBackSoon(0);
   return isHolding();

@@ -104,12 +104,9 @@ export class Round {
     for (const message of messages) this.parts.journal.outbox.add(message);
   }
 
-  /** Sends what waits, and takes in what has happened. */
-  async exchange(): Promise<void> {
-    await this.withLedger(async (ledger) => {
-      await this.parts.journal.outbox.flush(ledger);
-      await this.state.mirror.pull(ledger);
-    });
+  async send(): Promise<void> {
+    const { outbox } = this.parts.journal;
+    if (!outbox.isEmpty) await this.withLedger((ledger) => outbox.flush(ledger));
   }
 
   /** Makes sure that the mirror has all that the ledger had at a time. Says whether it could. */

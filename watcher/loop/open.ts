@@ -49,7 +49,7 @@ export async function openParts(
       keptAt,
       'The journal was damaged, so a change that was under way may be incomplete. It',
     );
-  const lock = new ProcessLock(join(treeDir, 'write.lock'), report);
+  const lock = new ProcessLock(join(treeDir, 'write.lock'), 'work tree', report);
   const changeset = join(treeDir, 'changeset.json');
   if (existsSync(changeset)) await lock.hold(() => upgradeChangeset(changeset, journal, ledger)).catch(asProblem);
 

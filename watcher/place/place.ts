@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { configFileName } from '../../schemas/model/config.ts';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { type Checkout, findRepository, prefixOf } from '../git/repository.ts';
@@ -24,10 +25,15 @@ export function findRoot(folder: string): string | undefined {
   return dirname(folder) === folder ? undefined : findRoot(dirname(folder));
 }
 
+/** As much of gradline.yaml as can be read, whatever is wrong with it. */
+export function configText(root: string): string {
+  const bytes = unlessThrown(() => readFileSync(join(root, configFileName)));
+  return textIn(bytes) ?? bytes?.toString('latin1') ?? '';
+}
+
 /** Read without a parser, so that a mistake elsewhere in the file cannot hide the ledger. */
 function declaredId(root: string): string | undefined {
-  const bytes = readFileSync(join(root, configFileName));
-  const text = textIn(bytes) ?? bytes.toString('latin1');
+  const text = configText(root);
   return /^["']?id["']?[ \t]*:[ \t]*["']?([\w-]{1,64})["']?[ \t]*(#.*)?$/m.exec(text)?.[1];
 }
 

@@ -25,6 +25,10 @@ export class Outbox {
     this.db.run('INSERT OR IGNORE INTO outbox VALUES (?, ?)', key, JSON.stringify(command));
   }
 
+  get isEmpty(): boolean {
+    return this.db.get('SELECT 1 FROM outbox') === undefined;
+  }
+
   /**
    * Sends all, and says whether there was any. Those about different records go at once, and so share a commit. Those
    * about one go in order, since a file's second rename must not overtake its first.

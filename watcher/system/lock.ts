@@ -15,6 +15,8 @@ export class ProcessLock {
 
   constructor(
     private readonly path: string,
+    /** What it guards, for messages. */
+    private readonly subject = 'work tree',
     private readonly report?: Report,
   ) {}
 
@@ -44,13 +46,13 @@ export class ProcessLock {
   }
 
   /** Runs `work` alone: after earlier callers in this process, and while no other process has the lock. */
-  hold<T>(work: () => Promise<T>): Promise<T> {
+  hold<T>(work: () => Promise<T>, patienceMs = 120_000): Promise<T> {
     const result = this.turn.then(async () => {
       const isFree = await this.acquire(noticeableWaitMs);
       if (!isFree)
-        this.report?.({ event: 'queuing', message: 'another gradline process is writing to this work tree' });
-      if (!isFree && !(await this.acquire(120_000))) {
-        const detail = 'Another gradline process has been writing to this work tree for two minutes.';
+        this.report?.({ event: 'queuing', message: `another gradline process is writing to this ${this.subject}` });
+      if (!isFree && !(await this.acquire(patienceMs))) {
+        const detail = `Another gradline process has been writing to this ${this.subject} for ${patienceMs / 1000} s.`;
         throw new Problem('unavailable', detail, 'Let it finish, or stop it; then try again.');
       }
       try {

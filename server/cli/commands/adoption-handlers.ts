@@ -7,7 +7,7 @@ import { settingsSchema } from '../../../schemas/model/config.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, listOf, oneLine } from '../../../schemas/model/text.ts';
-import { ledgerLocation } from '../../../watcher/place/address.ts';
+import { isDueToJoin, ledgerLocation, readAddress } from '../../../watcher/place/address.ts';
 import { findRoot } from '../../../watcher/place/place.ts';
 import { decodeAnySize } from '../../../watcher/system/encoding.ts';
 import { isWithin, toWorkspacePath } from '../../../watcher/tree/paths.ts';
@@ -87,7 +87,7 @@ async function previewBare(root: string, dir: string, options: AdoptOptions): Pr
 async function prepare(run: Invocation, root: string): Promise<void> {
   if (!process.env.GRADLINE_TOKEN) requireRole(run.options.as ?? 'worker', 'maintainer', 'Adopting files');
   if (!findRoot(root)) await (await import('../../../watcher/init/init.ts')).initWorkspace(root);
-  if (ledgerLocation(run.place)) return;
+  if (ledgerLocation(run.place) || isDueToJoin(run.place, readAddress(run.place.stateDir))) return;
   await (await import('../../admin/create.ts')).createLedger(run.home, { isRebuilding: true });
 }
 

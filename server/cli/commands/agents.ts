@@ -7,8 +7,8 @@ import { countOf, quoted } from '../../../schemas/model/text.ts';
 import { type Act, define, lazily } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
-import { localTime, recordLine } from '../kit/present.ts';
-import { safe, table } from '../kit/terminal.ts';
+import { recordLine } from '../kit/present.ts';
+import { localTime, safe, table } from '../kit/terminal.ts';
 
 async function listApprovals(run: Invocation, options: PageOptions & { status: string }): Promise<void> {
   const page = await fetchPage(options, (input) =>

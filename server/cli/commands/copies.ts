@@ -4,7 +4,7 @@ import { writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { requireRole } from '../../../schemas/model/caller.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
-import { command, type Phrase, say } from '../../../schemas/model/remedy.ts';
+import { type Action, asMaintainer, command, type Phrase, say } from '../../../schemas/model/remedy.ts';
 import { countOf } from '../../../schemas/model/text.ts';
 import { ledgerLocation, readAddress } from '../../../watcher/place/address.ts';
 import { tempPathIn } from '../../../watcher/system/durable.ts';
@@ -79,6 +79,14 @@ export async function restoreLedger(run: Invocation, file: string): Promise<void
   const caller = { actor: run.actor, role: asked === 'maintainer' ? granted : asked, via: 'cli' } as const;
   requireRole(caller.role, 'maintainer', 'Restoring');
   requireSqlite(run, 'Restore it on the server; PostgreSQL has its own tools for that.');
+  if (readAddress(run.home.stateDir).git) {
+    const step = (...words: string[]): Action => asMaintainer(command(...words));
+    throw new Problem(
+      'bad_request',
+      `The ledger is on the Git remote ${ledgerLocation(run.home)}, and this clone has only a copy.`,
+      say`If the copy is damaged, ${step('connect', '--git')} fetches another. To take every clone back, run ${step('disconnect')}, restore, and run ${step('connect', '--git', '--repair')}.`,
+    );
+  }
   const result = await restore(run.home, resolve(run.cwd, file), caller);
   const lines = [
     `Restored ${countOf(result.records, 'record')} and ${countOf(result.events, 'event')}. Claims have ended.`,

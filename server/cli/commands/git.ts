@@ -6,8 +6,7 @@ import { findRoot } from '../../../watcher/place/place.ts';
 import { type Act, define } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
-import { localTime } from '../kit/present.ts';
-import { safe, table } from '../kit/terminal.ts';
+import { localTime, safe, table } from '../kit/terminal.ts';
 
 async function history(run: Invocation, path: string, options: PageOptions): Promise<void> {
   const page = await fetchPage(options, (input) => run.reader.history({ ...input, path, folder: run.folder }));

@@ -2,7 +2,9 @@ import { spawnSync } from 'node:child_process';
 import type { InputOf } from '../../../schemas/api/calls.ts';
 import { type Job, runOps } from '../../../schemas/builtin/job/state.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
-import { foldCase, oneLine } from '../../../schemas/model/text.ts';
+import { blank, command, say } from '../../../schemas/model/remedy.ts';
+import { foldCase, oneLine, quoted } from '../../../schemas/model/text.ts';
+import { isTrusted, trust } from '../../../watcher/place/trust.ts';
 import { parsePairs } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { supervise } from '../kit/supervise.ts';
@@ -23,8 +25,9 @@ export function countersIn(pairs: readonly string[]): Record<string, unknown> {
   return Object.fromEntries(Object.entries(parsePairs(pairs)).map(([name, text]) => [name, figure(String(text))]));
 }
 
-export function startArgs(options: JobOptions): Record<string, unknown> {
+export function startArgs(run: Invocation, options: JobOptions): Record<string, unknown> {
   const { takeover, lease, batch, until, checkpointEvery: checkpoint_every, goalCheck: goal_check } = options;
+  if (typeof goal_check === 'string') trust(run.place.stateDir, [goal_check]);
   const most = { steps: options.maxSteps, time: options.maxTime, tokens: options.maxTokens, cost: options.maxCost };
   const budgets = Object.values(most).some(Boolean) ? most : undefined;
   return { takeover, lease, batch, checkpoint_every, until, goal_check, budgets };
@@ -43,6 +46,12 @@ export async function operateOnJob(
   const job = [...runOps, 'heartbeat'].includes(op) ? await run.client.getJob({ name }) : undefined;
   // The goal check runs here, in the caller's own shell. The server never runs a command for anyone.
   const check = op === 'finish' && given.status !== 'partial' ? job?.run?.goal_check : undefined;
+  if (check && !isTrusted(run.place.stateDir, check))
+    throw new Problem(
+      'goal_not_met',
+      `The goal check ${quoted(check)} was given in another clone, so it is not run here.`,
+      say`Give it here with ${command('job', 'start', name, '--takeover', '--goal-check', blank)}, or finish with the status partial.`,
+    );
   const goal = check && {
     goal_met: spawnSync(check, { shell: true, cwd: run.place.root, stdio: ['ignore', 2, 2] }).status === 0,
   };
@@ -64,7 +73,7 @@ export async function runJob(run: Invocation, name: string, options: JobOptions)
   const job = await run.client.operateOnJob({
     name,
     op: 'start',
-    args: startArgs({ lease: runLease, ...options }),
+    args: startArgs(run, { lease: runLease, ...options }),
   });
   const token = job.claim?.token ?? '';
   const { status, outcome, hasEndedClaim } = await supervise(run, job, {

@@ -82,7 +82,7 @@ export function addJobCommands(program: Command, act: Act): void {
       .option('--scope <text>', 'what else the run cost or touched');
 
   starting(named('start', 'begin or resume a run, and show where the last one left off')).action(
-    act((run, name: string, options: JobOptions) => operate(run, name, 'start', startArgs(options))),
+    act((run, name: string, options: JobOptions) => operate(run, name, 'start', startArgs(run, options))),
   );
   held('step', 'count a step, and add to counters')
     .argument('[counter=n...]')

@@ -9,7 +9,7 @@ export async function serveMcp(outer: Invocation): Promise<void> {
   const as = outer.options.as === 'reader' ? 'reader' : 'worker';
   const run = new Invocation({ ...outer.options, as, via: 'mcp', actor: outer.namedActor ?? `${outer.actor}/mcp` });
   const claims = new HeldClaims(run.call);
-  const handle = serveStdio(() => createMcpServer(run.call, claims));
+  const handle = serveStdio(() => createMcpServer((work) => run.call(work).then(run.dated), claims));
   await once(process.stdin, 'end');
   await handle.close();
   await claims.close();

@@ -6,8 +6,7 @@ import { addTranscripts } from '../../../watcher/features/memory/transcript-file
 import { readJsonList } from '../kit/input.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, printPage } from '../kit/pages.ts';
-import { localTime } from '../kit/present.ts';
-import { paint, safe } from '../kit/terminal.ts';
+import { localTime, paint, safe } from '../kit/terminal.ts';
 
 export async function apply(run: Invocation, file: string, { dryRun }: { dryRun?: boolean }): Promise<void> {
   const ops = (await readJsonList(run, file, '[{"op": "add", "text": "…"}]')) as MemoryOp[];

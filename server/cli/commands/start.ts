@@ -12,9 +12,9 @@ import { httpTransport } from '../../http/transport.ts';
 import { localClient } from '../../runtime/open.ts';
 import { defaultPort, type Started, start } from '../../runtime/start.ts';
 import { Invocation } from '../kit/invocation.ts';
-import { localTime, noticeLine } from '../kit/present.ts';
+import { noticeLine } from '../kit/present.ts';
 import { untilStopped } from '../kit/signals.ts';
-import { paint, reportProgress, safe } from '../kit/terminal.ts';
+import { localTime, paint, reportProgress, safe } from '../kit/terminal.ts';
 import { describeInit } from './init.ts';
 
 const sampleTask = 'tasks/first-task.md';

@@ -15,16 +15,20 @@ export function addTeamCommands(program: Command, act: Act): void {
     .option('--allow-http', 'plain HTTP beyond loopback, as behind a proxy')
     .option('--log-requests', 'log every request, not only failures')
     .action(to('serve'));
-  define(
-    program,
-    'connect',
-    "use a server's ledger, with the token in GRADLINE_TOKEN; this clone's moves to a server that has none",
-  )
-    .argument('<url...>', 'several are tried in turn')
+  define(program, 'connect', 'share the ledger through a Git remote (maintainer), or through a server')
+    .argument('[url...]', "a server's, with its token in GRADLINE_TOKEN; several are tried in turn")
+    .option('--git [remote]', 'use a remote of this clone; by default origin')
+    .option('--ref <name>', 'with --git: a branch to keep it in, for a host that allows no other ref')
+    .option('--yes', 'with --git: do not ask before sending')
+    .option('--repair', "with --git: put this clone's history in force for every clone")
+    .option('--set-aside', 'join although this clone has a history of its own, which is kept in a file')
     .option('--ca <file>', 'a certificate to trust')
     .option('--allow-http', 'plain HTTP beyond loopback')
     .option('--setup-git', 'also do what `setup git --pull` does')
-    .action(to('connect'));
+    .action(lazily(act, () => import('./connect.ts'))('connect'));
+  define(program, 'disconnect', 'give this clone a ledger of its own, with all the history (maintainer)').action(
+    lazily(act, () => import('./connect.ts'))('disconnect'),
+  );
   const token = define(program, 'token', 'issue and revoke named tokens (maintainer)');
   define(token, 'create <name>', 'issue a token, which is shown this once')
     .addOption(new Option('--role <role>').choices(roleSchema.options).default('worker'))

@@ -3,7 +3,7 @@ import { countOf } from '../../../schemas/model/text.ts';
 import { type Act, define, lazily, wholeNumber } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { noticeLine, printFindings } from '../kit/present.ts';
-import { table } from '../kit/terminal.ts';
+import { localTime, table } from '../kit/terminal.ts';
 
 async function sync(run: Invocation, options: { commit?: boolean; acceptDeletions?: boolean }): Promise<void> {
   const result = await run.client.sync({ commit: options.commit, accept_deletions: options.acceptDeletions });
@@ -14,10 +14,14 @@ async function sync(run: Invocation, options: { commit?: boolean; acceptDeletion
 
 async function status(run: Invocation): Promise<void> {
   const result = await run.reader.status({});
-  const { root, ledger, url, git, notices } = result;
+  const { root, ledger, home, synced_at, url, git, notices } = result;
   const rows = [
     ['workspace', root],
-    ['ledger', ledger ?? 'none'],
+    [
+      'ledger',
+      `${home === 'git' ? 'on the Git remote ' : home === 'server' ? 'on the server ' : ''}${ledger ?? 'none'}`,
+    ],
+    ...(synced_at ? [['caught up', localTime(synced_at)]] : []),
     ['watcher', url ? `running at ${url}` : 'not running; notices are as of the last pass'],
     ['git', git],
     ['notices', notices.length > 0 ? String(notices.length) : 'none'],

@@ -4,7 +4,7 @@ import type { OutputOf } from '../../../schemas/api/calls.ts';
 import type { Client, Transport } from '../../../schemas/api/client.ts';
 import { actorSchema, type Role, type Via } from '../../../schemas/model/caller.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
-import type { Phrase } from '../../../schemas/model/remedy.ts';
+import { command, type Phrase, say } from '../../../schemas/model/remedy.ts';
 import { gitUser } from '../../../watcher/git/identity.ts';
 import { readGitConfig } from '../../../watcher/git/program.ts';
 import { findHome, findPlace, type Home, type Place } from '../../../watcher/place/place.ts';
@@ -12,7 +12,7 @@ import { toWorkspacePath } from '../../../watcher/tree/paths.ts';
 import { tokenPrefix } from '../../ledger/tokens.ts';
 import { type Connection, localClient, open } from '../../runtime/open.ts';
 import { ClaimTokens } from './claim-tokens.ts';
-import { forTerminal, paint, reportProgress } from './terminal.ts';
+import { forTerminal, localTime, paint, reportProgress } from './terminal.ts';
 
 export interface GlobalOptions {
   C?: string;
@@ -28,6 +28,8 @@ export class Invocation {
   exitStatus = 0;
   /** Set before the first call, it passes a running watcher by. */
   isInProcess = false;
+  /** When the ledger last caught up with its remote, if the last answer says that it cannot now. */
+  staleSince: string | undefined;
   private foundHome: Home | undefined;
   private connection: Promise<Connection> | undefined;
   private foundGitName: string | undefined;
@@ -91,7 +93,12 @@ export class Invocation {
 
   private clientOn(transport: Transport, actor: string | undefined): Client {
     const { as: role, via = 'cli' } = this.options;
-    return localClient(transport, this.home, { actor, role, via, token: process.env.GRADLINE_TOKEN || undefined });
+    const noting: Transport = async (request) => {
+      const answer = await transport(request);
+      if (answer.status < 300) this.staleSince = answer.staleSince;
+      return answer;
+    };
+    return localClient(noting, this.home, { actor, role, via, token: process.env.GRADLINE_TOKEN || undefined });
   }
 
   /** For a process that lives long, while watchers come and go: each call chooses its way in afresh. */
@@ -121,10 +128,18 @@ export class Invocation {
     return forTerminal(phrase, this.options.C);
   }
 
+  /** A result that may be stale says since when. */
+  readonly dated = <Result>(result: Result): Result =>
+    this.staleSince ? { ...result, stale_since: this.staleSince } : result;
+
   /** Prints the result: as JSON, or as `forPeople` puts it, which must have made users' text safe. */
   async print(result: unknown, forPeople: () => string | Promise<string>): Promise<void> {
-    const text = this.options.json ? JSON.stringify(result) : await forPeople();
+    const text = this.options.json ? JSON.stringify(this.dated(result)) : await forPeople();
     if (text !== '') process.stdout.write(`${text}\n`);
+    if (this.staleSince && !this.options.json)
+      this.warn(
+        say`The ledger is as of ${localTime(this.staleSince)}, since it cannot catch up. ${command('status')} says why.`,
+      );
   }
 
   warn(phrase: Phrase): void {

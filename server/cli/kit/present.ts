@@ -8,15 +8,12 @@ import { type LedgerRecord, ownKeys } from '../../../schemas/model/record.ts';
 import { foldCase, oneLine, own } from '../../../schemas/model/text.ts';
 import { spell, whatChanged } from '../../../schemas/rules/changes.ts';
 import type { Invocation } from './invocation.ts';
-import { paint, safe, table } from './terminal.ts';
-
-export function localTime(iso: string): string {
-  const date = new Date(iso);
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ');
-}
+import { localTime, paint, safe, table } from './terminal.ts';
 
 function holding({ owner, claim }: LedgerRecord): string {
-  return owner ? `${owner}${claim?.expires_at ? ` until ${localTime(claim.expires_at)}` : ''}` : '';
+  return owner
+    ? `${owner}${claim?.expires_at ? ` until ${localTime(claim.expires_at)}` : ''}${claim?.overdue ? ' (overdue)' : ''}`
+    : '';
 }
 
 export function recordLine(record: LedgerRecord): string {
@@ -52,7 +49,7 @@ export function recordTable(records: readonly LedgerRecord[]): Promise<string> {
   const columns: [string, (record: LedgerRecord) => string][] = [
     [fields.some((name) => foldCase(name) === 'id') ? ownKeys.id : 'id', ({ id }) => id],
     ['status', ({ status }) => status ?? ''],
-    ['owner', ({ owner }) => owner ?? ''],
+    ['owner', ({ owner, claim }) => `${owner ?? ''}${claim?.overdue ? ' (overdue)' : ''}`],
     ...fields.map((name): (typeof columns)[number] => [name, (record) => oneLine(spell(own(record.fields, name)), 30)]),
     ['title', ({ title, path }) => title || (path ?? '')],
   ];

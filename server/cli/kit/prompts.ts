@@ -13,9 +13,11 @@ export async function offersMaintainer(run: Invocation, error: unknown): Promise
   );
 }
 
+export const canAsk = (run: Invocation): boolean => !run.options.json && process.stdin.isTTY && process.stderr.isTTY;
+
 /** Asks a person at a terminal. With nobody there, the answer is no. */
 export async function agrees(run: Invocation, question: string): Promise<boolean> {
-  if (run.options.json || !process.stdin.isTTY || !process.stderr.isTTY) return false;
+  if (!canAsk(run)) return false;
   const { createInterface } = await import('node:readline/promises');
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));

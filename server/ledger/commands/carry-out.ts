@@ -1,10 +1,12 @@
+import { builtinTypes } from '../../../schemas/builtin/registry.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import { expiryOf } from '../../../schemas/rules/claims.ts';
 import type { Decision, FollowUp } from '../../../schemas/rules/decision.ts';
 import { lookUp } from '../store/lookup.ts';
 import { type Execution, execute, type Outcome } from './execute.ts';
 import { operate } from './operate.ts';
-import { toStored } from './session.ts';
+import { type Session, toStored } from './session.ts';
 
 export type Changed = Outcome & { record: LedgerRecord };
 
@@ -40,6 +42,14 @@ async function seal({ session, secret, isDryRun }: Execution, text: string): Pro
   return name;
 }
 
+/** A new claim gets the shortest lease that the store allows, if it asked for less. A deadline stays as it is. */
+function withLeastLease({ tx, now }: Session, { before, record }: Decision): LedgerRecord {
+  const { claim } = record;
+  const isShort = claim?.lease_ms && claim.lease_ms < tx.minLeaseMs && claim.fence !== before?.claim?.fence;
+  if (!isShort || builtinTypes.get(record.type)?.isLeaseFixed) return record;
+  return { ...record, claim: { ...claim, lease_ms: tx.minLeaseMs, expires_at: expiryOf(tx.minLeaseMs, now) } };
+}
+
 /** Does all that a decision says, for any type. `args` go into its event. */
 export async function carryOut(
   execution: Execution,
@@ -48,7 +58,7 @@ export async function carryOut(
 ): Promise<Changed> {
   const { session, caller } = execution;
   const { op, before, reason = typeof args.reason === 'string' ? args.reason : null } = decision;
-  let { record } = decision;
+  let record = withLeastLease(session, decision);
   for (const [field, text] of Object.entries(decision.sealed ?? {}))
     record = { ...record, fields: { ...record.fields, [field]: await seal(execution, text) } };
   await takeSteps(execution, decision.earlier);

@@ -1,7 +1,7 @@
 import type { Command } from '../../../schemas/api/command.ts';
 import { builtinCommands } from '../../../schemas/builtin/registry.ts';
-import type { Caller } from '../../../schemas/model/caller.ts';
-import { ledgerOps } from '../../../schemas/model/event.ts';
+import { type Caller, requireRole } from '../../../schemas/model/caller.ts';
+import { closingOp, ledgerOps } from '../../../schemas/model/event.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import type { Procedure } from '../../../schemas/rules/builtin.ts';
@@ -40,6 +40,8 @@ export async function execute(execution: Execution, command: Command): Promise<O
   switch (command.kind) {
     case 'graduate': {
       const { type, path, title, fields } = command;
+      // First, since the audit of a refusal would hold the file's values too.
+      if (path) await session.tx.requirePublic(path);
       execution.attempt = { op: ledgerOps.graduate, after: { type, path, title, fields } };
       return { record: await graduate(session, caller, command) };
     }
@@ -92,6 +94,10 @@ export async function execute(execution: Execution, command: Command): Promise<O
       });
       return { record: null };
     }
+    case 'close':
+      requireRole(caller.role, 'maintainer', 'Moving the ledger');
+      await session.append(caller, { op: closingOp, reason: command.to });
+      return { record: null };
     case 'apply_rules':
       execution.attempt = { op: ledgerOps.rules, after: command.rules };
       return { record: null, count: await applyRules(session, caller, command) };

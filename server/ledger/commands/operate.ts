@@ -1,17 +1,17 @@
-import { typeNamed, typesOf } from '../../../schemas/builtin/registry.ts';
+import { builtinTypes, typeNamed, typesOf } from '../../../schemas/builtin/registry.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { sameJson } from '../../../schemas/model/json.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import type { Procedure } from '../../../schemas/rules/builtin.ts';
-import { lapse, type TokenCheck } from '../../../schemas/rules/claims.ts';
+import { expiryOf, lapse, type TokenCheck } from '../../../schemas/rules/claims.ts';
 import { decide } from '../../../schemas/rules/decide.ts';
 import type { ApprovedBy, Context } from '../../../schemas/rules/decision.ts';
 import { findRecords, readerOf } from '../store/lookup.ts';
 import { type Changed, carryOut } from './carry-out.ts';
 import type { Execution } from './execute.ts';
 import { checkEvidence, requireNoCycle, requireUnique, resolveReferences } from './integrity.ts';
-import { ledgerItself, type Session } from './session.ts';
+import { ledgerItself, type Session, toStored } from './session.ts';
 
 export interface Asked {
   op: string;
@@ -84,10 +84,21 @@ export async function runProcedure<Input>(
 
 /** Ends every claim whose lease has run out. */
 export async function expireLeases(session: Session): Promise<void> {
-  for (const record of await findRecords(session.tx, { expiresBy: session.at })) {
+  for (const record of await session.tx.lapsed(session.at)) {
     const { op, reason } = lapse(typeNamed(session.rules, record.type), record);
     await endClaim(session, record, op, reason);
   }
+}
+
+/** Gives each holder one lease from now, after a time in which no heartbeat could be kept. Says how many there are. */
+export async function grantGrace({ tx, rules, now }: Session): Promise<number> {
+  const exceptTypes = [...builtinTypes.values()].filter((type) => type.isLeaseFixed).map(({ name }) => name);
+  const held = await findRecords(tx, { expiresBy: '9999', exceptTypes });
+  for (const record of held) {
+    const claim = record.claim && { ...record.claim, expires_at: expiryOf(record.claim.lease_ms, now) };
+    await tx.putRecord(toStored(rules, { ...record, claim }, record));
+  }
+  return held.length;
 }
 
 /** Ends a claim in the ledger's own name: by `op` where that applies, and otherwise with the state left as it is. */

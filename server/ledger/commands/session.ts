@@ -1,10 +1,11 @@
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import type { Caller } from '../../../schemas/model/caller.ts';
-import { type LedgerEvent, ledgerOps } from '../../../schemas/model/event.ts';
+import { closingOp, type LedgerEvent, ledgerOps } from '../../../schemas/model/event.ts';
 import { sameJson } from '../../../schemas/model/json.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { isReleased, type LedgerRecord, randomId } from '../../../schemas/model/record.ts';
-import { command, say } from '../../../schemas/model/remedy.ts';
+import { asMaintainer, command, say } from '../../../schemas/model/remedy.ts';
+import { oneLine } from '../../../schemas/model/text.ts';
 import type { Rules } from '../../../schemas/model/type.ts';
 import { uniqueValues } from '../../../schemas/rules/graduation.ts';
 import { isSatisfied, queueRank } from '../../../schemas/rules/queue.ts';
@@ -39,6 +40,14 @@ export function requireFounded(head: Head): Head {
     'no_ledger',
     'No ledger is here: none has been moved in yet, or it has just moved away.',
     say`To give a server one, run ${command('connect', 'URL')} in the workspace, with a maintainer's token.`,
+  );
+}
+
+export function movedAway(to: string): Problem {
+  return new Problem(
+    'no_ledger',
+    `The ledger has moved to ${oneLine(to, 200)}, and takes no more writes here.`,
+    say`Follow it with ${command('connect', 'URL')} if that is a server, and otherwise with ${asMaintainer(command('connect', '--git', 'REMOTE'))}.`,
   );
 }
 
@@ -91,6 +100,7 @@ export class Session {
   }
 
   async append({ actor, role, via }: Caller, entry: Entry): Promise<void> {
+    if (this.head.movedTo !== null && entry.op !== ledgerOps.restore) throw movedAway(this.head.movedTo);
     const event: Omit<LedgerEvent, 'hash'> = {
       seq: this.head.seq + 1,
       at: this.at,
@@ -111,7 +121,8 @@ export class Session {
     };
     const row = chained(this.head.hash, event);
     await this.tx.append(row);
-    this.head = { ...this.head, seq: row.seq, hash: row.hash };
+    const movedTo = row.op === closingOp && row.record === null ? row.reason : null;
+    this.head = { ...this.head, seq: row.seq, hash: row.hash, movedTo };
   }
 
   /** Stores a changed record together with the event that says so. */
@@ -122,6 +133,8 @@ export class Session {
     after: LedgerRecord,
   ): Promise<void> {
     const { op, args, reason } = entry;
+    if (after.path && (after.path !== before?.path || after.title !== before.title))
+      await this.tx.requirePublic(after.path);
     const rev = after.rev === before?.rev ? null : after.rev;
     await this.append(caller, { op, args, reason, record: after.id, before, after, rev });
     await this.tx.putRecord(toStored(this.rules, after, before, this.head.seq));

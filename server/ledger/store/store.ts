@@ -1,5 +1,7 @@
 import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
+import type { CommandOf } from '../../../schemas/api/command.ts';
 import type { LedgerEvent } from '../../../schemas/model/event.ts';
+import type { HomeState } from '../../../schemas/model/home.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import type { Rules } from '../../../schemas/model/type.ts';
 import type { EventRow } from './chain.ts';
@@ -16,6 +18,8 @@ export interface Head {
   hash: string;
   /** The version of the rules in force; 0 before there are any. */
   rules: number;
+  /** Where it has moved to, if its last event closed it. */
+  movedTo: string | null;
 }
 
 /** A record with all that the database keeps beside it. */
@@ -87,6 +91,12 @@ export interface Snapshot {
 }
 
 export interface Transaction extends Snapshot {
+  /** No claim is granted for less. */
+  readonly minLeaseMs: number;
+  /** The records whose claims a write at this time ends. */
+  lapsed(at: string): Promise<LedgerRecord[]>;
+  /** Throws if what is stored would tell others about a file that must stay private. */
+  requirePublic(path: string): Promise<void>;
   /** Undoes what `work` wrote if it throws. */
   savepoint<T>(work: () => Promise<T>): Promise<T>;
   append(row: EventRow): Promise<void>;
@@ -103,13 +113,30 @@ export interface Transaction extends Snapshot {
   dropRepliesBefore(at: string): Promise<void>;
 }
 
+/** What a store has besides if it is one of several copies, and so may lag. */
+export interface Replica {
+  /** The database that answers its reads. */
+  readonly copy: Store;
+  /** Since when its answers may be stale, if its last try to catch up failed. */
+  readonly staleSince: string | undefined;
+  state(isFresh: boolean): Promise<HomeState>;
+  /** Catches up at once, unless that is known to fail. Says whether there was anything new. */
+  hasNews(): Promise<boolean>;
+  /** Keeps it in this copy alone. */
+  logToolCall(at: string, actor: string, call: CommandOf<'log_tool'>): Promise<void>;
+}
+
 /** What the ledger needs of a database. It names no feature of the ledger's. */
 export interface Store {
   /** Where the data is, for people. */
   readonly location: string;
+  readonly replica?: Replica;
   read<T>(work: (snapshot: Snapshot) => Promise<T>): Promise<T>;
-  /** Runs alone among all writers of all processes, and resolves once its writes would survive a power cut. */
-  transaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T>;
+  /**
+   * Runs alone among all writers of all processes, and resolves once its writes would survive a power cut. `work` may
+   * run more than once. Of a trial, nothing needs to be kept.
+   */
+  transaction<T>(work: (tx: Transaction) => Promise<T>, options?: { isTrial?: boolean }): Promise<T>;
   /** Runs a user's SQL, which can only read, within the limits for queries. */
   query(input: InputOf<'query'>): Promise<OutputOf<'query'>>;
   /** Calls `listener` when another process may have written. Returns the function that stops it. */

@@ -9,7 +9,7 @@ import { Watcher } from '../../../watcher/loop/watcher.ts';
 import { template, tokens } from '../../support/ledger.ts';
 import { until } from '../../support/processes.ts';
 import { Space, taskText } from '../../support/space.ts';
-import { ledgerUnderTest } from '../../support/stores.ts';
+import { leaseGranted, ledgerUnderTest } from '../../support/stores.ts';
 
 async function serve(options = {}) {
   const opened = await ledgerUnderTest(options);
@@ -46,7 +46,7 @@ it('graduates, operates and answers refusals as problems', async () => {
   });
   expect(await send('POST', '/v1/claims', { type: 'task', lease: '30s' })).toMatchObject({
     status: 200,
-    body: { claim: { expires_at: '2026-01-01T00:00:30.000Z' } },
+    body: { claim: { expires_at: new Date(Date.UTC(2026, 0, 1) + leaseGranted(30_000)).toISOString() } },
   });
   expect((await send('GET', `/v1/records/${encodeURIComponent('tasks/a.md')}`)).body).toMatchObject({
     status: 'running',

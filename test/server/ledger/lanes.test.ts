@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { parseConfig } from '../../../watcher/place/config.ts';
 import { templateText } from '../../support/ledger.ts';
-import { ledgerUnderTest } from '../../support/stores.ts';
+import { afterExpiry, leaseGranted, ledgerUnderTest } from '../../support/stores.ts';
 
 async function setUp(change = (text) => text) {
   const opened = await ledgerUnderTest({ rules: parseConfig(change(templateText)).rules });
@@ -123,9 +123,9 @@ describe('lanes', () => {
         `${withLaneField(text)}lanes:\n  quick: { lease: 1m, max_attempts: 5 }\n  once: { lease: 2h, max_attempts: 1 }\n`,
     );
     const { id } = await task({ lanes: ['quick', 'once'] });
-    expect((await api.claimNext({})).claim.lease_ms).toBe(60_000);
-    clock.ms += 61_000;
-    expect((await api.getRecord({ id })).status).toBe('failed');
+    expect((await api.claimNext({})).claim.lease_ms).toBe(leaseGranted(60_000));
+    clock.ms += leaseGranted(60_000) + 1000;
+    expect((await afterExpiry(api, id)).status).toBe('failed');
   });
 
   it('must exist, so that a typo cannot lower a risk', () => {

@@ -6,7 +6,7 @@ import { appTransport } from '../../../server/http/in-process.ts';
 import { migrate } from '../../../server/ledger/store/sqlite/migrations.ts';
 import { Database } from '../../../watcher/system/database.ts';
 import { rulesWithProduct } from '../../support/ledger.ts';
-import { isPostgres, ledgerUnderTest as setUp } from '../../support/stores.ts';
+import { afterExpiry, isGit, isPostgres, ledgerUnderTest as setUp } from '../../support/stores.ts';
 
 /** As the manual describes it. */
 const hashEvent = (previous, event) =>
@@ -132,7 +132,7 @@ describe('operations', () => {
     for (let attempt = 1; attempt <= 3; attempt++) {
       if (attempt > 1) await api.claimNext({});
       clock.ms += 31 * minutes;
-      states.push((await api.getRecord({ id })).status);
+      states.push((await afterExpiry(api, id)).status);
     }
     expect(states).toEqual(['pending', 'pending', 'failed']);
   });
@@ -216,6 +216,8 @@ describe('the writer', () => {
     const other = await setUp({ location: one.location });
     const waiting = one.api.listEvents({ after: 1, wait_ms: 60_000 });
     const { id } = await other.task();
+    // Another clone's commit is found by the next catch-up.
+    if (isGit) one.clock.ms += 30_000;
     expect((await waiting).items).toMatchObject([{ record: id }]);
   });
 });
@@ -395,7 +397,7 @@ describe('a ledger that several share', () => {
     clock.ms += 29 * minutes;
     expect((await api.getRecord({ id })).status).toBe('running');
     clock.ms += 2 * minutes;
-    expect((await api.getRecord({ id })).status).toBe('pending');
+    expect((await afterExpiry(api, id)).status).toBe('pending');
   });
 
   it('reads no further than a slow follower has', async () => {

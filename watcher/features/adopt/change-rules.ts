@@ -11,6 +11,7 @@ import { readableDocument } from '../../formats/formats.ts';
 import { holderOf } from '../../guard/plan/identify.ts';
 import { resolveValues } from '../../guard/plan/values.ts';
 import { readConfig } from '../../place/config.ts';
+import { trust } from '../../place/trust.ts';
 import { outdatedRules } from '../../state/live-config.ts';
 import { slicer } from '../../system/slices.ts';
 import type { Workspace } from '../../workspace.ts';
@@ -99,5 +100,6 @@ export async function changeRules(
   };
   const { result } = await workspace.change({ context, input, reach: 'workspace', plan });
   workspace.config.noteKnown(result.version);
+  trust(workspace.place.stateDir, Object.values(workspace.config.current().rules.checks ?? {}));
   return result;
 }

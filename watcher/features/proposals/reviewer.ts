@@ -2,7 +2,9 @@ import type { LedgerClient } from '../../../schemas/api/client.ts';
 import { type CheckResult, proposalFieldsSchema } from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
-import { command } from '../../../schemas/model/remedy.ts';
+import { asMaintainer, command, say } from '../../../schemas/model/remedy.ts';
+import { quoted } from '../../../schemas/model/text.ts';
+import { isTrusted } from '../../place/trust.ts';
 import type { Workspace } from '../../workspace.ts';
 import { checkCommands } from './check-commands.ts';
 import { checkGuard } from './check-guard.ts';
@@ -53,7 +55,16 @@ export class Reviewer {
   /** The rules' commands can take minutes, so they run without the lock. */
   async runCommands({ merged }: Review): Promise<CheckResult[]> {
     const { workspace, ledger } = this;
-    return checkCommands(workspace.place, (await ledger.getRules({})).rules.checks ?? {}, merged);
+    const { checks = {} } = (await ledger.getRules({})).rules;
+    for (const [name, check] of Object.entries(checks)) {
+      if (isTrusted(workspace.place.stateDir, check)) continue;
+      throw new Problem(
+        'checks_failed',
+        `The check ${quoted(name)} would run ${quoted(check.run)}, which came from another clone and is not trusted here yet.`,
+        say`Read the checks in gradline.yaml. If you trust them, run ${asMaintainer(command('rules', 'apply'))}.`,
+      );
+    }
+    return checkCommands(workspace.place, checks, merged);
   }
 
   async record(proposal: LedgerRecord, results: CheckResult[]): Promise<LedgerRecord> {

@@ -14,10 +14,13 @@ export class StatusService implements WorkspaceService {
     return workspace.healing(async () => {
       await reachLedger(state, () => followLedger(state, workspace.ledger));
       config.review();
+      const home = await workspace.ledger.getHome({}).catch(() => undefined);
       return {
         root: place.root,
         state_dir: place.stateDir,
         ledger: ledgerLocation(place),
+        home: home?.home ?? null,
+        synced_at: home?.synced_at ?? null,
         running: watching !== undefined,
         url: watching?.url ?? null,
         git: config.current().gitMode,

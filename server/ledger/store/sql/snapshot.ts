@@ -1,4 +1,4 @@
-import type { LedgerEvent } from '../../../../schemas/model/event.ts';
+import { closingOp, type LedgerEvent } from '../../../../schemas/model/event.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { foldCase } from '../../../../schemas/model/text.ts';
 import { type Rules, rulesSchema } from '../../../../schemas/model/type.ts';
@@ -39,7 +39,8 @@ export class SqlSnapshot implements Snapshot {
 
   async head(): Promise<Head> {
     const [head] = await this.db.all<Head>(
-      `SELECT ledger, workspace, epoch, rev_floor AS "revFloor", coalesce(seq, 0) AS seq, coalesce(hash, '') AS hash, coalesce(rules, 0) AS rules
+      `SELECT ledger, workspace, epoch, rev_floor AS "revFloor", coalesce(seq, 0) AS seq, coalesce(hash, '') AS hash, coalesce(rules, 0) AS rules,
+         CASE WHEN op = '${closingOp}' AND record IS NULL AND outcome = 'applied' THEN reason END AS "movedTo"
        FROM ledger_identity LEFT JOIN events ON seq = (SELECT max(seq) FROM events)`,
     );
     if (!head) throw new Error('The ledger has lost its identity.');

@@ -1,5 +1,6 @@
 import { typesOf } from '../../../../schemas/builtin/registry.ts';
 import { canonicalJson } from '../../../../schemas/model/json.ts';
+import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { foldCase } from '../../../../schemas/model/text.ts';
 import type { Rules } from '../../../../schemas/model/type.ts';
 import type { EventRow } from '../chain.ts';
@@ -21,6 +22,14 @@ const insertRecord = `INSERT INTO records (${allColumns.join(', ')}, seq, first_
   VALUES (${allColumns.map((column) => `@${column}`).join(', ')}, @seq, @seq)`;
 
 export class SqlTransaction extends SqlSnapshot implements Transaction {
+  readonly minLeaseMs: number = 0;
+
+  async lapsed(at: string): Promise<LedgerRecord[]> {
+    return (await this.records({ expiresBy: at })).map(({ record }) => record);
+  }
+
+  async requirePublic(_path: string): Promise<void> {}
+
   async savepoint<T>(work: () => Promise<T>): Promise<T> {
     const { db } = this;
     await db.run('SAVEPOINT command');
@@ -124,7 +133,10 @@ export class SqlTransaction extends SqlSnapshot implements Transaction {
   }
 
   async putReply(key: string, reply: Reply, at: string): Promise<void> {
-    await this.db.run('INSERT INTO ledger_replies VALUES (@key, @fingerprint, @answer, @at)', { ...reply, key, at });
+    await this.db.run(
+      'INSERT INTO ledger_replies VALUES (@key, @fingerprint, @answer, @at) ON CONFLICT (key) DO UPDATE SET fingerprint = @fingerprint, answer = @answer, at = @at',
+      { ...reply, key, at },
+    );
   }
 
   async dropRepliesBefore(at: string): Promise<void> {

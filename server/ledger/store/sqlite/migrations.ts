@@ -146,14 +146,37 @@ const migrations: readonly string[] = [
   CREATE TABLE ledger_replies (key TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, answer TEXT NOT NULL, at TEXT NOT NULL) STRICT;
   CREATE INDEX ledger_replies_by_age ON ledger_replies (at);
   `,
+  `
+  -- One row while this is a clone's copy of a log on a Git remote. It is out while a batch is being written.
+  CREATE TABLE ledger_remote (
+    only INTEGER PRIMARY KEY CHECK (only = 1),
+    tip TEXT NOT NULL,
+    synced_at TEXT NOT NULL,
+    tried_at TEXT NOT NULL,
+    -- Why the last catch-up failed; why the last push was turned down, and when.
+    problem TEXT,
+    refusal TEXT,
+    refused_at TEXT
+  ) STRICT;
+  -- Stops a program that opened the ledger before it was connected.
+  CREATE TRIGGER events_through_remote BEFORE INSERT ON events WHEN EXISTS (SELECT 1 FROM ledger_remote)
+  BEGIN SELECT RAISE(ABORT, 'gradline: this ledger is shared through a Git remote now; restart with a gradline that knows that'); END;
+
+  -- The records whose leases were last set by this clone's clock.
+  CREATE TABLE ledger_own_leases (record TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+  CREATE TABLE ledger_tool_calls (at TEXT, actor TEXT, tool TEXT, summary TEXT, lanes TEXT, verdict TEXT) STRICT;
+  `,
 ];
 
-/** Brings a ledger up to this version's format, in one transaction. */
-export function migrate(db: Database, steps: readonly string[] = migrations): void {
+/** A ledger of one clone stays in this format, which earlier releases can open. They must not open a shared one. */
+export const unsharedFormat = 1;
+
+/** Brings a ledger up to a format, by default this version's newest, in one transaction. */
+export function migrate(db: Database, steps: readonly string[] = migrations, format = steps.length): void {
   requireKnownFormat(db.version, steps.length);
-  if (db.version === steps.length) return;
+  if (db.version >= format) return;
   db.transaction(() => {
-    for (let version = db.version; version < steps.length; version++) {
+    for (let version = db.version; version < format; version++) {
       db.connection.exec(`${steps[version]}; PRAGMA user_version = ${version + 1}`);
     }
   });

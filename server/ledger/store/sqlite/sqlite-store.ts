@@ -7,7 +7,7 @@ import { SqlTransaction } from '../sql/transaction.ts';
 import type { Snapshot, Store, Transaction } from '../store.ts';
 import { Bell } from './bell.ts';
 import { SqliteDriver } from './driver.ts';
-import { applicationId, migrate } from './migrations.ts';
+import { applicationId, migrate, unsharedFormat } from './migrations.ts';
 
 const busyTimeoutMs = 30_000;
 
@@ -21,6 +21,17 @@ export function corruptLedger(path: string, cause: string): Problem {
   );
 }
 
+/** For `catch`: goes on without a ledger that is damaged. */
+export function ifDamaged(error: unknown): undefined {
+  if (error instanceof Problem && error.code === 'corrupt_ledger') return undefined;
+  throw error;
+}
+
+export async function withStore<T>(path: string, work: (store: SqliteStore) => Promise<T>): Promise<T> {
+  const store = await SqliteStore.open(path);
+  return work(store).finally(() => store.close());
+}
+
 /** The ledger in one SQLite file, which any number of processes may have open. */
 export class SqliteStore implements Store {
   private readonly tx: Transaction;
@@ -30,7 +41,8 @@ export class SqliteStore implements Store {
 
   private constructor(
     readonly location: string,
-    private readonly db: Database,
+    /** Only for use inside `read` or `transaction`. */
+    readonly db: Database,
   ) {
     this.tx = new SqlTransaction(new SqliteDriver(db));
     this.inode = inodeOf(location);
@@ -48,7 +60,7 @@ export class SqliteStore implements Store {
         db.connection.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON');
         // temp_store stays on disk: in memory, a savepoint's journal is a list that each statement of a long batch walks.
         db.connection.exec('PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 4000');
-        migrate(db);
+        migrate(db, undefined, unsharedFormat);
       }, busyTimeoutMs);
       return new SqliteStore(path, db);
     } catch (error) {
