@@ -1,5 +1,6 @@
 // npm run bench -- [SUITE…] [--vault DIR] [--tasks DIR] [--notes N] [--idle SECONDS]
 // docs/benchmarks.md has the method and the figures.
+
 import { rmSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { adoption, transcripts } from './bulk.mjs';
@@ -7,9 +8,10 @@ import { busy, commit } from './busy.mjs';
 import { commands } from './commands.mjs';
 import { followers, million, throughput } from './ledger.mjs';
 import { knowledgeBase, scale } from './notes.mjs';
+import { remote } from './remote.mjs';
 import { chosen, scratch } from './tools.mjs';
 
-const usual = { commands, throughput, followers, busy, commit, notes: knowledgeBase, adoption, transcripts };
+const usual = { commands, remote, throughput, followers, busy, commit, notes: knowledgeBase, adoption, transcripts };
 const suites = { ...usual, million, scale };
 
 try {

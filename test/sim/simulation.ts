@@ -9,6 +9,7 @@ import { Pulse } from '../../watcher/system/pulse.ts';
 import { Scope } from '../../watcher/tree/scope.ts';
 import { openLedger, template } from '../support/ledger.ts';
 import { seeded } from '../support/random.ts';
+import { Remote } from './remote.ts';
 import { Crash, Disk, directClient, Fuse, Git, noIndex } from './world.ts';
 
 const steps = 40;
@@ -46,6 +47,7 @@ export class Simulation {
   /** The records that `change` said it had made, by title. */
   private readonly made = new Map();
   private readonly random;
+  private readonly remote;
   private serial = 0;
   private isOffline = false;
   private ledger;
@@ -56,8 +58,10 @@ export class Simulation {
   private loop;
   private schedule;
 
+  /** With every fourth seed the ledger is on a Git remote, and the operations come from another clone. */
   constructor(seed) {
     this.random = seeded(seed);
+    this.remote = seed % 4 === 0 ? new Remote(this.random) : undefined;
   }
 
   private pick(items) {
@@ -119,7 +123,7 @@ export class Simulation {
         new Map([...this.git.head.keys(), ...this.disk.files.keys()].map((path) => [path, this.disk.text(path)])),
       ),
     toggleBusy: () => Object.assign(this.git, { isBusy: !this.git.isBusy && this.random() < 0.5 }),
-    toggleLedger: () => Object.assign(this, { isOffline: !this.isOffline && this.random() < 0.5 }),
+    toggleLedger: () => this.setAway(!(this.remote?.isAway ?? this.isOffline) && this.random() < 0.5),
     /** As `new` does. Its caller asks again with the same key until there is an answer. */
     makeRecord: async () => {
       const [title, path] = [`T${++this.serial}`, `tasks/${this.serial}.md`];
@@ -156,9 +160,25 @@ export class Simulation {
     },
   };
 
+  private setAway(isAway) {
+    if (this.remote) this.remote.isAway = isAway;
+    else this.isOffline = isAway;
+  }
+
+  private async openLedgers() {
+    const { remote, clock, random, fuse } = this;
+    if (!remote) {
+      ({ ledger: this.ledger } = await openLedger({ rules: template.rules, random, clock }));
+      return directClient(this.ledger, bot);
+    }
+    this.ledger = await remote.clone(clock, { fuse });
+    const other = directClient(await remote.clone(clock, { isSteady: true }), bot);
+    const fresh = ([name, call]) => [name, (...args) => other.getHome({ fresh: true }).then(() => call(...args))];
+    return Object.fromEntries(Object.entries(other).map(fresh));
+  }
+
   private async setUp() {
-    ({ ledger: this.ledger } = await openLedger({ rules: template.rules, random: this.random, clock: this.clock }));
-    this.api = directClient(this.ledger, bot);
+    this.api = await this.openLedgers();
     this.state = await TreeState.open(':memory:', () => undefined);
     this.journal = Journal.open(':memory:');
     const { fuse, disk, git, clock } = this;
@@ -275,8 +295,11 @@ export class Simulation {
 
   private async settle() {
     this.git.isBusy = false;
-    this.isOffline = false;
-    const { loop, schedule } = this;
+    this.setAway(false);
+    const { loop, schedule, remote } = this;
+    if (remote) remote.trouble = 0;
+    remote?.deliver(1);
+    await this.ledger.getHome({ fresh: true });
     for (let wakes = 0; wakes < 10; wakes++) {
       this.clock.ms += 10_000;
       const before = this.log.length;
@@ -378,7 +401,7 @@ export class Simulation {
     } finally {
       this.state.db.close();
       this.journal.close();
-      await this.ledger.close();
+      await (this.remote ?? this.ledger).close();
     }
   }
 }

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { renameSync } from 'node:fs';
+import { chmodSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Space, tempFolder } from './space.ts';
 
@@ -67,4 +67,10 @@ export async function hashesOf(...spaces) {
     hashes.add(ok && hash);
   }
   return [...hashes];
+}
+
+export function script(path, text) {
+  mkdirSync(join(path, '..'), { recursive: true });
+  writeFileSync(path, `#!/bin/sh\n${text}\n`);
+  chmodSync(path, 0o755);
 }

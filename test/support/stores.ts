@@ -33,7 +33,7 @@ beforeEach(({ skip }) => skip(isPostgres && !hasPostgres));
 
 const newLocation = async () => (isPostgres ? newDatabase() : join(tempFolder(), 'ledger.db'));
 
-function sqlIn(file, text) {
+export function sqlIn(file, text) {
   const db = new Sqlite(file);
   db.pragma('foreign_keys = OFF');
   try {

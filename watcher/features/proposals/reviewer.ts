@@ -2,7 +2,7 @@ import type { LedgerClient } from '../../../schemas/api/client.ts';
 import { type CheckResult, proposalFieldsSchema } from '../../../schemas/builtin/proposal/shapes.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
-import { asMaintainer, command, say } from '../../../schemas/model/remedy.ts';
+import { asMaintainer, command, say, worded } from '../../../schemas/model/remedy.ts';
 import { quoted } from '../../../schemas/model/text.ts';
 import { isTrusted } from '../../place/trust.ts';
 import type { Workspace } from '../../workspace.ts';
@@ -56,15 +56,12 @@ export class Reviewer {
   async runCommands({ merged }: Review): Promise<CheckResult[]> {
     const { workspace, ledger } = this;
     const { checks = {} } = (await ledger.getRules({})).rules;
-    for (const [name, check] of Object.entries(checks)) {
-      if (isTrusted(workspace.place.stateDir, check)) continue;
-      throw new Problem(
-        'checks_failed',
-        `The check ${quoted(name)} would run ${quoted(check.run)}, which came from another clone and is not trusted here yet.`,
-        say`Read the checks in gradline.yaml. If you trust them, run ${asMaintainer(command('rules', 'apply'))}.`,
-      );
-    }
-    return checkCommands(workspace.place, checks, merged);
+    const foreign = Object.entries(checks).filter(([, check]) => !isTrusted(workspace.place.stateDir, check));
+    if (foreign.length === 0) return checkCommands(workspace.place, checks, merged);
+    const wayOut = say`If gradline.yaml has it and you trust it, run ${asMaintainer(command('rules', 'apply'))}.`;
+    return foreign.map(([name, { run }]) =>
+      resultOf(name, [`${quoted(run)} was not run, since it came from another clone.`, worded(wayOut)]),
+    );
   }
 
   async record(proposal: LedgerRecord, results: CheckResult[]): Promise<LedgerRecord> {

@@ -1,12 +1,12 @@
 // The ledger on a Git remote, with real Git against a bare repository.
-import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { RemoteLog } from '../../../../server/admin/remote-log.ts';
 import { chained } from '../../../../server/ledger/store/chain.ts';
 import { keepAlive } from '../../../../server/runtime/leases.ts';
-import { catchUp, hashesOf, Team } from '../../../support/clones.ts';
+import { catchUp, hashesOf, script, Team } from '../../../support/clones.ts';
 import { taskText } from '../../../support/space.ts';
 import { onRemote } from '../../../support/stores.ts';
 
@@ -14,12 +14,6 @@ const minutes = 60_000;
 const oneHash = [expect.stringMatching(/^1:/)];
 const lost = { words: 'the connection dropped', isAnswered: false, isLate: true };
 const refusal = (code, message = /./) => ({ code, message: expect.stringMatching(message) });
-
-function script(path, text) {
-  mkdirSync(join(path, '..'), { recursive: true });
-  writeFileSync(path, `#!/bin/sh\n${text}\n`);
-  chmodSync(path, 0o755);
-}
 
 async function twoLedgers() {
   const one = await onRemote();
@@ -235,10 +229,10 @@ describe('joining', () => {
       expect((await clone.cli(...words, '--as', 'maintainer')).status).toBe(4);
     expect(existsSync(clone.place.ledgerPath)).toBe(false);
     expect((await clone.cli(...problem.remedy.command, '--as', 'maintainer')).status).toBe(0);
-    expect([
-      (await clone.api.claimNext({})).id,
-      clone.git('diff', 'origin/main', '--', 'gradline.yaml').length,
-    ]).toEqual([team.id, 0]);
+    expect([(await clone.api.claimNext({})).id, clone.read('gradline.yaml')]).toEqual([
+      team.id,
+      team.first.read('gradline.yaml'),
+    ]);
   });
 
   it.each([
@@ -425,11 +419,16 @@ describe('across clones', () => {
     const mark = join(team.folder, 'checked');
     first.append('gradline.yaml', `checks:\n  mark: { run: touch ${mark} }\n`);
     await first.maintainer.changeRules({ apply: true });
-    const { id } = await clone.api.propose({ goal: 'Note', changes: [{ op: 'write', path: 'raw/a.md', text: 'A' }] });
-    await expect(clone.maintainer.acceptProposal({ id })).rejects.toMatchObject(
-      refusal('checks_failed', /not trusted here/),
-    );
-    expect(existsSync(mark)).toBe(false);
+    const { id } = await clone.api.propose({
+      goal: 'Note',
+      rationale: 'Why',
+      changes: [{ op: 'write', path: 'raw/a.md', text: 'A' }],
+    });
+    await expect(clone.maintainer.acceptProposal({ id })).rejects.toMatchObject({ code: 'checks_failed' });
+    expect([existsSync(mark), (await clone.api.getProposal({ id })).results.at(-1).output]).toEqual([
+      false,
+      expect.stringContaining('rules apply'),
+    ]);
     clone.write('gradline.yaml', first.read('gradline.yaml'));
     await clone.maintainer.changeRules({ apply: true });
     await clone.maintainer.acceptProposal({ id });
