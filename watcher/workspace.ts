@@ -178,8 +178,8 @@ export class Workspace {
       const path = holderOf(record, round.view);
       if (!path) return record.archived ? {} : { file_pending: `${record.path} is not in this work tree.` };
       const notice = notices.get('file', path);
-      const isStuck = notice && ['unreadable', 'unwritable', 'too_large'].includes(notice.code);
-      if (isStuck) return { file_pending: `${path}: ${notice.message}` };
+      const isStuck = notice && ['unreadable', 'unwritable', 'too_large', 'unknown_revision'].includes(notice.code);
+      if (isStuck) return pending(say`${path}: ${notice.remedy?.parts ?? notice.message}`);
       if (!files.present(path)?.isPending) return {};
       const next = this.watching ? 'The watcher will update it.' : say`${command('sync')} will update it.`;
       return pending(say`${path} has to wait: ${round.gitBusy?.cause ?? 'it is being edited'}. ${next}`);

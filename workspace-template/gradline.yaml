@@ -7,7 +7,8 @@ layers: { raw: raw, compiled: compiled, catalog: catalog }
 keys: { sources: [sources], links: [], kind: type }
 ignore: []
 # commit: to the current branch. snapshot: to refs/gradline/ only. off: never.
-git: { mode: commit, quiet: 5s, max_wait: 60s }
+# With trailers, `Gradline: ID claim; complete` in a commit on the default branch asks for those operations.
+git: { mode: commit, quiet: 5s, max_wait: 60s, trailers: true }
 
 # The rules. After a change here, `gradline rules apply --as maintainer` puts them in force.
 types:

@@ -3,7 +3,7 @@ import { refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
 import { nameSchema } from '../model/type.ts';
 import { valueMapSchema } from '../rules/migration.ts';
-import { type CallTable, folderInput, post } from './call.ts';
+import { type CallTable, folderInput, pageOf, post } from './call.ts';
 import { rulesReportSchema } from './ledger-calls.ts';
 
 export const layoutNames = ['backlog', 'tasknotes', 'beads', 'plain'] as const;
@@ -22,6 +22,7 @@ const adoptionSchema = z.object({
   states: z.record(z.string(), z.int()),
   misfits: z.array(remarkSchema).describe('Files that are left out, and why'),
   remarks: z.array(remarkSchema).describe('References that are kept, and block nothing'),
+  warning: z.string().optional().describe('That it founds a ledger over files which another one has stamped'),
 });
 export type Adoption = z.infer<typeof adoptionSchema>;
 
@@ -48,6 +49,18 @@ export const adoptionCalls = {
       bad_lines: z.array(remarkSchema.omit({ path: true })),
     }),
     maxBodyBytes: limits.batchRequestBytes,
+  }),
+  resolveFiles: post('/v1/workspace/resolutions', {
+    role: 'maintainer',
+    summary: 'Settle files that show a record or a revision which this ledger never saw, all or none',
+    input: z.strictObject({ paths: z.array(refSchema).min(1), take: z.enum(['file', 'ledger']), folder: folderInput }),
+    output: pageOf(
+      z.object({
+        path: z.string(),
+        record: z.string().nullable(),
+        outcome: z.enum(['revised', 'adopted', 'rewritten', 'unstamped', 'unchanged']),
+      }),
+    ),
   }),
   changeRules: post('/v1/workspace/rules', {
     role: 'reader',

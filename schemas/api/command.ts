@@ -8,6 +8,7 @@ import {
   locateCommandSchema,
   operateSchema,
   refSchema,
+  requestCommandSchema,
   titleSchema,
 } from '../model/inputs.ts';
 import { pathSchema } from '../model/record.ts';
@@ -17,12 +18,14 @@ import { migrationSchema } from '../rules/migration.ts';
 export const commandSchema = z.discriminatedUnion('kind', [
   graduateCommandSchema,
   operateSchema.extend({ kind: z.literal('operate') }),
+  requestCommandSchema,
   claimNextSchema.extend({ kind: z.literal('claim_next') }),
   locateCommandSchema,
   z
     .strictObject({
       kind: z.literal('refuse'),
-      id: refSchema,
+      id: refSchema.optional().describe('Absent for a file whose record the ledger lacks'),
+      path: pathSchema.optional().describe('That file'),
       op: z.enum([ledgerOps.edit, ledgerOps.delete, 'do']),
       typed: argsSchema,
       reason: z.string(),
@@ -53,6 +56,7 @@ export const commandSchema = z.discriminatedUnion('kind', [
           title: titleSchema,
           fields: argsSchema,
           archived: z.boolean(),
+          over: z.int().optional().describe('The revision of the record that takes these values, if it exists'),
         }),
       ),
     })

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { argsSchema, operateSchema, refSchema, titleSchema } from '../model/inputs.ts';
+import { argsSchema, claimNextSchema, operateSchema, refSchema, titleSchema } from '../model/inputs.ts';
 import { recordSchema } from '../model/record.ts';
 import { remedySchema } from '../model/remedy.ts';
 import { type CallTable, folderInput, get, post } from './call.ts';
@@ -32,6 +32,11 @@ export const recordFileCalls = {
   operateOnFile: post('/v1/workspace/operations', {
     summary: "Run an operation, and answer once the record's file shows it",
     input: operateSchema.extend({ folder: folderInput }),
+    output: projectedSchema,
+  }),
+  claimNextFile: post('/v1/workspace/claims', {
+    summary: 'Claim the next ready record, and answer once its file shows that',
+    input: claimNextSchema,
     output: projectedSchema,
   }),
   project: post('/v1/workspace/projections', {

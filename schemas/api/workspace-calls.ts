@@ -44,8 +44,14 @@ export const workspaceCalls = {
   }),
   check: get('/v1/workspace/check', {
     summary: 'What the guard would refuse, on disk or in the Git index; writes nothing',
-    input: z.strictObject({ staged: queryFlag.optional() }),
-    output: pageOf(noticeSchema),
+    input: z.strictObject({
+      staged: queryFlag.optional(),
+      files: queryFlag.optional().describe('From the files alone, with no ledger'),
+      base: refSchema
+        .optional()
+        .describe('As `files`, and no governed value changed since this commit under an unchanged stamp'),
+    }),
+    output: pageOf(noticeSchema).extend({ warning: z.string().optional().describe('What could not be checked') }),
   }),
   preview: post('/v1/workspace/previews', {
     role: 'reader',

@@ -15,6 +15,7 @@ const help: Record<string, string> = {
   mode: 'commit: to the current branch. snapshot: to refs/gradline/ only. off: never.',
   quiet: 'Commit after this much quiet',
   max_wait: 'Commit no later than this',
+  trailers: 'A line such as `Gradline: ID claim; complete` in a commit on the default branch asks for those operations',
   budget: 'The most characters that memory/MEMORY.md may have',
   types: 'The kinds of record. A change needs `gradline rules apply`.',
   files: 'Globs; one that begins with ! leaves files out',

@@ -60,6 +60,7 @@ const settingsShape = {
       mode: gitModeSchema.default('commit'),
       quiet: durationSchema.default('5s'),
       max_wait: durationSchema.default('60s'),
+      trailers: z.boolean().default(false),
     })
     .prefault({}),
 };

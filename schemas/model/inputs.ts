@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { actorSchema } from './caller.ts';
+import { limits } from './limits.ts';
 import { pathSchema } from './record.ts';
 
 export const refSchema = z.string().min(1).max(1024);
@@ -23,6 +25,29 @@ export const operateSchema = z.strictObject({
   token: z.string().optional(),
   if_rev: z.int().optional(),
 });
+
+/** What the events of a request keep of the commit that asked for it. */
+export const trailerSchema = z.object({
+  text: z.string().max(1000).describe('The operations, in one spelling'),
+  commit: z.string().max(64),
+  author: actorSchema,
+  written_at: z.iso.datetime().describe("The commit's author date, which a rebase, an amend and a cherry-pick keep"),
+});
+
+export const requestCommandSchema = operateSchema
+  .pick({ id: true, if_rev: true })
+  .extend({
+    kind: z.literal('request'),
+    steps: z.array(operateSchema.pick({ op: true, args: true })).max(limits.requestSteps),
+    trailer: trailerSchema
+      .extend({
+        is_new: z.boolean().describe('The commit has arrived since this clone last looked'),
+        objection: z.string().max(2000).optional().describe('Why the clone that read it refuses it'),
+      })
+      .optional()
+      .describe('The commit trailer that asks. One that has had its answer does nothing, and gives no record.'),
+  })
+  .describe('Operations on one record, all or none');
 
 export const claimNextSchema = z.strictObject({ type: z.string().optional(), lease: z.string().optional() });
 

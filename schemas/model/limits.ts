@@ -15,6 +15,8 @@ export const limits = {
   queryRows: 10_000,
   queryResultBytes: 16 * MB,
   queryMemoryBytes: 256 * MB,
+  requestSteps: 20,
+  firstScanCommits: 10_000,
   pageItems: 1000,
   dashboardRecords: 50_000,
   idempotencyDays: 7,

@@ -48,6 +48,7 @@ const finerKinds = {
   request_in_commit: 'refused_request',
   request_in_draft: 'refused_request',
   repeated_request: 'refused_request',
+  refused_trailer: 'refused_request',
   awaits_approval: 'refused_request',
   outdated_rules: 'rules_pending',
   events_set_aside: 'ledger_rewound',

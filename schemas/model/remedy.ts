@@ -8,6 +8,8 @@ const actionSchema = z.object({
   args: z.record(z.string(), z.union([z.string(), z.array(z.string())])).optional(),
   needs: z.array(z.string()).optional().describe('Arguments that whoever acts must supply'),
   command: z.array(z.string()).optional().describe('The words after `gradline`'),
+  line: z.string().optional().describe('The `do:` line that asks for it, where only the file at `path` can'),
+  path: z.string().optional(),
   role: z.string().optional().describe('The role that it takes. Alone, it means the same call in that role'),
 });
 export type Action = z.infer<typeof actionSchema>;
@@ -75,6 +77,7 @@ function operationWords({ op = '', id = '', args = {}, needs = [] }: Action): st
 
 /** An action as it is typed into a shell. */
 export function commandLine(action: Action, program = 'gradline'): string {
+  if (action.line) return action.line;
   const own = action.command?.map((word) => (word === blank || word === '…' ? word : shellWord(word)));
   const words = own ?? (action.op && operationWords(action));
   return [...(words ? [program, ...words] : []), ...(action.role ? ['--as', shellWord(action.role)] : [])].join(' ');

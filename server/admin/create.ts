@@ -20,7 +20,7 @@ function noLedger(place: Place, example: string): Problem {
   return new Problem(
     'no_ledger',
     `Files such as ${example} have graduated, but their ledger is not here, and an empty one would disown them.`,
-    say`Use ${command('connect', 'URL')} for a team's ledger, ${asMaintainer(command('restore', 'FILE'))} (${found}), or ${command('adopt', 'DIR')} to rebuild it from the files.`,
+    say`In the clone that has the ledger, run ${asMaintainer(command('connect', '--git'))} and push; then pull here. Or use ${command('connect', 'URL')} for a server, or ${asMaintainer(command('restore', 'FILE'))} (${found}). ${command('adopt', 'DIR')} is for a ledger that is lost: otherwise it makes a second one.`,
   );
 }
 

@@ -106,11 +106,16 @@ export class GroupCommitter {
     } catch (error) {
       if (error instanceof Rehearsal) return { outcomes };
       const isFiled = error instanceof NeedsApproval && commands.length === 1 && !dryRun;
-      const problem = isFiled ? await requestApproval(session, caller, error) : asRefusal(error);
+      const problem = isFiled ? await requestApproval(session, execution.caller, error) : asRefusal(error);
       const { attempt } = execution;
       // Finding nothing to do, as a cron job does while its last run goes on, is no refusal worth keeping.
       if (attempt && !dryRun && problem.exitStatus !== 5) {
-        await session.append(caller, { ...attempt, outcome: 'refused', code: problem.code, reason: problem.message });
+        await session.append(execution.caller, {
+          ...attempt,
+          outcome: 'refused',
+          code: problem.code,
+          reason: problem.message,
+        });
       }
       return { problem: problem.toJSON() };
     }

@@ -33,9 +33,9 @@ function commandCall(words: readonly string[]): Call | undefined {
   return ['run_job', { name: second, op: first, args: Object.fromEntries(flags) }];
 }
 
-/** No tool has more than a worker's rights. */
+/** No tool has more than a worker's rights, and a line is for the model's own editor. */
 const callFor = (action: Action): Call | undefined =>
-  action.role ? undefined : action.op ? operationCall(action) : commandCall(action.command ?? []);
+  action.role || action.line ? undefined : action.op ? operationCall(action) : commandCall(action.command ?? []);
 
 /** A problem's or a notice's remedy, with the first call that a model can make in place of its prose. */
 export function withToolCall<Found extends { remedy?: Remedy }>({ remedy, ...rest }: Found): object {

@@ -2,8 +2,9 @@ import { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { allItems, type Client } from '../../schemas/api/client.ts';
 import { searchLayers } from '../../schemas/api/knowledge-calls.ts';
+import { subjectOf } from '../../schemas/api/subject.ts';
 import { whenClaimable } from '../../schemas/api/waiting.ts';
-import { typeNamed, typesOf } from '../../schemas/builtin/registry.ts';
+import { typesOf } from '../../schemas/builtin/registry.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { argsSchema } from '../../schemas/model/inputs.ts';
 import { limits } from '../../schemas/model/limits.ts';
@@ -45,12 +46,8 @@ export function createMcpServer(calling: Calling, claims: HeldClaims): McpServer
     args: Record<string, unknown>,
     ifRev?: number,
   ): Promise<object> => {
-    const [record, { rules }] = await Promise.all([
-      client.resolve({ ref }).catch(() => undefined),
-      client.getRules({}),
-    ]);
-    const token =
-      record && needsToken(typeNamed(rules, record.type), record, op) ? claims.tokenFor(record.id) : undefined;
+    const { record, type } = (await subjectOf(client, { ref })) ?? {};
+    const token = record && type && needsToken(type, record, op) ? claims.tokenFor(record.id) : undefined;
     return claims.follow(await client.operateOnFile({ id: ref, op, args, token, if_rev: ifRev }));
   };
 
@@ -67,8 +64,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims): McpServer
     async (client, { id: ref, type, wait_seconds = 0, takeover }, signal) => {
       const take = async (): Promise<object> => {
         if (ref !== undefined) return operate(client, ref, takeover ? ledgerOps.takeover : 'claim', {});
-        const record = await claims.follow(await client.claimNext({ type }));
-        return { ...record, ...(await client.project({ id: record.id })) };
+        return claims.follow(await client.claimNextFile({ type }));
       };
       return whenClaimable(client, { ref, type, timeoutMs: takeover ? 0 : wait_seconds * 1000, signal }, take);
     },

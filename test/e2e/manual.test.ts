@@ -21,7 +21,7 @@ async function newcomer() {
   const [space, folder] = [await Space.create(), tempFolder()];
   symlinkSync(bin, join(folder, 'gradline'));
   const env = { PATH: [folder, dirname(process.execPath), process.env.PATH].join(delimiter) };
-  const sh = (script) => run('bash', ['-ec', `exec 2>&1\n${script}`], { cwd: space.root, env });
+  const sh = (script, cwd = space.root) => run('bash', ['-ec', `exec 2>&1\n${script}`], { cwd, env });
   const passes = async (script) => {
     const { status, stdout } = await sh(script);
     expect(status, stdout).toBe(0);
@@ -59,6 +59,34 @@ it('runs the examples of proposals, memory, adoption and SQL', async () => {
   expect(await passes(blocks('docs/agents.md', 'sh').find((text) => text.includes('gradline query')))).toContain(
     ',bot-1,',
   );
+});
+
+it('has a recipe for CI that passes prose and stops a forged status, in a shallow clone of a branch that is behind', async () => {
+  const { space, sh } = await newcomer();
+  const { id } = await space.task();
+  space.git('branch', 'prose');
+  await space.api.operateOnFile({ id, op: 'claim' });
+  await space.close();
+  space.git('switch', 'prose');
+  space.append('tasks/a.md', 'More.\n');
+  space.commitAll();
+  space.git('switch', '-c', 'forged');
+  space.edit('tasks/a.md', 'pending', 'done');
+  space.commitAll();
+  const [recipe] = blocks('docs/ci.md', 'sh');
+  expect(blocks('docs/ci.md', 'yml')[0].replace(/^ +/gm, '')).toContain(recipe);
+  for (const [branch, status, stdout] of [
+    ['prose', 0, /^Nothing is wrong/],
+    ['forged', 1, /^tasks\/a\.md:3: direct_edit: .*status was “pending” and is “done”/],
+  ]) {
+    const clone = space.clone(`file://${space.root}`, '--depth', '1', '--branch', branch);
+    clone.git('switch', '--detach');
+    expect(await sh(`BASE=main\n${recipe}`, clone.root)).toMatchObject({
+      status,
+      stdout: expect.stringMatching(stdout),
+    });
+    expect([clone.has('.git/gradline'), clone.git('status', '--porcelain')]).toEqual([false, '']);
+  }
 });
 
 it('has settings that are valid, commands that exist, and links that lead somewhere', async () => {

@@ -51,6 +51,13 @@ export class Space {
     return space;
   }
 
+  /** Another clone of a repository, by default of this one. It has no ledger. */
+  clone(from = this.root, ...options) {
+    const clone = new Space(join(tempFolder(), 'clone'));
+    this.git('clone', ...options, from, clone.root);
+    return clone;
+  }
+
   get place() {
     return placeAt(this.root);
   }

@@ -93,6 +93,16 @@ const writingCalls = [
     edits: 'gradline.yaml',
     call: (api, key) => api.importBeads({ text: '{"id":"bd-1","title":"One","status":"open"}\n' }, key),
   },
+  ...['file', 'ledger'].map((take) => ({
+    name: `resolving for the ${take}`,
+    edits: 'tasks/a.md',
+    prepare: async (space) => {
+      await space.task();
+      space.edit('tasks/a.md', /pending(.*)ledger_rev: 1/s, 'done$1ledger_rev: 3');
+      space.commitAll();
+    },
+    call: (api, key) => api.resolveFiles({ paths: ['tasks/a.md'], take }, key),
+  })),
   {
     name: 'applying rules',
     edits: 'tasks/a.md',

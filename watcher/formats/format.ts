@@ -9,11 +9,16 @@ export interface Cell {
   column?: number;
 }
 
+/** The text of a `do:` line. */
+export interface Asked {
+  text: string;
+  line: number;
+}
+
 /** What the guard sees of a file. */
 export interface Reading {
   stamp: { id: string | undefined; rev: string | undefined; line: number };
-  /** The text of a `do:` line. */
-  request: { text: string; line: number } | undefined;
+  request: Asked | undefined;
   notice: string | undefined;
   title: string | undefined;
   /** Keys match in any case. */

@@ -1,5 +1,6 @@
 import type { HeadMove, Hold } from './activity.ts';
 import type { CommitResult, Offer } from './committer.ts';
+import type { Trailer } from './trailers.ts';
 
 /** What the guard and the loop ask of Git. */
 export interface GitWitness {
@@ -20,6 +21,25 @@ export interface GitWitness {
   delivered(paths: readonly string[]): Promise<Set<string>>;
   /** What the index and HEAD hold at this path. */
   stored(path: string): Promise<Buffer[]>;
+}
+
+/** Where the default branch stood. */
+export interface BranchMark {
+  tips: string[];
+  /** The refs that decide that, and what their files looked like. */
+  refs: string[];
+  signature: string;
+}
+
+/** What the guard asks about the default branch. */
+export interface GitHistory {
+  /** Runs no program. */
+  hasMoved(mark: BranchMark): boolean;
+  /** Those of the commits that have reached it since a mark, oldest first; with no mark, of its recent history. */
+  trailersSince(
+    mark: BranchMark | undefined,
+    remote: string | undefined,
+  ): Promise<{ trailers: Trailer[]; mark: BranchMark }>;
 }
 
 /** What writes to the repository. */

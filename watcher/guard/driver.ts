@@ -1,4 +1,7 @@
 import { Problem } from '../../schemas/model/problem.ts';
+import type { Reading } from '../formats/format.ts';
+import { readableDocument } from '../formats/formats.ts';
+import type { GitWitness } from '../git/ports.ts';
 import { slicer } from '../system/slices.ts';
 import { planFile } from './plan/plan.ts';
 import type { Case, Plan, Verdict } from './plan/verdict.ts';
@@ -50,4 +53,9 @@ export async function drive(files: Case[], world: World): Promise<void> {
 /** Gives a file the ledger's answer to the command that its plan asked for. */
 export function noteAnswer([file, { command }]: Question<'ask_ledger'>, answer: unknown): void {
   file.answers = { ...file.answers, [command.kind]: answer instanceof Problem ? answer : 'accepted' };
+}
+
+/** What Git's index and HEAD hold of a file. */
+export async function storedReadings(witness: Pick<GitWitness, 'stored'>, path: string): Promise<Reading[]> {
+  return (await witness.stored(path)).flatMap((bytes) => readableDocument(path, bytes)?.reading ?? []);
 }

@@ -1,11 +1,13 @@
 import type { LedgerClient } from '../../schemas/api/client.ts';
 import type { Command } from '../../schemas/api/command.ts';
 import { asRefusal } from '../../schemas/model/problem.ts';
+import type { GitWitness } from '../git/ports.ts';
 import { TreeState } from '../state/state.ts';
 import { systemClock } from '../system/clock.ts';
 import type { Scope } from '../tree/scope.ts';
 import type { Tree } from '../tree/tree.ts';
-import { drive, noteAnswer } from './driver.ts';
+import { drive, noteAnswer, storedReadings } from './driver.ts';
+import { withCheckedArgs } from './evidence.ts';
 import { Observer } from './observe.ts';
 import type { Case, Verdict } from './plan/verdict.ts';
 import type { View } from './plan/view.ts';
@@ -17,6 +19,7 @@ export interface Grounds {
   scope: Scope;
   state: TreeState;
   ledger: LedgerClient;
+  witness: Pick<GitWitness, 'stored'>;
 }
 
 /** Says whether the ledger would take a command, by throwing if not. */
@@ -43,23 +46,30 @@ export async function onScratch<T>(
 
 /** The verdicts that a pass would reach, by path. A draft that the ledger would take has none. Nothing is applied. */
 export async function dryRun(
-  { state, ledger }: Grounds,
+  { state, ledger, witness }: Grounds,
   files: Case[],
   view: View,
   trial: Trial,
 ): Promise<Map<string, Verdict>> {
   const verdicts = new Map<string, Verdict>();
+  // Only its notice says that a file showed a revision before the ledger came to use that number.
+  const get: View['notices']['get'] = (...named) =>
+    [state.notices.get(...named)].find((notice) => notice?.code === 'unknown_revision') ?? view.notices.get(...named);
   await drive(files, {
-    view,
+    view: { ...view, notices: { get } },
     mayPlan: async () => true,
     catchUp: async () => (await reachLedger(state, () => followLedger(state, ledger, true))) !== undefined,
-    askGit: async (questions) => questions.map(([file, { about }]) => Object.assign(file, { [about]: false })),
+    async askGit(questions) {
+      // A request or an old draft is judged as if it had just been typed.
+      for (const [file, { about }] of questions)
+        Object.assign(file, { [about]: about === 'stored' && (await storedReadings(witness, file.path)) });
+      return questions.map(([file]) => file);
+    },
     async askLedger(questions) {
       for (const question of questions) {
         const [, { command }] = question;
         // Evidence is checked against the disk when the request really runs.
-        const tried =
-          command.kind === 'operate' ? { ...command, args: { ...command.args, evidence: undefined } } : command;
+        const tried = await withCheckedArgs(command, async (args) => ({ ...args, evidence: undefined }));
         noteAnswer(question, await trial(tried).catch(asRefusal));
       }
       return questions.map(([file]) => file);

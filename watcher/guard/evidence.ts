@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, existsSync, realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { Command } from '../../schemas/api/command.ts';
 import { type Evidence, isUrl } from '../../schemas/model/evidence.ts';
 import { asRefusal } from '../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
@@ -49,6 +50,19 @@ export async function withEvidence(
     );
   }
   return { ...args, evidence };
+}
+
+/** A command with the arguments of each of its operations passed through `check`. */
+export async function withCheckedArgs(
+  command: Command,
+  check: (args: Record<string, unknown>) => Promise<Record<string, unknown>>,
+): Promise<Command> {
+  if (command.kind === 'operate') return { ...command, args: await check(command.args) };
+  if (command.kind !== 'request') return command;
+  return {
+    ...command,
+    steps: await Promise.all(command.steps.map(async ({ op, args }) => ({ op, args: await check(args) }))),
+  };
 }
 
 /** What has become of a piece of evidence since it was checked. */

@@ -4,13 +4,13 @@ import { allSettled } from '../../schemas/model/failures.ts';
 import { faultOf } from '../../schemas/model/notice.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
 import { say } from '../../schemas/model/remedy.ts';
-import { readableDocument } from '../formats/formats.ts';
 import type { Message } from '../state/outbox.ts';
 import { progress } from '../system/report.ts';
 import { byText } from '../tree/paths.ts';
 import { applyVerdict } from './apply.ts';
-import { batchSize, drive, noteAnswer, type Question, type World } from './driver.ts';
-import type { Case, Verdict } from './plan/verdict.ts';
+import { batchSize, drive, noteAnswer, type Question, storedReadings, type World } from './driver.ts';
+import { withCheckedArgs } from './evidence.ts';
+import { answerToRequest, type Case, type Verdict } from './plan/verdict.ts';
 import type { View } from './plan/view.ts';
 import type { Round } from './round.ts';
 
@@ -121,7 +121,7 @@ class FileGuard implements World {
     const record = verdict.binding?.record;
     if (!record) return [];
     if (applied.isWritten && verdict.outcome !== 'rejected') {
-      const event = this.graduated.has(path) ? 'graduated' : file.answers?.operate ? 'requested' : 'refreshed';
+      const event = this.graduated.has(path) ? 'graduated' : answerToRequest(file) ? 'requested' : 'refreshed';
       const summary = [record.status, record.claim && `held by ${record.owner}`, record.archived && 'archived'].filter(
         Boolean,
       );
@@ -150,10 +150,10 @@ class FileGuard implements World {
       const paths = asked('isDelivered').map(({ path }) => path);
       const delivered = paths.length > 0 ? await witness.delivered(paths) : undefined;
       for (const file of asked('isDelivered')) file.isDelivered = delivered?.has(file.path);
-      for (const file of asked('isRequestDelivered')) {
-        const versions = (await witness.stored(file.path)).map((bytes) => readableDocument(file.path, bytes));
-        file.isRequestDelivered = versions.some(
-          (old) => old?.reading.request?.text === file.document?.reading.request?.text,
+      for (const file of [...asked('stored'), ...asked('isRequestDelivered')]) {
+        file.stored = await storedReadings(witness, file.path);
+        file.isRequestDelivered = file.stored.some(
+          ({ request }) => request?.text === file.document?.reading.request?.text,
         );
       }
       return questions.map(([file]) => file);
@@ -179,10 +179,8 @@ class FileGuard implements World {
         command: Command,
         idempotencyKey: string | undefined,
       ): ReturnType<typeof ledger.runCommands> => {
-        const args = command.kind === 'operate' && {
-          args: await round.parts.checkArgs(command.args),
-        };
-        return ledger.runCommands({ commands: [{ ...command, ...args }] }, { idempotencyKey });
+        const commands = [await withCheckedArgs(command, round.parts.checkArgs)];
+        return ledger.runCommands({ commands }, { idempotencyKey });
       };
       const ask = async (question: Question<'ask_ledger'>): Promise<void> => {
         const [file, { command, key }] = question;

@@ -1,7 +1,8 @@
 import type { LedgerClient } from '../../schemas/api/client.ts';
+import type { Caller } from '../../schemas/model/caller.ts';
 import type { HomeState } from '../../schemas/model/home.ts';
 import type { Hold } from '../git/activity.ts';
-import type { GitWitness } from '../git/ports.ts';
+import type { GitHistory, GitWitness } from '../git/ports.ts';
 import type { Journal } from '../state/journal.ts';
 import type { Message } from '../state/outbox.ts';
 import type { TreeState } from '../state/state.ts';
@@ -23,8 +24,10 @@ export interface GuardParts {
   state: TreeState;
   journal: Journal;
   witness: GitWitness;
+  history: GitHistory;
   /** Asks with a worker's rights, under the Git user's name. */
   ledger: LedgerClient;
+  ledgerAs(caller: Caller): LedgerClient;
   /** Checks what a request's arguments say about this work tree, before the ledger sees them. */
   checkArgs: (args: Record<string, unknown>) => Promise<Record<string, unknown>>;
   report: Report;

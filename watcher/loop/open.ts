@@ -2,6 +2,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { LedgerClient } from '../../schemas/api/client.ts';
 import { asProblem } from '../../schemas/model/problem.ts';
+import { DefaultBranch } from '../git/default-branch.ts';
 import { repositoryScribe } from '../git/scribe.ts';
 import { RepositoryWitness } from '../git/witness.ts';
 import { withEvidence } from '../guard/evidence.ts';
@@ -65,6 +66,7 @@ export async function openParts(
     lock,
     config: new ConfigSource(root, state),
     witness,
+    history: new DefaultBranch(place),
     scribe: repositoryScribe(place, { tree, facts: state, witness }),
     indexing: new Indexing(treeDir, { tree, state, report }),
     ledger,

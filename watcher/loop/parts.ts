@@ -1,5 +1,3 @@
-import type { LedgerClient } from '../../schemas/api/client.ts';
-import type { Caller } from '../../schemas/model/caller.ts';
 import type { CommitParts } from '../commit/commits.ts';
 import type { ConfigSource } from '../state/live-config.ts';
 import type { Wait } from '../system/clock.ts';
@@ -12,7 +10,6 @@ export interface LoopParts extends CommitParts {
   config: Pick<ConfigSource, 'current' | 'scope' | 'forget' | 'review' | 'isKnown'>;
   indexing: Omit<Indexing, 'index'>;
   lock: Pick<ProcessLock, 'hold' | 'close'>;
-  ledgerAs(caller: Caller): LedgerClient;
   /** The calls that are waiting right now. */
   waits: Set<Wait>;
   /** Beats when a file or a notice has changed. */

@@ -7,6 +7,7 @@ import type { Commits } from '../commit/commits.ts';
 import { beginRound, guard, type Mode } from '../guard/guard.ts';
 import { noteIgnoredTypes } from '../guard/ignored-types.ts';
 import type { Round } from '../guard/round.ts';
+import { answerTrailers } from '../guard/trailers.ts';
 import { Wait } from '../system/clock.ts';
 import type { LoopParts } from './parts.ts';
 
@@ -108,12 +109,21 @@ async function updateCatalog({ mode, round, config, commits, indexing, git, writ
   git.isFollowed &&= round.dueAt !== undefined;
 }
 
+/** Last, so that no save waits for Git's history, and a trailer may name a draft that has just graduated. */
+async function followTrailers(pass: Pass): Promise<void> {
+  const { hash } = pass.state.mirror.position;
+  await answerTrailers(pass.round, pass.mode.is === 'sync');
+  if (pass.state.mirror.position.hash === hash) return;
+  await guardFiles(pass);
+  await updateCatalog(pass);
+}
+
 const whole = [followGit, followScope, observe, guardFiles, reviewNotices, updateCatalog];
 const steps: Record<Mode['is'], Step[]> = {
   narrow: [observe, guardFiles, reviewNotices],
-  routine: whole,
+  routine: [...whole, followTrailers],
   change: whole,
-  sync: [outwaitLock, ...whole],
+  sync: [outwaitLock, ...whole, followTrailers],
 };
 
 /** Takes what has changed through the guard and the index, and queues it for Git. Needs the work tree's lock. */

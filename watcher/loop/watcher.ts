@@ -2,9 +2,11 @@ import { type FSWatcher as NodeWatcher, watch as watchFolder } from 'node:fs';
 import { basename } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { FSWatcher } from 'chokidar';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import { faultOf } from '../../schemas/model/notice.ts';
 import { errorCode, toProblem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
+import { hasBranchMoved, lookEveryMs } from '../guard/trailers.ts';
 import { isHiddenName, isLitterName, toWorkspacePath } from '../tree/paths.ts';
 import { watchFolders } from './file-events.ts';
 import type { Loop } from './loop.ts';
@@ -22,6 +24,7 @@ export class Watcher {
   private files: FSWatcher | undefined;
   private git: NodeWatcher | undefined;
   private timer: NodeJS.Timeout | undefined;
+  private branchTimer: NodeJS.Timeout | undefined;
   private timerAt = Number.POSITIVE_INFINITY;
   private running: Promise<void> | undefined;
   private following: Promise<void> | undefined;
@@ -49,6 +52,8 @@ export class Watcher {
     this.running = undefined;
     this.loop.onProgress = () => this.setTimer();
     this.following = this.follow();
+    // A fetch, a push or another worktree moves the default branch without touching this one's Git folder.
+    this.branchTimer = setInterval(() => unlessThrown(() => hasBranchMoved(this.parts)) && this.want(0), lookEveryMs);
     this.setTimer();
   }
 
@@ -136,6 +141,7 @@ export class Watcher {
   async stop(): Promise<void> {
     this.stopping.abort();
     clearTimeout(this.timer);
+    clearInterval(this.branchTimer);
     await this.running;
     this.git?.close();
     await Promise.all([this.files?.close(), this.following]);

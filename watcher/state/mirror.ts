@@ -5,7 +5,7 @@ import { isReleased, type LedgerRecord, recordSchema } from '../../schemas/model
 import { foldCase, foldWord } from '../../schemas/model/text.ts';
 import { type Rules, rulesSchema } from '../../schemas/model/type.ts';
 import type { Database } from '../system/database.ts';
-import { linkNameOf } from '../tree/paths.ts';
+import { linkNameOf, samePath } from '../tree/paths.ts';
 
 export const mirrorSchema = `
   CREATE TABLE cursor (only INTEGER PRIMARY KEY, seq INTEGER, hash TEXT);
@@ -176,6 +176,14 @@ export class Mirror {
     return this.db
       .column<string>('SELECT record FROM records WHERE key = ? ORDER BY archived', foldCase(key))
       .map(parseRecord);
+  }
+
+  /** The one record that has this id, key or path, or whose id begins so. */
+  lookUp(ref: string): LedgerRecord | undefined {
+    const sql = "SELECT record FROM records WHERE id >= @ref AND id < @ref || '~' LIMIT 2";
+    const begun = this.db.column<string>(sql, { ref }).map(parseRecord);
+    const atPath = this.recordsAt(ref).find(({ path }) => samePath(path, ref));
+    return this.record(ref) ?? this.recordsWithKey(ref)[0] ?? atPath ?? (begun.length === 1 ? begun[0] : undefined);
   }
 
   /** The live records that should have a file. */

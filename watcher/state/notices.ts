@@ -9,6 +9,8 @@ export const noticesSchema = `
 export type NoticeSource =
   | 'file'
   | 'missing'
+  | 'trailer'
+  | 'history'
   | 'config'
   | 'ledger'
   | 'rewind'
@@ -28,7 +30,7 @@ export interface StoredNotice extends Fault {
   path: string;
   /** What it is about: a path, a record's id, or nothing more than its source. */
   subject: string;
-  /** Identifies the content in which the notice was last written, so that deleting the line is respected. */
+  /** Identifies the content in which the notice was last written, so that deleting the line is respected; or says that `sync` has listed it. */
   shown: string | null;
 }
 

@@ -13,7 +13,16 @@ const ownSchema = `
   CREATE TABLE deeds (path TEXT, line TEXT, UNIQUE (path, line))`;
 
 type FactName =
-  'scope' | 'settings' | 'index' | 'own index' | 'judged' | 'loose' | 'rules known' | 'rewound' | `seen ${string}`;
+  | 'scope'
+  | 'settings'
+  | 'index'
+  | 'own index'
+  | 'judged'
+  | 'loose'
+  | 'rules known'
+  | 'rewound'
+  | 'default branch'
+  | `seen ${string}`;
 
 /** All that one work tree remembers between passes. It can all be worked out again; what cannot is in the journal. */
 export class TreeState {

@@ -67,6 +67,7 @@ function describe(adoption: Adoption): string[] {
     ),
     ...listed(paint('yellow', `${countOf(misfits.length, 'file')} cannot be adopted:`), misfits),
     ...listed('References that stay as they are spelt:', remarks),
+    ...(adoption.warning ? ['', paint('yellow', safe(adoption.warning))] : []),
   ];
 }
 
@@ -113,6 +114,25 @@ export async function adopt(outer: Invocation, typed: string, options: AdoptOpti
   } finally {
     await run.close();
   }
+}
+
+const outcomeWords = {
+  revised: "the ledger has taken the file's values",
+  adopted: 'adopted as it is',
+  rewritten: "it shows the ledger's values, and the audit trail has its own",
+  unstamped: 'it has lost its stamp and starts afresh, and the audit trail has its values',
+  unchanged: 'there is nothing to settle',
+};
+
+export async function resolveFiles(
+  run: Invocation,
+  paths: string[],
+  { take }: Pick<InputOf<'resolveFiles'>, 'take'>,
+): Promise<void> {
+  const result = await run.client.resolveFiles({ paths, take, folder: run.folder });
+  await run.print(result, () =>
+    result.items.map(({ path, outcome }) => `${safe(oneLine(path))}: ${outcomeWords[outcome]}.`).join('\n'),
+  );
 }
 
 export async function importBeads(

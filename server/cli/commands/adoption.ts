@@ -18,6 +18,9 @@ export function addAdoptionCommands(program: Command, act: Act): void {
     .option('--dir <folder>', 'where the files go', 'issues')
     .option('--type <name>', 'their type', 'issue')
     .action(to('importBeads'));
+  define(program, 'resolve <path...>', 'settle files that show what this ledger never saw (maintainer)')
+    .addOption(new Option('--take <side>', 'whose values hold').choices(['file', 'ledger']).makeOptionMandatory())
+    .action(to('resolveFiles'));
   const rules = define(program, 'rules', 'compare the rules in gradline.yaml with those in force, or apply them');
   const map = [
     '--map <[type.]key:old=new>',

@@ -20,9 +20,9 @@ async function take(
   { type, lease, takeover }: ClaimOptions,
 ): Promise<ProjectedRecord> {
   if (ref !== undefined) return runOperation(run, ref, takeover ? ledgerOps.takeover : 'claim', { lease }, {});
-  const record = await run.client.claimNext({ type, lease: lease ?? run.defaultLease });
+  const record = await run.client.claimNextFile({ type, lease: lease ?? run.defaultLease });
   run.claimTokens.update(record);
-  return { ...record, ...(await run.client.project({ id: record.id })) };
+  return record;
 }
 
 /** Runs a command under a claim, and ends the claim by how that went. */

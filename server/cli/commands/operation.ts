@@ -1,5 +1,5 @@
 import type { ProjectedRecord } from '../../../schemas/api/record-file-calls.ts';
-import { typeNamed } from '../../../schemas/builtin/registry.ts';
+import { subjectOf } from '../../../schemas/api/subject.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { needsToken } from '../../../schemas/rules/claims.ts';
 import type { Invocation } from '../kit/invocation.ts';
@@ -29,11 +29,7 @@ export async function runOperation(
   let { token } = options;
   let takes = op === 'claim';
   if (!['claim', 'set', ledgerOps.takeover].includes(op)) {
-    const [record, { rules }] = await Promise.all([
-      run.client.resolve({ ref, folder }).catch(() => undefined),
-      run.client.getRules({}),
-    ]);
-    const type = record && typeNamed(rules, record.type);
+    const { record, type } = (await subjectOf(run.client, { ref, folder })) ?? {};
     takes = type?.operations.get(op)?.claim === 'take';
     if (record && type && needsToken(type, record, op)) token ??= run.claimTokens.for(record);
   }

@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import type { calls } from '../../../schemas/api/calls.ts';
 import type { Change } from '../../../schemas/api/proposal-calls.ts';
+import { subjectOf } from '../../../schemas/api/subject.ts';
 import {
   changeTo,
   type Proposal,
@@ -10,7 +11,7 @@ import {
 import { Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { oneLine, quoted } from '../../../schemas/model/text.ts';
-import { parseRequest } from '../../../schemas/rules/request.ts';
+import { parseRequest, splitRef } from '../../../schemas/rules/request.ts';
 import { readInput, readJsonList } from '../kit/input.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, printPage } from '../kit/pages.ts';
@@ -50,11 +51,10 @@ async function staged(
   const { folder } = run;
   const ops = [];
   for (const request of options.do ?? []) {
-    const [, inQuotes, bare = '', rest = ''] = /^\s*(?:"([^"]+)"|(.+?\.md(?=\s)|\S+))\s*(.*)$/s.exec(request) ?? [];
-    const { op, args } = parseRequest(rest);
-    const id = inQuotes ?? bare;
-    const record = await run.client.resolve({ ref: id, folder }).catch(() => undefined);
-    ops.push({ id, op, args, token: record?.claim ? run.claimTokens.for(record) : undefined });
+    const [id, rest] = splitRef(request);
+    const { record, type } = (await subjectOf(run.client, { ref: id, folder })) ?? {};
+    const token = record?.claim ? run.claimTokens.for(record) : undefined;
+    ops.push(...parseRequest(rest, type).steps.map((step) => ({ id, ...step, token })));
   }
   return { changes, ops, folder, base: options.base, lanes: options.lane, check: options.check };
 }

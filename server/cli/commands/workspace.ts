@@ -1,5 +1,8 @@
+import { existsSync, realpathSync } from 'node:fs';
 import type { Command } from 'commander';
+import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import { countOf } from '../../../schemas/model/text.ts';
+import { findRoot } from '../../../watcher/place/place.ts';
 import { type Act, define, lazily, wholeNumber } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { noticeLine, printFindings } from '../kit/present.ts';
@@ -31,10 +34,18 @@ async function status(run: Invocation): Promise<void> {
   );
 }
 
-async function check(run: Invocation, { staged = false }): Promise<void> {
+async function check(run: Invocation, input: InputOf<'check'>): Promise<void> {
+  const { staged = false, files, base } = input;
   // In a hook, only this process knows which index Git is about to commit.
   run.isInProcess = staged;
-  await printFindings(run, await run.reader.check({ staged }), staged ? '' : undefined);
+  const alone = async (): Promise<OutputOf<'check'>> => {
+    const { checkFiles } = await import('../../../watcher/guard/without-ledger/check-files.ts');
+    // Past the app, which makes a state folder and asks the ledger about a token.
+    return checkFiles((existsSync(run.cwd) && findRoot(realpathSync.native(run.cwd))) || run.place.root, input);
+  };
+  const result = await (files || base !== undefined ? alone() : run.reader.check({ staged }));
+  await printFindings(run, result, staged ? '' : undefined);
+  if (result.warning && !run.options.json) run.warn(result.warning);
 }
 
 export function addWorkspaceCommands(program: Command, act: Act): void {
@@ -53,5 +64,7 @@ export function addWorkspaceCommands(program: Command, act: Act): void {
   define(program, 'status', 'show where the ledger is, and what needs attention').action(act(status));
   define(program, 'check', 'find direct edits and invalid files; writes nothing')
     .option('--staged', 'look at what is about to be committed')
+    .option('--files', 'judge from the files alone, with no ledger')
+    .option('--base <commit>', 'as --files, and find governed values that changed since then under an unchanged stamp')
     .action(act(check));
 }

@@ -10,7 +10,7 @@ import { admit, newRecord } from '../../../schemas/rules/graduation.ts';
 import { ownerSeparator } from '../../../schemas/rules/record-type.ts';
 import { findRecords } from '../store/lookup.ts';
 import type { Execution } from './execute.ts';
-import { requireUnique } from './integrity.ts';
+import { requireNoCycle, requireUnique } from './integrity.ts';
 
 async function adoptOne(
   { session, caller }: Execution,
@@ -19,27 +19,38 @@ async function adoptOne(
   const { id, rev, path, title, archived } = file;
   const type = typeNamed(session.rules, typeInId(id) ?? id);
   if (type.isBuiltin) throw invalidValue('id', `A ${type.name} cannot be adopted.`, 'Leave it out.');
+  const before = (await session.tx.record(id)) ?? null;
   const isAtPath = (await findRecords(session.tx, { type: type.name, path, archived: false })).some(
     (other) => other.path === path,
   );
-  if (isAtPath || (await session.tx.record(id)))
-    throw new Problem('already_exists', 'It has just become a record.', 'Adopt again.');
+  if (before?.rev !== file.over || (isAtPath && !before))
+    throw new Problem('already_exists', 'Its record has just been made or changed.', 'Try again.');
+  if (before?.archived)
+    throw new Problem('illegal_transition', `${id} is archived.`, 'Make a new record in its place.');
   const admitted = admit(type, file.fields, { isAdopted: true });
-  // Work that is under way stays its one owner's. Nobody has a token for it, so it has no lease.
-  const isHeld = !archived && type.isHeldIn(admitted.status) && admitted.owner?.includes(ownerSeparator) === false;
-  const claim = isHeld ? { fence: rev, lease_ms: null, expires_at: null } : null;
-  const record = {
-    ...newRecord({ caller, now: session.now }, type, { ...admitted, id, title, path }),
-    rev,
-    archived,
-    claim,
+  const fresh = newRecord({ caller, now: session.now }, type, { ...admitted, id, title, path });
+  // Past the file's number too: some ledger has used that, and a claim token may derive from it.
+  const kept = before && {
+    rev: Math.max(session.nextRev(before), rev + 1),
+    created_at: before.created_at,
+    origin: before.origin,
   };
+  const record = { ...fresh, rev, archived, ...kept };
+  // Work that is under way stays its one owner's. Unless that claim goes on, nobody has a token, so it has no lease.
+  if (!archived && type.isHeldIn(record.status) && record.owner?.includes(ownerSeparator) === false)
+    record.claim = (before?.owner === record.owner && before.claim) || {
+      fence: record.rev,
+      lease_ms: null,
+      expires_at: null,
+    };
   await requireUnique(session, type, record);
-  await session.write(caller, { op: ledgerOps.adopt }, null, record);
+  const ending = before?.claim && before.claim !== record.claim ? ` That ended the claim of ${before.owner}.` : '';
+  const reason = before && `Taken from ${path}, which showed revision ${rev}.${ending}`;
+  await session.write(caller, { op: ledgerOps.adopt, reason }, before, record);
   return record;
 }
 
-/** Makes records under the ids given. References are judged once all are there, so their order does not matter. */
+/** Makes records under the ids given, or revises them. References are judged once all are there, so their order does not matter. */
 export async function adopt(execution: Execution, { records }: CommandOf<'adopt'>): Promise<void> {
   const { session, caller } = execution;
   requireRole(caller.role, 'maintainer', 'Adopting files');
@@ -62,4 +73,9 @@ export async function adopt(execution: Execution, { records }: CommandOf<'adopt'
   }
   const [cycle] = closingEdges(blockers);
   if (cycle) throw invalidValue('', `${cycle.join(' and ')} wait for each other.`, 'Drop one of the dependencies.');
+  // Records that were there before may already wait for these.
+  for (const { id, over } of records) {
+    const revised = over !== undefined && adopted.get(id);
+    if (revised) await requireNoCycle(session, revised);
+  }
 }

@@ -15,6 +15,7 @@ import type { Entry, Session } from './session.ts';
 
 export interface Execution {
   session: Session;
+  /** A commit trailer puts its author here. */
   caller: Caller;
   /** Absent where the ledger acts by itself, with no token to check and nothing to seal. */
   secret?: Secret;
@@ -50,6 +51,8 @@ export async function execute(execution: Execution, command: Command): Promise<O
       const token = secret?.checkClaimToken(record, command.token);
       return operate(execution, record, { op: command.op, args: command.args, ifRev: command.if_rev, token });
     }
+    case 'request':
+      return (await import('./request.ts')).request(execution, command);
     case 'claim_next': {
       const { record, op } = await nextReady(session, command.type);
       return operate(execution, record, { op, args: command.lease === undefined ? {} : { lease: command.lease } });
@@ -69,12 +72,13 @@ export async function execute(execution: Execution, command: Command): Promise<O
       return { record: moved };
     }
     case 'refuse': {
-      const record = await lookUp(session.tx, command.id);
-      const { op, typed, reason } = command;
+      const record = command.id === undefined ? null : await lookUp(session.tx, command.id);
+      const { op, path, typed, reason } = command;
+      if (path) await session.tx.requirePublic(path);
       const code = op === 'do' ? 'refused_request' : 'direct_edit';
       await session.append(caller, {
         op,
-        record: record.id,
+        record: record?.id,
         outcome: 'refused',
         code,
         before: record,

@@ -19,6 +19,8 @@ export interface Asked {
   ifRev?: number;
   token?: TokenCheck;
   approvedBy?: ApprovedBy;
+  /** Kept with its arguments. */
+  noted?: Record<string, unknown>;
 }
 
 /** An operation that is in order, but in a lane that waits for a person. */
@@ -67,7 +69,7 @@ export async function operate(execution: Execution, record: LedgerRecord, asked:
   const { policy, approvalMs } = type.regime(op);
   if (policy === 'approve' && caller.role !== 'maintainer' && !approvedBy)
     throw new NeedsApproval(record, op, args, approvalMs);
-  return carryOut(execution, decision, { ...(hasPrivateArgs ? {} : args), ...approvedBy });
+  return carryOut(execution, decision, { ...(hasPrivateArgs ? {} : args), ...approvedBy, ...asked.noted });
 }
 
 /** The same road for what is no operation on one record, and so is in no lane. */

@@ -1,6 +1,8 @@
 // The planner, called directly. Each case gives what the ledger and the work tree know, one file, and the whole plan.
+
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Problem } from '../../../schemas/model/problem.ts';
+import { frontmatter } from '../../../watcher/formats/frontmatter.ts';
 import { Observer } from '../../../watcher/guard/observe.ts';
 import { planFile } from '../../../watcher/guard/plan/plan.ts';
 import { viewOf } from '../../../watcher/guard/plan/view.ts';
@@ -23,6 +25,7 @@ const keyed = parseConfig(templateText.replace('    owner: owner', '$&\n    key:
  * `history` is the operations on the record `ID` since it graduated at `home`; with null there is no such record.
  * `other` graduates a second record, `OTHER`. `was` is the file as the guard last left it; with null this work tree has
  * never seen it. `lost` is what the ledger had before it was restored. `told` is what the planner has asked and been told.
+ * `inGit` is the file as Git has it.
  */
 async function plan(given) {
   const { history = [], other, fields, lost, rules = template.rules, path = home, text, files = {} } = given;
@@ -47,6 +50,7 @@ async function plan(given) {
     typeof content === 'string' ? content.replace(/\b(ID|OTHER)\b/g, (name) => ids[name]) : content;
   if (was) state.bindings.bind({ id: ids.ID, path: home, title: 'A' }, Buffer.from(filled(was)));
   if (given.isCaughtUp) state.mirror.caughtUp(state.mirror.record(ids.ID));
+  if (given.inGit) told.stored = [frontmatter.read(filled(given.inGit))];
   const disk = new Disk(clock);
   for (const [name, content] of Object.entries({ ...files, [path]: text })) disk.save(name, filled(content));
   const scope = new Scope(template.settings, rules);
@@ -116,7 +120,10 @@ const graduates = (path, more, distinct_from = []) => ({
 });
 const stamp = { ledger_id: 'ID', ledger_rev: 1 };
 const toRunning = { status: 'running', owner: 'bot', ledger_rev: 2 };
-const typedHere = { isDelivered: false, isRequestDelivered: false };
+const typedHere = { isDelivered: false, isRequestDelivered: false, stored: [] };
+const outdated = new Problem('stale_revision', 'It has changed.', 'Look.');
+const foreign = at(3, 'status: done');
+const leftUnknown = { record: 'ID', notice: 'unknown_revision', isLeftStale: true };
 
 const cases = {
   'a file that came before its event': [
@@ -198,6 +205,18 @@ const cases = {
       { text: at(1, 'status: running') },
       refused({ status: 'running' }, { status: 'pending' }),
       /`do: claim`/,
+    ],
+    [
+      'a status that takes several operations is offered as one line',
+      { text: at(1, 'status: done') },
+      refused({ status: 'done' }, { status: 'pending' }),
+      /add the line `do: claim; complete`\.$/,
+    ],
+    [
+      'unless one of them waits for an approval',
+      { history: [claim, ['complete']], text: at(3, 'status: running') },
+      refused({ status: 'running' }, { status: 'done' }),
+      /`do: reopen`, and after that `do: claim`/,
     ],
     [
       'so is one that is not legal',
@@ -324,18 +343,65 @@ const cases = {
       'saved a second time from the old buffer, it is refused as a repeat',
       {
         history: [claim],
+        was: running,
         text: at(1, 'status: pending', 'do: claim'),
-        told: { ...typedHere, answers: { operate: new Problem('stale_revision', 'It has changed.', 'Look.') } },
+        told: { ...typedHere, answers: { operate: outdated } },
       },
       requestRefused(toRunning),
       /refused as a repeat/,
+    ],
+    [
+      'so is a list',
+      {
+        history: [claim, ['complete']],
+        was: at(3, 'status: done'),
+        text: at(1, 'status: pending', 'do: claim; complete'),
+        told: { ...typedHere, answers: { request: outdated } },
+      },
+      requestRefused({ status: 'done', ledger_rev: 3 }),
+      /refused as a repeat/,
+    ],
+    [
+      'one that waited while someone else did the same is told who',
+      {
+        history: [claim],
+        text: at(1, 'status: pending', 'do: claim'),
+        told: { ...typedHere, answers: { operate: outdated } },
+      },
+      requestRefused(toRunning),
+      /“claim” was refused\. Meanwhile bot ran claim, and it is now running, held by bot\./,
+    ],
+    [
+      'also if a pull has since put the newer stamp around it',
+      {
+        history: [claim],
+        text: running.replace('owner', 'do: claim\nowner'),
+        told: { ...typedHere, answers: { operate: new Problem('illegal_transition', 'It is running.', 'Wait.') } },
+      },
+      requestRefused({}),
+      /Meanwhile bot ran claim/,
+    ],
+    [
+      'a list is sent as one command',
+      { text: at(1, 'status: pending', 'do: claim; fail reason="a; b"'), told: typedHere },
+      {
+        askLedger: {
+          kind: 'request',
+          id: 'ID',
+          if_rev: 1,
+          steps: [
+            { op: 'claim', args: {} },
+            { op: 'fail', args: { reason: 'a; b' } },
+          ],
+        },
+      },
     ],
     [
       'another request on an outdated revision is refused in the ledger’s words',
       {
         history: [claim],
         text: at(1, 'status: pending', 'do: cancel'),
-        told: { ...typedHere, answers: { operate: new Problem('stale_revision', 'It has changed.', 'Look.') } },
+        told: { ...typedHere, answers: { operate: outdated } },
       },
       requestRefused(toRunning),
       /It has changed\./,
@@ -442,18 +508,42 @@ const cases = {
     ],
     [
       'a revision that was raised here is a direct edit',
-      { text: at(2, 'status: done') },
+      { text: at(2, 'status: done'), inGit: pending },
       refused({ status: 'done', ledger_rev: '2' }, { status: 'pending', ledger_rev: 1 }),
     ],
+    ['Git is asked whether it brought the revision', { text: foreign }, { askGit: 'stored' }],
     [
-      'a revision that the ledger has lost is left, with a notice',
-      { lost: [claim], text: running },
-      { record: 'ID', notice: 'unknown_revision', isLeftStale: true },
+      'if so the file is left, and the notice offers both ways to resolve it',
+      { text: foreign, inGit: foreign },
+      leftUnknown,
+      /resolve tasks\/a\.md --take file --as maintainer.*--take ledger --as maintainer/,
     ],
+    ['also with new prose on top', { text: `${foreign}More.\n`, inGit: foreign }, leftUnknown],
+    [
+      'a value typed on top keeps it out of Git',
+      { text: at(3, 'status: failed'), inGit: foreign },
+      { ...leftUnknown, isHeld: true },
+    ],
+    [
+      'an operation on the record does not undo it',
+      { history: [claim], text: foreign, inGit: foreign, view: { commanded: 'ID' } },
+      leftUnknown,
+    ],
+    [
+      'a forged status that Git brought under a known revision is a direct edit',
+      { text: at(1, 'status: done'), inGit: at(1, 'status: done') },
+      refused({ status: 'done' }, { status: 'pending' }),
+    ],
+    [
+      'so is a revision that is no number',
+      { text: at('soon', 'status: pending'), inGit: at('soon', 'status: pending') },
+      refused({ ledger_rev: 'soon' }, { ledger_rev: 1 }),
+    ],
+    ['a revision that the ledger has lost is left, with a notice', { lost: [claim], text: running }, leftUnknown],
     [
       'also where its number has been given again',
       { lost: [claim], history: [['set', { priority: 'low' }]], text: running },
-      { record: 'ID', notice: 'unknown_revision', isLeftStale: true },
+      leftUnknown,
     ],
     [
       'an operation on that record settles it, and nobody is blamed',

@@ -12,7 +12,7 @@ it('fills in every default', () => {
       ignore: [],
       jobs: {},
       memory: { budget: 8000, dated: false },
-      git: { mode: 'commit', quiet: '5s', max_wait: '60s' },
+      git: { mode: 'commit', quiet: '5s', max_wait: '60s', trailers: false },
     },
     rules: { types: {} },
   });

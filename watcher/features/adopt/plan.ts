@@ -14,6 +14,7 @@ import type { Reading } from '../../formats/format.ts';
 import { titleFor } from '../../guard/plan/identify.ts';
 import { resolveReference } from '../../guard/plan/references.ts';
 import { type View, viewOf } from '../../guard/plan/view.ts';
+import { rehearsal } from '../../guard/without-ledger/census.ts';
 import { TreeState } from '../../state/state.ts';
 import { slicer } from '../../system/slices.ts';
 import { byText } from '../../tree/paths.ts';
@@ -25,9 +26,6 @@ import { type Specimen, wordsUnder } from './specimens.ts';
 
 /** The oldest record is served first, so task 9 must come before task 10. */
 const naturally = new Intl.Collator('en', { numeric: true });
-
-/** Who made a record and when is the ledger's to say. */
-const rehearsal = { caller: { actor: '', role: 'reader', via: 'file' }, now: new Date(0) } as const;
 
 interface Candidate {
   type: RecordType;

@@ -21,7 +21,11 @@ import { changeRules } from './change-rules.ts';
 import { type Choice, chooseType, type Ground } from './choose-type.ts';
 import { withType } from './config-text.ts';
 import { planAdoption } from './plan.ts';
+import { resolveFiles } from './resolve.ts';
 import { readSpecimens, type Specimen, wordsUnder } from './specimens.ts';
+
+const secondLedger =
+  'These files were stamped by a ledger that is not here. Adopting is for one that is lost: if another clone still has it, this makes a second ledger, and the two will disagree. To share that one, run `gradline connect --git --as maintainer` there and push, and pull here.';
 
 /** The part of the Workspace service that takes existing files and fields across the line, and back. */
 export class AdoptionService implements Service<typeof adoptionCalls> {
@@ -62,11 +66,15 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
     asked: Pick<InputOf<'adopt'>, 'type' | 'layout' | 'apply'>,
     arriving: ReadonlyMap<string, Buffer> = new Map(),
   ): Promise<Change<Adoption>> {
+    const { state } = this.workspace;
     const tree = overlay(this.workspace.tree, arriving);
     const ground = await this.ground(!asked.apply);
     const specimens = await this.specimensIn(dir, tree);
     const choice = chooseType(ground, specimens, dir, asked);
     const { report, command, mending } = await planAdoption(ground, choice, specimens);
+    const isStamped = (): boolean =>
+      specimens.some(({ reading }) => reading?.stamp.id) || state.files.all().some(({ stamp }) => stamp);
+    if (ground.records.length === 0 && isStamped()) report.warning = secondLedger;
     if (!asked.apply) return { result: report };
     const writes = new Map(
       [...arriving].map(([path, after]): [string, Write] => [path, { path, before: undefined, after }]),
@@ -161,6 +169,10 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
       const change = await this.plan(dir, { type: input.type, layout: 'beads', apply: true }, arriving);
       return { ...change, result: { ...change.result, written: arriving.size, skipped, bad_lines: bad } };
     });
+  }
+
+  resolveFiles(input: InputOf<'resolveFiles'>, context: CallContext): Promise<OutputOf<'resolveFiles'>> {
+    return resolveFiles(this.workspace, input, context);
   }
 
   changeRules(input: InputOf<'changeRules'>, context: CallContext): Promise<OutputOf<'changeRules'>> {

@@ -14,6 +14,7 @@ import { resolveValues } from '../../guard/plan/values.ts';
 import type { Workspace } from '../../workspace.ts';
 import { fileNamed, recordOfFile } from './naming.ts';
 import { bodyText, newFileText, newPath, nextKey } from './new-file.ts';
+import { offeringClaim, offeringLine } from './offline.ts';
 
 /** The part of the Workspace service that runs operations, and answers once the files show them. */
 export class RecordFileService implements Service<typeof recordFileCalls> {
@@ -53,7 +54,26 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
     return values;
   }
 
-  async operateOnFile(
+  operateOnFile(input: InputOf<'operateOnFile'>, context: CallContext): Promise<OutputOf<'operateOnFile'>> {
+    return this.operate(input, context).catch(async (error: unknown) => {
+      throw await offeringLine(this.workspace, error, input, context.caller);
+    });
+  }
+
+  async claimNextFile(
+    input: InputOf<'claimNextFile'>,
+    { caller, idempotencyKey }: CallContext,
+  ): Promise<OutputOf<'claimNextFile'>> {
+    const record = await this.workspace
+      .ledgerAs(caller)
+      .claimNext(input, { idempotencyKey })
+      .catch(async (error: unknown) => {
+        throw await offeringClaim(this.workspace, error, input.type);
+      });
+    return { ...record, ...(await this.project({ id: record.id })) };
+  }
+
+  private async operate(
     { folder, ...asked }: InputOf<'operateOnFile'>,
     context: CallContext,
   ): Promise<OutputOf<'operateOnFile'>> {

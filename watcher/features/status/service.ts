@@ -34,9 +34,11 @@ export class StatusService implements WorkspaceService {
     return this.workspace.sync(input, context);
   }
 
-  async check({ staged }: InputOf<'check'>): Promise<OutputOf<'check'>> {
+  async check({ staged, files, base }: InputOf<'check'>): Promise<OutputOf<'check'>> {
     const { workspace } = this;
     const { place, tree, state, ledger, config } = workspace;
+    if (files || base !== undefined)
+      return (await import('../../guard/without-ledger/check-files.ts')).checkFiles(place.root, { base, staged });
     const [{ inspect }, { readIndexTree }] = await Promise.all([
       import('../../guard/check.ts'),
       import('../../git/index-tree.ts'),

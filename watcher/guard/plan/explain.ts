@@ -8,6 +8,7 @@ import { type LedgerRecord, ownKeys } from '../../../schemas/model/record.ts';
 import {
   type Action,
   asCommand,
+  asMaintainer,
   command,
   type Phrase,
   say,
@@ -16,56 +17,58 @@ import {
   type Wording,
   worded,
 } from '../../../schemas/model/remedy.ts';
-import { listOf, oneLine, own, quoted } from '../../../schemas/model/text.ts';
+import { countOf, listOf, oneLine, own, quoted } from '../../../schemas/model/text.ts';
 import { actionFor } from '../../../schemas/rules/decide.ts';
 import { isBlank, itemsOf, matchWord } from '../../../schemas/rules/fields.ts';
 import { parseField } from '../../../schemas/rules/graduation.ts';
 import { nearest } from '../../../schemas/rules/nearest.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
-import { spellArg } from '../../../schemas/rules/request.ts';
-import type { Reading } from '../../formats/format.ts';
+import { requestLine } from '../../../schemas/rules/request.ts';
+import type { Asked, Reading } from '../../formats/format.ts';
 import type { Revision } from '../../state/mirror.ts';
 
 /** A file's wording: a `do:` line, or a command for what a line in the file of the record `id` cannot ask for. */
 const asLine =
   (id: string): Wording =>
   (step) => {
-    const { op, args = {}, needs = [], verb } = step;
+    const { op, needs = [], verb } = step;
     if (!op || step.id !== id || step.role || op === ledgerOps.takeover) return asCommand(step);
-    const pairs = [...Object.entries(args), ...needs.map((name) => [name, '…'] as const)];
-    const line = [`${ownKeys.request}: ${op}`, ...pairs.map(([key, value]) => spellArg(key, value))].join(' ');
     const lead = `${verb === 'Try' ? 'Add' : 'add'} ${op === 'set' && needs.length > 0 ? 'a line like' : 'the line'} `;
-    return `${verb ? lead : ''}\`${line}\``;
+    return `${verb ? lead : ''}\`${requestLine([step])}\``;
   };
 
-/** A fault as the file of a record shows it. */
-function inFile({ id }: LedgerRecord, kind: FaultKind, phrase: Phrase, place: FaultPlace): Fault {
-  return { ...faultOf(kind, phrase, place), message: worded(phrase, asLine(id)) };
+/** A fault as the file of a record shows it. `shown` is for a way out that a file has in a shorter form. */
+function inFile({ id }: LedgerRecord, kind: FaultKind, phrase: Phrase, place: FaultPlace, shown = phrase): Fault {
+  return { ...faultOf(kind, phrase, place), message: worded(shown, asLine(id)) };
 }
 
 /** Two faults as the one notice that a file has. */
-export function together(record: LedgerRecord, first: Fault, second: Fault): Fault {
+export function together(first: Fault, second: Fault): Fault {
   const phrase = say`${first.remedy?.parts ?? first.message} ${second.remedy?.parts ?? second.message}`;
-  return inFile(record, first.kind, phrase, { ...first, about: `${first.about} ${second.about}` });
+  const place = { ...first, about: `${first.about} ${second.about}` };
+  return { ...faultOf(first.kind, phrase, place), message: `${first.message} ${second.message}` };
 }
 
-function askForState(type: RecordType, record: LedgerRecord, typed: string): Phrase {
+function askForState(type: RecordType, record: LedgerRecord, typed: string, isInFile: boolean): Phrase {
   const { states } = type.definition;
   const exact = matchWord(typed, states);
   const state = exact ?? nearest(typed, states);
   const action = (op: string): Action => actionFor(type, record.id, op);
   const route = (state === undefined ? [] : (type.route(record.status, [state]) ?? [])).map(action);
   const then = ', and after that ';
-  if (route.length > 0) return say`To ${exact ? 'ask for it' : `make it ${state}`}, ${toRunAll(route, then, then)}.`;
+  const isListed =
+    isInFile && route.length > 1 && route.every(({ op, role }) => !role && type.regime(op).policy !== 'approve');
+  const way = isListed ? `add the line \`${requestLine(route)}\`` : toRunAll(route, then, then);
+  if (route.length > 0) return say`To ${exact ? 'ask for it' : `make it ${state}`}, ${way}.`;
   const possible = type.operationsFrom(record.status).map(action);
   if (possible.length === 0) return `Nothing leaves ${record.status}.`;
   return say`From ${record.status ?? ''} you can ${toRunAll(possible)}.`;
 }
 
-function askFor(type: RecordType, record: LedgerRecord, key: string, typed: unknown): Phrase {
+function askFor(type: RecordType, record: LedgerRecord, key: string, typed: unknown, isInFile: boolean): Phrase {
   if (key === ownKeys.id || key === ownKeys.rev) return 'Only gradline writes it.';
   if (record.archived) return 'The record is archived, and changes no more.';
-  if (key === type.stateKey) return askForState(type, record, String(typed ?? ''));
+  if (key === type.stateKey) return askForState(type, record, String(typed ?? ''), isInFile);
   const field = type.fields.get(key);
   if (!field)
     return type.claimOp
@@ -87,23 +90,44 @@ export function directEdit(
   { isComing, ...place }: FaultPlace & { isComing?: boolean },
 ): Fault {
   const held = { ...type.valuesOf(record), [ownKeys.id]: record.id, [ownKeys.rev]: record.rev };
-  const parts = Object.entries(typed).flatMap(([key, raw], at) => {
-    const value = oneLine(itemsOf(own(held, key)).join(', '), 80) || 'empty';
-    const undone = isBlank(raw)
-      ? 'it cannot be deleted here'
-      : `${quoted(raw)} ${isComing ? 'would not be' : 'was not'} kept`;
-    return say`${at > 0 ? ' ' : ''}The ledger owns ${key}, which is ${value}, so ${undone}. ${askFor(type, record, key, raw)}`;
-  });
-  const phrase = type.builtin?.file?.edited(listOf(Object.keys(typed), 'and')) ?? parts;
-  return inFile(record, 'direct_edit', phrase, { ...place, about: JSON.stringify(typed) });
+  const parts = (isInFile: boolean): Phrase =>
+    Object.entries(typed).flatMap(([key, raw], at) => {
+      const value = oneLine(itemsOf(own(held, key)).join(', '), 80) || 'empty';
+      const undone = isBlank(raw)
+        ? 'it cannot be deleted here'
+        : `${quoted(raw)} ${isComing ? 'would not be' : 'was not'} kept`;
+      return say`${at > 0 ? ' ' : ''}The ledger owns ${key}, which is ${value}, so ${undone}. ${askFor(type, record, key, raw, isInFile)}`;
+    });
+  const special = type.builtin?.file?.edited(listOf(Object.keys(typed), 'and'));
+  const at = { ...place, about: JSON.stringify(typed) };
+  return inFile(record, 'direct_edit', special ?? parts(false), at, special ?? parts(true));
 }
 
-type Asked = NonNullable<Reading['request']>;
 const placeOf = ({ text, line }: Asked): FaultPlace => ({ line, about: text });
 
-export function refusedRequest(asked: Asked, record: LedgerRecord, { code, sentence }: Problem): Fault {
+const maxNamedRevisions = 5;
+
+/** Who did what, oldest first. */
+function whoDidWhat(revisions: readonly Revision[]): string {
+  const rest = revisions.length - maxNamedRevisions;
+  const named = revisions.slice(-maxNamedRevisions).map(({ actor, op }) => `${actor} ran ${op}`);
+  return `${listOf(named, 'and')}${rest > 0 ? `, after ${countOf(rest, 'other change')}` : ''}`;
+}
+
+/** `since` are the revisions that its author had not seen. */
+export function refusedRequest(
+  asked: Asked,
+  record: LedgerRecord,
+  { code, sentence }: Problem,
+  since: readonly Revision[] = [],
+): Fault {
   const isWaiting = code === 'needs_approval';
-  const phrase = say`The request ${quoted(asked.text)} ${isWaiting ? 'has not run yet' : 'was refused'}. ${sentence}`;
+  const now = [record.archived ? 'archived' : record.status, record.claim && `held by ${record.owner}`].filter(Boolean);
+  const news =
+    since.length > 0
+      ? `Meanwhile ${whoDidWhat(since)}${now.length > 0 ? `, and it is now ${now.join(', ')}` : ''}. `
+      : '';
+  const phrase = say`The request ${quoted(asked.text)} ${isWaiting ? 'has not run yet' : 'was refused'}. ${news}${sentence}`;
   return inFile(record, isWaiting ? 'awaits_approval' : 'refused_request', phrase, placeOf(asked));
 }
 
@@ -117,8 +141,8 @@ export function unparsedRequest(asked: Asked, { sentence }: Problem): Fault {
   return faultOf('unparsed_request', message, placeOf(asked));
 }
 
-export function repeatedRequest(asked: Asked, { op, actor, record }: Revision): Fault {
-  const message = `The request ${quoted(asked.text)} was refused as a repeat: ${actor} ran ${op} already, as revision ${record.rev}. Your editor saved an older version; reload the file.`;
+export function repeatedRequest(asked: Asked, made: readonly Revision[]): Fault {
+  const message = `The request ${quoted(asked.text)} was refused as a repeat: ${whoDidWhat(made)} already, as revision ${made.at(-1)?.record.rev}. Your editor saved an older version; reload the file.`;
   return faultOf('repeated_request', message, placeOf(asked));
 }
 
@@ -128,7 +152,7 @@ export function requestInDraft({ line }: Asked, type: RecordType): Fault {
 }
 
 export function duplicate(
-  record: LedgerRecord,
+  record: Pick<LedgerRecord, 'id'>,
   original: string,
   { id, line }: Reading['stamp'],
   type: RecordType,
@@ -143,13 +167,24 @@ export function duplicate(
   return faultOf('duplicate_id', message, { line, about: record.id });
 }
 
-export function unknownRecord(id: string, line: number): Fault {
-  const message = `The ledger has no record ${quoted(id)}, so this file is not guarded. To make it a new record, delete its ${ownKeys.id} and ${ownKeys.rev} lines.`;
+export const cycleIn = (key: string): string =>
+  `${key} makes a cycle that leads back to this file. Drop one of the dependencies.`;
+
+export const resolution = (path: string, take: 'file' | 'ledger'): Action =>
+  asMaintainer(command('resolve', path.replace(/^-/, './-'), '--take', take));
+
+export function unknownRecord(id: string, path: string, line: number): Fault {
+  const message = say`The ledger has no record ${quoted(id)}, so this file is not guarded. To adopt it as it is, ${toRun(resolution(path, 'file'))}; to start it afresh, ${toRun(resolution(path, 'ledger'))}.`;
   return faultOf('unknown_record', message, { line, about: id });
 }
 
-export const lostRevision = (record: LedgerRecord, rev: number): Phrase =>
-  say`It shows revision ${rev} of ${record.id}, which the ledger no longer has: it was restored, or has gone backwards. The file is left as it is. Repeat the lost operations (${command('show', record.id)}), or delete the ${ownKeys.rev} line to take the ledger's values.`;
+export function unknownRevision({ id, type }: LedgerRecord, path: string, rev: number, isLost: boolean): Phrase {
+  const cause = isLost
+    ? 'which the ledger no longer has: it was restored, or has gone backwards'
+    : 'which this ledger never made: Git brought it, perhaps from a clone with a ledger of its own';
+  const keep = builtinTypes.has(type) ? '' : say`To keep its values, ${toRun(resolution(path, 'file'))}. `;
+  return say`It shows revision ${rev} of ${id}, ${cause}. The file is left as it is. ${keep}To go on with the ledger's (${command('show', id)}), ${toRun(resolution(path, 'ledger'))}.`;
+}
 
 export const staleFile = (record: LedgerRecord): Phrase =>
   say`Git brought an older version: ${record.id} is at revision ${record.rev}${record.status ? `, ${record.status}` : ''}. Save the file or run ${command('sync')} to refresh it.`;

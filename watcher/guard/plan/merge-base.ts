@@ -1,4 +1,5 @@
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
+import { ledgerOps } from '../../../schemas/model/event.ts';
 import { type LedgerRecord, ownKeys } from '../../../schemas/model/record.ts';
 import { isBlank } from '../../../schemas/rules/fields.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
@@ -14,9 +15,13 @@ export type Standing =
   /** It has no stamp and matches no revision. */
   | { is: 'adrift'; edits: string[] }
   /** It shows a revision that the ledger has lost. */
-  | { is: 'lost'; rev: number };
+  | { is: 'lost'; rev: number }
+  /** It shows a revision that this ledger never made. Unless Git brought it, it is `based` with these `edits`. */
+  | { is: 'foreign'; rev: number; edits: string[] };
 
 const revIn = ({ stamp }: Reading): number => (/^\d{1,15}$/.test(stamp.rev ?? '') ? Number(stamp.rev) : -1);
+
+export const aboutRevision = (rev: number): string => `revision ${rev}`;
 
 /** Whether the stamp names a revision of this record that the mirror lacks. Another clone may just have made it. */
 export function showsUnknownRevision({ id }: LedgerRecord, reading: Reading, { mirror }: View): boolean {
@@ -69,6 +74,12 @@ export function findStanding(
   const edits = typed && outdated.filter((key) => typed.includes(key) || isNewlyGoverned(key));
   if (edits?.length === 0) return { is: 'based', rev, edits };
 
+  // `resolve` has since taken these very values.
+  const taken = mirror
+    .revisions(record.id, rev + 1)
+    .some((later) => later.op === ledgerOps.adopt && differences(later).length === 0);
+  if (taken && !base) return { is: 'based', rev, edits: [] };
+
   // A ledger that has gone back may give a number twice. So where the number is known, only the values can tell a
   // lost revision from an edit. Where it is not, it is lost if this mirror once had it, or a restore skipped it.
   const lost = mirror.lostRevisions(record.id, rev);
@@ -78,6 +89,10 @@ export function findStanding(
   // An operation on the record settles it. Nobody typed a lost revision, but where its values are known to no one
   // except the file, the audit trail gets them.
   if (isLost) return { is: 'based', rev: Math.min(rev, record.rev - 1), edits: isAsLost ? [] : outdated };
-  // A number that was never given was raised by hand. The values are edits too, unless some revision had them.
-  return { is: 'based', rev, edits: edits ?? [...(matching() === undefined ? outdated : []), ownKeys.rev] };
+  // A number that was never given may have been raised by hand. The values are edits too, unless some revision had them.
+  const typedOver = edits ?? [...(matching() === undefined ? outdated : []), ownKeys.rev];
+  // Once a file was found foreign, it stays so when this ledger comes to use the same number.
+  const notice = view.notices.get('file', values.path);
+  const isForeign = !base || (notice?.code === 'unknown_revision' && notice.about === aboutRevision(rev));
+  return { is: isForeign && rev > 0 ? 'foreign' : 'based', rev, edits: typedOver };
 }

@@ -1,4 +1,5 @@
 import { ledgerOps } from '../../../schemas/model/event.ts';
+import { sameJson } from '../../../schemas/model/json.ts';
 import { type Fault, type FaultKind, faultOf } from '../../../schemas/model/notice.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { type LedgerRecord, ownKeys } from '../../../schemas/model/record.ts';
@@ -6,15 +7,15 @@ import type { Phrase } from '../../../schemas/model/remedy.ts';
 import { oneLine, own } from '../../../schemas/model/text.ts';
 import { isBlank } from '../../../schemas/rules/fields.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
-import { parseRequest } from '../../../schemas/rules/request.ts';
-import type { Reading, Written } from '../../formats/format.ts';
+import { parseRequest, type Request } from '../../../schemas/rules/request.ts';
+import type { Asked, Reading, Written } from '../../formats/format.ts';
 import { type Document, readableDocument } from '../../formats/formats.ts';
 import type { Message } from '../../state/outbox.ts';
 import * as explain from './explain.ts';
 import { titleFor } from './identify.ts';
-import { findStanding, type Standing, showsUnknownRevision } from './merge-base.ts';
-import { FileValues, resolveValues } from './values.ts';
-import { askFirst, type Case, type Plan, saveKey, type Verdict } from './verdict.ts';
+import { aboutRevision, findStanding, type Standing, showsUnknownRevision } from './merge-base.ts';
+import { FileValues, resolveSteps } from './values.ts';
+import { answerToRequest, askFirst, type Case, type Plan, saveKey, type Verdict } from './verdict.ts';
 import type { View } from './view.ts';
 
 const maxDeeds = 5;
@@ -35,23 +36,39 @@ interface RequestResult {
   isLeft?: boolean;
 }
 
+/** Why a request was refused, with what has become of the record since its author last saw it. */
+function refusalOf(
+  { file, record, view }: Subject,
+  asked: Asked,
+  { steps }: Request,
+  baseRev: number,
+  problem: Problem,
+): Fault {
+  const left = readableDocument(file.path, view.bindings.contentOf(record.id));
+  const shownRev = Number(left?.reading.stamp.rev) || baseRev;
+  // While a line waits for the ledger, a pull may bring a newer stamp into its file.
+  const since = view.mirror.revisions(record.id, Math.min(baseRev, shownRev) + 1).reverse();
+  // An editor has saved its old buffer again, line and all. Two `set`s may well differ, so those are no repeat.
+  const isRepeat =
+    shownRev > baseRev && steps.every(({ op }, at) => op === since[at]?.op) && steps.some(({ op }) => op !== 'set');
+  return isRepeat
+    ? explain.repeatedRequest(asked, since.slice(0, steps.length))
+    : explain.refusedRequest(asked, record, problem, since);
+}
+
 /** A request is pinned to `baseRev`, the revision that its author saw, so that it never acts on a state they did not. */
-function planRequest({ file, reading, type, record, view }: Subject, baseRev: number): Plan | RequestResult {
+function planRequest(subject: Subject, baseRev: number): Plan | RequestResult {
+  const { file, reading, type, record, view } = subject;
   const asked = reading.request;
   if (!asked) return {};
   if (file.isRequestDelivered === undefined) return { step: 'ask_git', about: 'isRequestDelivered' };
   // Every clone that pulls the commit would run it, each in its own user's name.
   if (file.isRequestDelivered) return { finding: explain.deliveredRequest(asked) };
-  const request = attempt(() => parseRequest(asked.text));
+  const request = attempt(() => parseRequest(asked.text, type));
   // The line stays, so that a slip can be corrected and need not be typed again.
   if (request instanceof Problem) return { finding: explain.unparsedRequest(asked, request), isLeft: true };
-  const answer = file.answers?.operate;
-  const isOutdated = answer instanceof Problem && answer.code === 'stale_revision';
-  const [next] = isOutdated ? view.mirror.revisions(record.id, baseRev + 1, baseRev + 1) : [];
-  // An editor has saved its old buffer again, line and all. Two `set`s may well differ, so those are no repeat.
-  const isRepeat = next?.op === request.op && next.op !== 'set';
-  if (isRepeat) return { finding: explain.repeatedRequest(asked, next) };
-  if (answer) return answer === 'accepted' ? {} : { finding: explain.refusedRequest(asked, record, answer) };
+  const answer = answerToRequest(file);
+  if (answer) return answer === 'accepted' ? {} : { finding: refusalOf(subject, asked, request, baseRev, answer) };
   if (!view.isOnline) return { step: 'wait' };
   if (reading.stamp.id !== record.id || reading.stamp.rev === undefined) {
     // Stamped first, with the revision that it was written on, so that a crash cannot make the request run twice.
@@ -64,18 +81,21 @@ function planRequest({ file, reading, type, record, view }: Subject, baseRev: nu
       ]),
     };
   }
-  const { values: args, unresolved } = resolveValues(type, request.args, file.path, view, record);
-  if (unresolved) return { finding: explain.refusedRequest(asked, record, unresolved.problem) };
+  const steps = resolveSteps(type, request, file.path, view, record);
+  if (steps instanceof Problem) return { finding: explain.refusedRequest(asked, record, steps) };
+  const pinned = { id: record.id, if_rev: baseRev };
+  // A single operation goes as a command that every server knows.
+  const [only] = steps.length === 1 ? steps : [];
   return {
     step: 'ask_ledger',
-    command: { kind: 'operate', id: record.id, op: request.op, args, if_rev: baseRev },
+    command: only ? { kind: 'operate', ...pinned, ...only } : { kind: 'request', ...pinned, steps },
     key: saveKey('do', record.id, file),
   };
 }
 
 /** The changes that make the file show the record. */
-function projection(
-  { file, reading, values, type, record, view }: Subject,
+export function projection(
+  { file, reading, values, type, record, view }: Omit<Subject, 'file'> & { file: Pick<Case, 'path'> },
   edits: readonly string[],
 ): Map<string, Written> {
   const patch = new Map<string, Written>();
@@ -179,7 +199,7 @@ export function planRecord(
   const bound: Verdict = { step: 'finish', binding: { record, title }, tell: relocation(subject, title) };
   const leave = (kind: FaultKind, message: Phrase, rev: number): Verdict => ({
     ...bound,
-    finding: faultOf(kind, message, { line: reading.stamp.line, about: `revision ${rev}` }),
+    finding: faultOf(kind, message, { line: reading.stamp.line, about: aboutRevision(rev) }),
     isLeftStale: true,
     isHeld: reading.request !== undefined,
   });
@@ -188,13 +208,23 @@ export function planRecord(
   if (question) return question;
   const standing = findStanding(type, record, reading, values, view);
   // The file may be the only trace of an acknowledged operation, so it is not put back.
-  if (standing.is === 'lost')
-    return leave('unknown_revision', explain.lostRevision(record, standing.rev), standing.rev);
+  const unknown = (rev: number): Verdict =>
+    leave('unknown_revision', explain.unknownRevision(record, file.path, rev, standing.is === 'lost'), rev);
+  if (standing.is === 'lost') return unknown(standing.rev);
+  if (standing.is === 'foreign') {
+    if (!file.stored) return { step: 'ask_git', about: 'stored' };
+    // Git has the stamp, whatever was saved on top. A value that was typed there since stays out of Git.
+    const brought = file.stored.find(({ stamp }) => stamp.id === record.id && stamp.rev === reading.stamp.rev);
+    const isTypedOver = [...type.governed.keys()].some(
+      (key) => !sameJson(brought?.cell(key)?.raw ?? null, values.raw(key) ?? null),
+    );
+    if (brought) return { ...unknown(standing.rev), ...(isTypedOver && { isHeld: true }) };
+  }
   const predates = predatesRecord(subject, standing);
   if (predates && file.isDelivered === undefined) return { step: 'ask_git', about: 'isDelivered' };
   const isInnocent = predates && (file.isDelivered || isOpening(subject));
   const edits = isInnocent ? [] : standing.edits;
-  const baseRev = standing.is === 'based' ? standing.rev : 1;
+  const baseRev = standing.is === 'adrift' ? 1 : standing.rev;
 
   // The request comes before the projection, which then shows its result in the same write.
   const request = planRequest(subject, baseRev);
@@ -210,7 +240,7 @@ export function planRecord(
   const refused = edits.length > 0 ? refusal(subject, edits) : undefined;
   const found =
     refused && request.finding
-      ? explain.together(record, refused.finding, request.finding)
+      ? explain.together(refused.finding, request.finding)
       : (refused?.finding ?? request.finding);
   const finding = found && { ...found, message: oneLine(found.message, 2000) };
   const kept = finding ? undefined : standingNotice(subject, patch);
@@ -229,7 +259,7 @@ export function planRecord(
     finding,
     standing: kept,
     isHeld: request.isLeft,
-    outcome: isRejected ? 'rejected' : isRefreshed && !file.answers?.operate ? 'refreshed' : undefined,
+    outcome: isRejected ? 'rejected' : isRefreshed && !answerToRequest(file) ? 'refreshed' : undefined,
     deeds,
   };
 }

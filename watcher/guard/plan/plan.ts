@@ -13,7 +13,7 @@ import { hashOf } from '../../tree/tree.ts';
 import * as explain from './explain.ts';
 import { identify, titleFor } from './identify.ts';
 import { planRecord } from './plan-record.ts';
-import { resolveValues } from './values.ts';
+import { draftValues, resolveValues } from './values.ts';
 import { askFirst, type Case, type Plan, type Verdict } from './verdict.ts';
 import type { View } from './view.ts';
 
@@ -53,15 +53,14 @@ function planDraft(file: Case, document: Document, type: RecordType, distinctFro
     return showFinding(file, document, explain.requestInDraft(reading.request, type), view);
   }
 
-  // Unless the type keeps owners, one typed into a draft stays behind, and is then refused like any other direct edit.
-  const keys = [...type.governed.keys()].filter((key) => key !== type.definition.owner || type.definition.keep_owner);
-  const typed = Object.fromEntries(keys.map((key) => [key, reading.cell(key)?.raw ?? null]));
+  // An owner that stays behind is then refused like any other direct edit.
+  const typed = draftValues(type, reading);
   const admitted = attempt(() => admit(type, typed));
   if (admitted instanceof Problem) return refuse(admitted);
   const { values: fields, unresolved } = resolveValues(type, typed, file.path, view);
   if (unresolved) {
     const { problem, drafts } = unresolved;
-    const cycle = `${problem.subject.field} makes a cycle that leads back to this file. Drop one of the dependencies.`;
+    const cycle = explain.cycleIn(problem.subject.field ?? '');
     const plan = file.isInCycle ? refuse(problem, 'dependency_cycle', cycle) : refuse(problem);
     // The refusal is provisional. The caller holds it back while one of those drafts may still graduate.
     return plan.step === 'finish' ? { ...plan, waitsFor: drafts } : plan;
@@ -95,7 +94,7 @@ export function planFile(file: Case, view: View): Plan {
   const isOutside = !view.scope.layerOf(path);
   if (identity.is === 'stranger') {
     if (isOutside) return { step: 'finish' };
-    const finding = explain.unknownRecord(identity.id, reading.stamp.line);
+    const finding = explain.unknownRecord(identity.id, path, reading.stamp.line);
     return askFirst(file, view) ?? { step: 'finish', finding, isHeld: reading.request !== undefined };
   }
 

@@ -1,8 +1,10 @@
+import type { CommandOf } from '../../../schemas/api/command.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { listOf, own, quoted } from '../../../schemas/model/text.ts';
 import type { Field, Value } from '../../../schemas/model/type.ts';
 import {
+  danglingMark,
   defaultValue,
   invalidValue,
   isBlank,
@@ -12,6 +14,7 @@ import {
   unwrapped,
 } from '../../../schemas/rules/fields.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
+import type { Request } from '../../../schemas/rules/request.ts';
 import type { Item, Reading, Written } from '../../formats/format.ts';
 import { resolveReference, spellReference } from './references.ts';
 import type { View } from './view.ts';
@@ -32,7 +35,7 @@ export function asWritten(field: Field, spellings: string[], present: readonly u
 /** A file's governed values, to be held against a record's. */
 export class FileValues {
   constructor(
-    private readonly path: string,
+    readonly path: string,
     private readonly reading: Reading,
     private readonly view: View,
   ) {}
@@ -46,9 +49,9 @@ export class FileValues {
     return attempt(() => parseValue(key, { type, values, list, item, default: fallback }, this.raw(key)));
   }
 
-  private idFor(spelling: string, held: Value): string {
+  private idFor(spelling: string, held: Value, markIfNone = ''): string {
     const resolution = resolveReference(spelling, this.path, itemsOf(held).map(String), this.view);
-    return 'id' in resolution ? resolution.id : spelling;
+    return 'id' in resolution ? resolution.id : markIfNone + spelling;
   }
 
   private says(key: string, field: Field, value: Value): boolean {
@@ -69,6 +72,16 @@ export class FileValues {
       .map(([key]) => key);
   }
 
+  /** The governed keys in which the file differs from another version of it. A value that was invalid there may change. */
+  changesSince(type: RecordType, earlier: FileValues): string[] {
+    return [...type.governed].flatMap(([key, field]) => {
+      const value = earlier.parsed(key, field);
+      if (value instanceof Problem) return [];
+      const ids = (): string[] => itemsOf(value).map((item) => earlier.idFor(String(item), null, danglingMark));
+      return this.says(key, field, field.type === 'ref' ? ids() : value) ? [] : [key];
+    });
+  }
+
   /** A value as the file should have it: references keep the spelling they have, and a default is not added. */
   spell(key: string, field: Field, value: Value, wasAbsent: boolean): Written {
     if (wasAbsent && sameValue(field, value, defaultValue(key, field))) return null;
@@ -82,6 +95,12 @@ export class FileValues {
     );
     return asWritten(field, spelled, [this.raw(key)].flat());
   }
+}
+
+/** What a draft offers the ledger. Unless the type keeps owners, one that was typed stays behind. */
+export function draftValues(type: RecordType, reading: Reading): Record<string, unknown> {
+  const keys = [...type.governed.keys()].filter((key) => key !== type.definition.owner || type.definition.keep_owner);
+  return Object.fromEntries(keys.map((key) => [key, reading.cell(key)?.raw ?? null]));
 }
 
 /** A reference that names no record. `drafts` are the files that would put that right by graduating. */
@@ -134,4 +153,17 @@ export function resolveValues(
   };
   const resolved = Object.fromEntries(Object.entries(values).map(([name, raw]) => [name, resolveAll(name, raw)]));
   return { values: resolved, unresolved: problem && { problem, drafts } };
+}
+
+/** A request's operations with the references in their arguments turned into ids, or why one of those cannot be. */
+export function resolveSteps(
+  type: RecordType,
+  { steps }: Request,
+  from: string,
+  view: View,
+  record: LedgerRecord,
+): CommandOf<'request'>['steps'] | Problem {
+  const resolved = steps.map(({ op, args }) => ({ op, ...resolveValues(type, args, from, view, record) }));
+  const problem = resolved.find(({ unresolved }) => unresolved)?.unresolved?.problem;
+  return problem ?? resolved.map(({ op, values }) => ({ op, args: values }));
 }

@@ -2,7 +2,7 @@ import type { Command } from '../../../schemas/api/command.ts';
 import type { Fault } from '../../../schemas/model/notice.ts';
 import type { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
-import type { Patch } from '../../formats/format.ts';
+import type { Patch, Reading } from '../../formats/format.ts';
 import type { Document } from '../../formats/formats.ts';
 import type { Message } from '../../state/outbox.ts';
 import type { FileStat } from '../../tree/tree.ts';
@@ -27,6 +27,8 @@ export interface Case extends Seen {
   isDelivered?: boolean;
   /** Git holds this file with the same `do:` line. */
   isRequestDelivered?: boolean;
+  /** The file as Git's index and HEAD have it. */
+  stored?: Reading[];
   /** The mirror has caught up with the ledger since this content arrived. */
   isCaughtUp?: boolean;
   /** The ledger's answers to the commands that the planner asked for. */
@@ -64,7 +66,7 @@ export type Plan =
   | Verdict
   | { step: 'wait' }
   | { step: 'catch_up' }
-  | { step: 'ask_git'; about: 'isDelivered' | 'isRequestDelivered' }
+  | { step: 'ask_git'; about: 'isDelivered' | 'isRequestDelivered' | 'stored' }
   | { step: 'ask_ledger'; command: Command; key?: string };
 
 /** A pull may bring a file before the mirror has its event. So a stamp is called unknown only once the ledger is asked. */
@@ -72,6 +74,9 @@ export function askFirst({ isCaughtUp }: Case, { isOnline }: Pick<View, 'isOnlin
   if (!isOnline) return { step: 'wait' };
   return isCaughtUp ? undefined : { step: 'catch_up' };
 }
+
+export const answerToRequest = ({ answers }: Case): 'accepted' | Problem | undefined =>
+  answers?.operate ?? answers?.request;
 
 /** Names one save of a file, so that what it asks of the ledger happens once, however often it is planned. */
 export function saveKey(purpose: string, id: string, { hash, stat }: Seen): string {

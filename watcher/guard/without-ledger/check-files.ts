@@ -1,0 +1,54 @@
+import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
+import { configFileName } from '../../../schemas/model/config.ts';
+import { faultOf } from '../../../schemas/model/notice.ts';
+import { attempt, Problem } from '../../../schemas/model/problem.ts';
+import { quoted } from '../../../schemas/model/text.ts';
+import { commitNamed } from '../../git/entries.ts';
+import { runGit } from '../../git/program.ts';
+import { findRepository } from '../../git/repository.ts';
+import { readConfig } from '../../place/config.ts';
+import { openAnyTree } from '../../place/open-tree.ts';
+import { byText } from '../../tree/paths.ts';
+import { Scope } from '../../tree/scope.ts';
+import { withCensus } from './census.ts';
+import { findChanged } from './changes.ts';
+import { findInvalid } from './validity.ts';
+
+/** Checks a workspace's files with no ledger, and writes nothing. */
+export async function checkFiles(root: string, { base, staged }: InputOf<'check'>): Promise<OutputOf<'check'>> {
+  if (staged) throw new Problem('bad_request', '--files and --base look at the files on disk.', 'Leave --staged out.');
+  const repository = findRepository(root);
+  const commit = repository && base ? await commitNamed(root, base) : undefined;
+  if (base !== undefined && !commit)
+    throw new Problem(
+      'not_found',
+      `This clone has no commit ${quoted(base)}.`,
+      'A shallow or single-branch clone must fetch it first: run `git fetch origin BRANCH`, and give `--base FETCH_HEAD`.',
+    );
+  const config = attempt(() => readConfig(root));
+  if (config instanceof Problem)
+    return {
+      items: [{ path: configFileName, ...faultOf('invalid_config', config.sentence, config.subject) }],
+      next: null,
+    };
+
+  const [tree, scope] = [openAnyTree(root), new Scope(config.settings, config.rules)];
+  const items = await withCensus(tree, scope, [], async (census) => findInvalid(census));
+  let warning: string | undefined;
+  if (repository && commit) {
+    // A branch that is behind its base has stamps that only the commit where they parted has too.
+    const fork = String(await runGit(root, ['merge-base', commit, 'HEAD'], { accept: [1, 128] })).trim();
+    if (!fork)
+      warning = `This clone lacks the commit where it parted from ${quoted(base)}, so a file that has a newer revision there was not compared. \`git fetch --unshallow\` brings it.`;
+    for (const one of new Set([fork || commit, commit])) {
+      const changed = await findChanged({ root, repository }, tree, scope, {
+        commit: one,
+        isAncestor: one === (fork || commit),
+      });
+      items.push(
+        ...changed.filter(({ path }) => !items.some((item) => item.path === path && item.code === 'direct_edit')),
+      );
+    }
+  }
+  return { items: items.sort((a, b) => byText(a.path, b.path)), next: null, warning };
+}
