@@ -1,17 +1,20 @@
 import { existsSync } from 'node:fs';
 import type { LedgerSetting } from '../../schemas/model/config.ts';
-import { Problem } from '../../schemas/model/problem.ts';
+import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { asMaintainer, command, say } from '../../schemas/model/remedy.ts';
 import { countOf } from '../../schemas/model/text.ts';
+import { setUpMergeDriver } from '../../watcher/git/setup.ts';
 import { defaultLedgerRef, type GitAddress, readAddress, writeAddress } from '../../watcher/place/address.ts';
 import { ledgerSettingOf } from '../../watcher/place/ledger-setting.ts';
 import type { Place } from '../../watcher/place/place.ts';
 import { distrustOthers } from '../../watcher/place/trust.ts';
+import { packageFile } from '../../watcher/system/package-files.ts';
 import { contactIn } from '../ledger/git/contact.ts';
-import { type FreshCopy, withFreshCopy } from '../ledger/git/fresh-copy.ts';
+import { type FreshCopy, readAt, withFreshCopy } from '../ledger/git/fresh-copy.ts';
 import { cloneLock } from '../ledger/git/git-store.ts';
 import type { Log } from '../ledger/git/log.ts';
 import { withStore } from '../ledger/store/sqlite/sqlite-store.ts';
+import type { Snapshot } from '../ledger/store/store.ts';
 import { RemoteLog } from './remote-log.ts';
 
 export const addressFor = ({ id }: Place, { remote, ref = defaultLedgerRef(id) }: LedgerSetting): GitAddress => ({
@@ -38,15 +41,22 @@ export async function withRemoteCopy<T>(
   return withFreshCopy({ log, ledgerPath, workspace: id }, { entries, at, ownPath }, (copy) => use({ tip, copy }));
 }
 
+/**
+ * Notes that this clone's ledger is a copy of a log. Every such clone commits what the ledger says, so a pull would end in
+ * conflicts that no person made, unless the merge driver is there.
+ */
+export async function noteConnected(place: Place, { remote, ref }: GitAddress, ledger: Snapshot): Promise<void> {
+  writeAddress(place.stateDir, { git: { remote, ref } });
+  const rules = await ledger.rules((await ledger.head()).rules);
+  // `doctor` says if it is missing.
+  await setUpMergeDriver(place, rules, packageFile('dist/gradline.js')).catch(asProblem);
+}
+
 /** Makes the copy this clone's ledger, and returns where the events that it lacks are kept. */
-export async function settleIn(
-  { stateDir }: Place,
-  { remote, ref }: GitAddress,
-  copy: FreshCopy,
-): Promise<string | null> {
-  distrustOthers(stateDir, []);
+export async function settleIn(place: Place, address: GitAddress, copy: FreshCopy): Promise<string | null> {
+  distrustOthers(place.stateDir, []);
   const kept = await copy.install();
-  writeAddress(stateDir, { git: { remote, ref } });
+  await readAt(copy.path, (ledger) => noteConnected(place, address, ledger));
   return kept;
 }
 

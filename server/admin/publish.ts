@@ -2,7 +2,6 @@ import { jobStateOf, jobType } from '../../schemas/builtin/job/state.ts';
 import type { Caller } from '../../schemas/model/caller.ts';
 import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
-import { writeAddress } from '../../watcher/place/address.ts';
 import { homeOf, type Place } from '../../watcher/place/place.ts';
 import { distrustOthers, type Runnable } from '../../watcher/place/trust.ts';
 import { partsOf } from '../ledger/git/batch.ts';
@@ -13,6 +12,7 @@ import type { Log } from '../ledger/git/log.ts';
 import { eachEvent, findRecords } from '../ledger/store/lookup.ts';
 import { withStore } from '../ledger/store/sqlite/sqlite-store.ts';
 import type { Snapshot } from '../ledger/store/store.ts';
+import { noteConnected } from './join.ts';
 import { beginEpoch, type HighWater } from './restore.ts';
 
 async function commandsIn(ledger: Snapshot): Promise<Runnable[]> {
@@ -63,7 +63,7 @@ export function publish(
         throw new Problem('unavailable', `Another clone has just written to ${log.remote}.`, 'Run this again.');
       distrustOthers(place.stateDir, await commandsIn(tx));
       // After a crash from here on, the next command finds this very history on the remote, and joins it.
-      writeAddress(place.stateDir, { git: { remote: log.remote, ref: log.ref } });
+      await noteConnected(place, log, tx);
       putContact(store.db, freshContact(commit, at));
     }),
   );

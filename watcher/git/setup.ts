@@ -63,29 +63,18 @@ function attributePatterns(glob: string): string[] {
   return [/[\s"]/.test(glob) ? JSON.stringify(glob) : glob];
 }
 
-/**
- * Adds the pre-commit hook and the merge driver, or with no `script` takes them out. All of it is local to the clone.
- * Returns the files concerned.
- */
-export async function setUpGit(
-  place: Checkout,
-  rules: Rules,
-  script: string | undefined,
-  withPull = false,
-): Promise<string[]> {
-  const { id, prefix, repository } = place;
-  const into = `-C ${shellWord(`./${prefix}`)}`;
-  const hook = await hookPath(place);
-  // Only a finding (status 1) stops the commit. A clone with no ledger, or with no gradline, can still commit.
-  const check = script && [
-    `if [ -f ${shellWord(prefix + configFileName)} ]; then`,
-    `  { ${runner(script, `${into} check --staged`, ':')}; } || [ $? -ne 1 ] || exit 1`,
-    'fi',
-  ];
-  setUpHook(hook, id, check || []);
+const attributesOf = ({ repository }: Checkout): string => join(repository.commonDir, 'info', 'attributes');
+const into = ({ prefix }: Checkout): string => `-C ${shellWord(`./${prefix}`)}`;
 
+/** What is to be taken out may not be there. */
+const configure = ({ repository }: Checkout, ...args: string[]): Promise<Buffer> =>
+  runGit(repository.workTree, ['config', '--local', ...args], { accept: args[0]?.startsWith('--') ? [5, 128] : [] });
+
+/** Has record files merged by gradline, or with no `script` no longer. */
+export async function setUpMergeDriver(place: Checkout, rules: Rules, script: string | undefined): Promise<void> {
+  const { id, prefix } = place;
   const driver = `gradline-${id}`;
-  const attributes = join(repository.commonDir, 'info', 'attributes');
+  const attributes = attributesOf(place);
   const globs = script
     ? Object.values(rules.types).flatMap(({ files }) => files.filter((glob) => !glob.startsWith('!')))
     : [];
@@ -99,17 +88,38 @@ export async function setUpGit(
   if (text !== '') writeDurably(attributes, text, 0o644);
   else if (existsSync(attributes)) rmSync(attributes);
 
-  const config = (...args: string[]): Promise<Buffer> =>
-    runGit(repository.workTree, ['config', '--local', ...args], { accept: script ? [] : [5, 128] });
   if (script) {
     const command = runner(
       script,
-      `${into} merge-driver \0O \0A \0B`,
+      `${into(place)} merge-driver \0O \0A \0B`,
       'git merge-file -L ours -L base -L theirs \0A \0O \0B',
     );
-    await config(`merge.${driver}.driver`, command.replaceAll('%', '%%').replaceAll('\0', '%'));
-  } else await config('--remove-section', `merge.${driver}`);
+    await configure(place, `merge.${driver}.driver`, command.replaceAll('%', '%%').replaceAll('\0', '%'));
+  } else await configure(place, '--remove-section', `merge.${driver}`);
+}
+
+/**
+ * Adds the pre-commit hook and the merge driver, or with no `script` takes them out. All of it is local to the clone.
+ * Returns the files concerned.
+ */
+export async function setUpGit(
+  place: Checkout,
+  rules: Rules,
+  script: string | undefined,
+  withPull = false,
+): Promise<string[]> {
+  const { id, prefix, repository } = place;
+  const hook = await hookPath(place);
+  // Only a finding (status 1) stops the commit. A clone with no ledger, or with no gradline, can still commit.
+  const check = script && [
+    `if [ -f ${shellWord(prefix + configFileName)} ]; then`,
+    `  { ${runner(script, `${into(place)} check --staged`, ':')}; } || [ $? -ne 1 ] || exit 1`,
+    'fi',
+  ];
+  setUpHook(hook, id, check || []);
+
+  await setUpMergeDriver(place, rules, script);
   for (const name of withPull ? ['pull.rebase', 'rebase.autoStash'] : [])
-    await (script ? config(name, 'true') : config('--unset', name));
-  return [hook, attributes, join(repository.commonDir, 'config')];
+    await configure(place, ...(script ? [name, 'true'] : ['--unset', name]));
+  return [hook, attributesOf(place), join(repository.commonDir, 'config')];
 }

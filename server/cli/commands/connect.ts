@@ -117,7 +117,7 @@ export async function connect(run: Invocation, urls: string[], options: ConnectO
     return run.warn('Nothing was changed.');
   }
   const offer =
-    'Every clone commits what the ledger says, so `git pull` needs the merge driver, pull.rebase and rebase.autoStash.';
+    'Every clone commits what the ledger says, so `git pull` goes best with the merge driver, pull.rebase and rebase.autoStash.';
   const settings = readGitConfig(run.place.root);
   const isSetUp = [`merge.gradline-${run.place.id}.driver`, 'pull.rebase', 'rebase.autostash'].every((name) =>
     isEnabled(settings, name),

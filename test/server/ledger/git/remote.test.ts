@@ -206,6 +206,18 @@ describe('joining', () => {
     }
   });
 
+  it('lets two clones that committed different revisions of a file pull, with no setup', async () => {
+    const team = await Team.create();
+    const [first, clone] = [team.first, team.clone()];
+    await first.api.operateOnFile({ id: team.id, op: 'claim', args: { lease: 'none' } });
+    first.git('push', '-q');
+    await clone.api.operateOnFile({ id: team.id, op: 'complete' });
+    clone.append('tasks/a.md', 'Done here.\n');
+    await clone.sync();
+    clone.git('pull', '-q', '--rebase');
+    expect(clone.read('tasks/a.md')).toMatch(/status: done.*ledger_rev: 3.*Done here/s);
+  });
+
   it.each([
     ['has another name', (clone) => clone.git('remote', 'rename', 'origin', 'upstream'), /has only upstream/],
     [
