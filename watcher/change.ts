@@ -49,6 +49,12 @@ export interface ChangeRequest<Result> {
   plan(): Promise<Change<Result>>;
 }
 
+/**
+ * Where a change is made from. `linked` is in a linked worktree's own files, and `visiting` is from there in the main
+ * work tree's. Both leave the catalog and the other files alone, and keep what they make on the snapshot ref.
+ */
+export type Manner = 'at home' | 'visiting' | 'linked';
+
 /** The record that a change's first command gave. */
 export function firstRecord([record]: Outcome['records']): LedgerRecord {
   if (!record) throw new Error('The command gave no record');
@@ -122,20 +128,24 @@ async function requireReachable({ parts: { state, ledger } }: Loop): Promise<voi
   if ((await ledger.getHome({})).problem) await followLedger(state, ledger, true);
 }
 
-/** Where files are left alone, only those that have just become a record's are stamped, and nothing is committed. */
 function owedBy(
-  { commands = [], headline, commitsAll }: Change<unknown>,
+  { commands = [], moves = [], writes = [], headline, commitsAll }: Change<unknown>,
   { reach, paths }: Owed,
-  leavesFilesAlone: boolean,
+  manner: Manner,
 ): Owed | undefined {
-  if (!leavesFilesAlone) return { reach, paths, commit: { headline, also: commitsAll ? paths : [] } };
-  return commands.length > 0 ? { reach: 'files', paths } : undefined;
+  const commit = { headline, also: commitsAll ? paths : [] };
+  if (manner === 'at home') return { reach, paths, commit };
+  // A move makes nothing, and is the branch's own business.
+  if (moves.length > 0 && commands.length === 0) return undefined;
+  // In the main work tree a rewritten file is committed as any other. Left dirty, it would block a merge.
+  const isRewrite = manner === 'visiting' && writes.some(({ before }) => before);
+  return { reach: 'files', paths, commit: { ...commit, toSnapshot: !isRewrite } };
 }
 
 async function attempt<Result>(
   loop: Loop,
   { context, input, reach, plan }: ChangeRequest<Result>,
-  leavesFilesAlone: boolean,
+  manner: Manner,
 ): Promise<Outcome<Result> | Obstacle> {
   const { tree, journal, state, clock } = loop.parts;
   const slot = slotOf(context, input);
@@ -151,7 +161,7 @@ async function attempt<Result>(
   const touchesFiles = reach !== 'ledger';
   const busy = touchesFiles && (await gitObstacle(loop));
   if (busy) return busy;
-  if (reach === 'workspace' && leavesFilesAlone) await loop.catchUp();
+  if (reach === 'workspace' && manner !== 'at home') await loop.catchUp();
   else if (reach === 'workspace') {
     await loop.pass({ is: 'change', paths: [''] });
     await loop.commit({ is: 'sync' });
@@ -168,7 +178,7 @@ async function attempt<Result>(
   requireWritable(loop, change);
   if (commands.length > 0) await requireReachable(loop);
 
-  const owed = touchesFiles ? owedBy(change, { reach, paths }, leavesFilesAlone) : undefined;
+  const owed = touchesFiles ? owedBy(change, { reach, paths }, manner) : undefined;
   journal.begin({
     caller: context.caller,
     id: randomUUID(),
@@ -197,13 +207,13 @@ async function attempt<Result>(
 export async function change<Result>(
   loop: Loop,
   request: ChangeRequest<Result>,
-  leavesFilesAlone: boolean,
+  manner: Manner,
 ): Promise<Outcome<Result>> {
   const { config, journal } = loop.parts;
   const wait = new Wait(loop.parts, patienceMs(config.current().settleMs));
   for (;;) {
     const ending = await loop.exclusively(async () => {
-      const attempted = await attempt(loop, request, leavesFilesAlone);
+      const attempted = await attempt(loop, request, manner);
       if ('records' in attempted && journal.owed().length > 0) await loop.commit({ is: 'change' });
       return attempted;
     });

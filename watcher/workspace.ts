@@ -5,7 +5,7 @@ import type { Notice } from '../schemas/model/notice.ts';
 import { faultOf } from '../schemas/model/notice.ts';
 import { asProblem, Problem, toProblem } from '../schemas/model/problem.ts';
 import { command, type Phrase, remedyOf, say, toRun, worded } from '../schemas/model/remedy.ts';
-import { type ChangeRequest, change, patienceMs } from './change.ts';
+import { type ChangeRequest, change, type Manner, patienceMs } from './change.ts';
 import type { GitWitness } from './git/ports.ts';
 import { holderOf } from './guard/plan/identify.ts';
 import { type View, viewOf } from './guard/plan/view.ts';
@@ -13,6 +13,7 @@ import type { Round } from './guard/round.ts';
 import type { NoteIndex } from './index/note-index.ts';
 import type { Loop } from './loop/loop.ts';
 import type { DiskParts } from './loop/open.ts';
+import { visitorAt } from './place/caller.ts';
 import type { Place } from './place/place.ts';
 import type { ConfigSource } from './state/live-config.ts';
 import { type Outcome, slotOf } from './state/replies.ts';
@@ -67,6 +68,12 @@ export class Workspace {
     return this.place.repository.linkedAs !== undefined && !this.watching;
   }
 
+  /** How a call may treat the files. One from a linked worktree must leave the code's branch ready to merge its own. */
+  private mannerFor({ workTree }: Pick<CallContext, 'workTree'>): Manner {
+    if (this.leavesFilesAlone) return 'linked';
+    return !this.place.repository.ownBranch && visitorAt(this.place, workTree)?.linkedAs ? 'visiting' : 'at home';
+  }
+
   /** What calls are waiting for right now. */
   get waiting(): string[] {
     return [...new Set([...this.loop.parts.waits].map(({ cause }) => cause))];
@@ -105,7 +112,7 @@ export class Workspace {
   }
 
   change<Result>(request: ChangeRequest<Result>): Promise<Outcome<Result>> {
-    return change(this.loop, request, this.leavesFilesAlone);
+    return change(this.loop, request, this.mannerFor(request.context));
   }
 
   /** Whether a change was made under this call's key. For a call that has much to do before it can plan one. */
@@ -126,16 +133,30 @@ export class Workspace {
   async sync(input: InputOf<'sync'>, context: CallContext): Promise<OutputOf<'sync'>> {
     const { loop } = this;
     const { journal, clock } = loop.parts;
-    const { commit: toBranch, accept_deletions: acceptsDeletions } = input;
+    const { commit: toBranch, accept_deletions: acceptsDeletions, keep_both: keepsBoth = false } = input;
     const slot = slotOf(context, input);
     // The pass says why, if this fails.
-    await this.ledger.getHome({ fresh: true }).catch(asProblem);
+    const home = await this.ledger.getHome({ fresh: true }).catch(asProblem);
+    const total = { graduated: 0, rejected: 0, refreshed: 0, committed: 0 };
+    let hasPassed = false;
+    const pass = async (): Promise<void> => {
+      const { counts } = await loop.pass({ is: 'sync', acceptsDeletions });
+      for (const name of ['graduated', 'rejected', 'refreshed'] as const) total[name] += counts[name];
+      total.committed += await loop.commit({ is: 'sync', toBranch, acceptsDeletions });
+      hasPassed = true;
+    };
+    const name = this.place.repository.ownBranch;
+    const isShared = name && !(home instanceof Problem) && home.home !== 'local';
+    const exchanged =
+      isShared && !(await this.hasAnswered(context, input))
+        ? await (await import('./branch/exchange.ts')).exchange(loop, { name, keepsBoth, pass }, home)
+        : undefined;
     return loop.exclusively(async () => {
       const earlier = journal.replies.earlier<OutputOf<'sync'>>(slot, clock.now());
       if (earlier) return earlier.result;
-      const { counts } = await loop.pass({ is: 'sync', acceptsDeletions });
-      const committed = await loop.commit({ is: 'sync', toBranch, acceptsDeletions });
-      const result = { ...counts, committed, notices: this.notices() };
+      if (!hasPassed) await pass();
+      this.state.notices.setGeneral('branch', exchanged?.fault);
+      const result = { ...total, branch: exchanged?.outcome, notices: this.notices() };
       journal.replies.keep(slot, { result, records: [], skipped: [] }, clock.now());
       return result;
     });
@@ -164,14 +185,27 @@ export class Workspace {
     }
   }
 
+  /** Without a watcher, a call from a linked worktree rewrites no file that Git tracks, and moves no branch. */
+  private async sparesFileOf(id: string): Promise<boolean> {
+    await this.state.mirror.pull(this.ledger);
+    const path = this.state.bindings.of(id)?.path ?? this.state.mirror.record(id)?.path;
+    return !path || (await this.witness.tracked([path])).has(path);
+  }
+
   /** Answers once a record's file shows it, or says why it does not yet. */
-  async project({ id, commit }: InputOf<'project'>): Promise<OutputOf<'project'>> {
-    if (this.leavesFilesAlone) return {};
+  async project(
+    { id, commit }: InputOf<'project'>,
+    context: Pick<CallContext, 'workTree'> = {},
+  ): Promise<OutputOf<'project'>> {
+    const manner = this.mannerFor(context);
+    if (manner === 'linked') return {};
     const { loop } = this;
     const { files, notices, mirror } = this.state;
+    const isGuest = manner === 'visiting' && !this.watching;
     try {
+      if (isGuest && (await this.sparesFileOf(id))) return {};
       const round = await this.guardNow([], id);
-      if ((commit || !this.watching) && loop.commits.branch)
+      if ((commit || manner === 'visiting' || !this.watching) && !isGuest && loop.commits.branch)
         await loop.exclusively(() => loop.commit({ is: 'projection' }));
       const record = mirror.record(id);
       if (!record?.path) return {};

@@ -23,6 +23,7 @@ export const headerNames = {
   actor: 'Gradline-Actor',
   role: 'Gradline-Role',
   via: 'Gradline-Via',
+  workTree: 'Gradline-Work-Tree',
   idempotencyKey: 'Idempotency-Key',
   staleSince: 'Gradline-Stale-Since',
 } as const;

@@ -68,6 +68,8 @@ export interface CallOptions {
 
 export interface CallContext extends CallOptions {
   caller: Caller;
+  /** The work tree that the caller says it is in. It counts only if it is one of the same clone. */
+  workTree?: string;
 }
 
 /** A service: one handler for each call in its table. */

@@ -16,10 +16,15 @@ interface WireRequest {
 }
 
 /** Carries a request to the API: over a socket, or straight into the app. */
-export type Transport = (request: WireRequest) => Promise<{ status: number; body: string; staleSince?: string }>;
+export type Transport = (
+  request: WireRequest,
+  name?: CallName,
+) => Promise<{ status: number; body: string; staleSince?: string }>;
 
 export interface Credentials extends Partial<Caller> {
   token?: string;
+  /** The top of the work tree that the caller is in. */
+  workTree?: string;
 }
 
 export type Client = {
@@ -43,6 +48,7 @@ function toWire(
     [headerNames.actor]: credentials.actor && encodeURIComponent(credentials.actor),
     [headerNames.role]: credentials.role,
     [headerNames.via]: credentials.via,
+    [headerNames.workTree]: credentials.workTree && encodeURIComponent(credentials.workTree),
     [headerNames.idempotencyKey]: options.idempotencyKey,
     'Content-Type': call.method === 'POST' ? 'application/json' : undefined,
   }).filter((header): header is [string, string] => Boolean(header[1]));
@@ -66,7 +72,7 @@ export function createClient(transport: Transport, credentials: Credentials): Cl
   const methods = Object.entries(calls).map(([name, call]) => [
     name,
     async (input: Record<string, unknown>, options: CallOptions = {}): Promise<unknown> => {
-      const { status, body } = await transport(toWire(call, input, credentials, options));
+      const { status, body } = await transport(toWire(call, input, credentials, options), name as CallName);
       return fromWire(call, status, body);
     },
   ]);

@@ -7,6 +7,7 @@ type Json = Record<string, unknown>;
 const headerHelp: Record<string, string> = {
   [headerNames.actor]: 'Who acts, percent-encoded',
   [headerNames.role]: 'A role no higher than that of the token',
+  [headerNames.workTree]: 'The work tree of the clone that the caller is in, percent-encoded',
   [headerNames.idempotencyKey]: 'A repeat replays the first answer',
 };
 

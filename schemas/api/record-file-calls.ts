@@ -4,7 +4,10 @@ import { recordSchema } from '../model/record.ts';
 import { remedySchema } from '../model/remedy.ts';
 import { type CallTable, folderInput, get, post } from './call.ts';
 
+const file = z.string().optional().describe('The whole path of its file, for a caller in another work tree');
+
 const projectedSchema = recordSchema.extend({
+  file,
   file_pending: z.string().optional().describe('Why the file does not show this revision yet'),
   file_remedy: remedySchema.optional(),
 });
@@ -15,7 +18,7 @@ export const recordFileCalls = {
   resolve: get('/v1/workspace/record', {
     summary: 'The record that an id, a key or a file of this work tree names',
     input: z.strictObject({ ref: refSchema, folder: folderInput }),
-    output: recordSchema,
+    output: recordSchema.extend({ file, text: z.string().optional().describe('The body of that file') }),
   }),
   createFile: post('/v1/workspace/records', {
     summary: 'Make a record and its file',
@@ -42,6 +45,6 @@ export const recordFileCalls = {
   project: post('/v1/workspace/projections', {
     summary: "Answer once a record's file is up to date and, if asked, committed",
     input: z.strictObject({ id: refSchema, commit: z.boolean().optional() }),
-    output: projectedSchema.pick({ file_pending: true, file_remedy: true }),
+    output: projectedSchema.pick({ file: true, file_pending: true, file_remedy: true }),
   }),
 } as const satisfies CallTable;

@@ -15,6 +15,14 @@ const versionSchema = z.object({
 });
 export type Version = z.infer<typeof versionSchema>;
 
+const branchExchangeSchema = z.object({
+  name: z.string(),
+  remote: z.string(),
+  received: z.boolean().describe("Whether the remote's commits were merged"),
+  sent: z.boolean().describe('Whether commits were pushed'),
+});
+export type BranchExchange = z.infer<typeof branchExchangeSchema>;
+
 export const workspaceCalls = {
   status: get('/v1/workspace/status', {
     summary: 'Where the ledger is, whether a watcher runs, and the standing notices',
@@ -27,18 +35,24 @@ export const workspaceCalls = {
       running: z.boolean(),
       url: z.string().nullable(),
       git: z.string(),
+      branch: z.string().nullable().default(null).describe("The workspace's own branch, if it has one"),
       waiting: z.array(z.string()).default([]).describe('What calls that write are waiting for right now'),
       notices: z.array(noticeSchema),
     }),
   }),
   sync: post('/v1/workspace/sync', {
     summary: 'One pass over every file with no settling, commit included',
-    input: z.strictObject({ commit: z.boolean().optional(), accept_deletions: z.boolean().optional() }),
+    input: z.strictObject({
+      commit: z.boolean().optional(),
+      accept_deletions: z.boolean().optional(),
+      keep_both: z.boolean().optional().describe('Settles a conflict with the remote by keeping both versions'),
+    }),
     output: z.object({
       graduated: z.int(),
       rejected: z.int(),
       refreshed: z.int(),
       committed: z.int().describe('Files in the commit'),
+      branch: branchExchangeSchema.optional().describe('For a workspace on its own branch, once its ledger is shared'),
       notices: z.array(noticeSchema),
     }),
   }),

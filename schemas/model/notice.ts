@@ -53,6 +53,8 @@ const finerKinds = {
   outdated_rules: 'rules_pending',
   events_set_aside: 'ledger_rewound',
   ignored_folder: 'not_committed',
+  branch_conflict: 'git_failed',
+  branch_not_synced: 'git_failed',
   unfinished_change: 'unwritable',
   watcher_failed: 'unwritable',
 } as const;

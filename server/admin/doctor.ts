@@ -15,6 +15,7 @@ import type { Place } from '../../watcher/place/place.ts';
 import { readTextIfExists } from '../../watcher/system/read.ts';
 import { folderOf } from '../../watcher/tree/paths.ts';
 import { listBackups } from './backups.ts';
+import { branch } from './own-branch.ts';
 
 export interface Finding {
   check: string;
@@ -137,7 +138,7 @@ function* watches(place: Place): Iterable<Result> {
   return yield folders > limit ? problem(message, remedy) : folders > limit / 2 ? advice(message, remedy) : ok(message);
 }
 
-async function* git({ root, id }: Place): AsyncIterable<Result> {
+async function* git({ root, id, repository }: Place): AsyncIterable<Result> {
   yield ok((await runGit(root, ['--version'])).toString().trim());
   await runGit(root, ['ls-files', '--unmerged']);
   const settings = readGitConfig(root);
@@ -154,14 +155,24 @@ async function* git({ root, id }: Place): AsyncIterable<Result> {
     );
   if (settings.get('gc.auto') === '0')
     yield advice('gc.auto is 0, so gradline does not pack what its commits add.', 'Run `git gc` now and then.');
-  if (!settings.has(`merge.gradline-${id}.driver`))
+  if (!repository.ownBranch && !settings.has(`merge.gradline-${id}.driver`))
     yield advice('The pre-commit hook and the merge driver are not set up.', command('setup', 'git'));
 }
 
 /** Looks for what keeps gradline from working well here. It changes nothing. */
 export async function diagnose(place: Place, client: Client): Promise<Finding[]> {
   const findings: Finding[] = [];
-  for (const [check, examine] of Object.entries({ config, home, ledger, storage, backups, locks, watches, git })) {
+  for (const [check, examine] of Object.entries({
+    config,
+    home,
+    ledger,
+    storage,
+    backups,
+    locks,
+    watches,
+    git,
+    branch,
+  })) {
     try {
       for await (const finding of examine(place, client)) findings.push({ check, ...finding });
     } catch (error) {

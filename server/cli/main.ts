@@ -22,6 +22,9 @@ import { paint } from './kit/terminal.ts';
 const epilogue = `
 Exit status: 0 done, 1 refused or problems found, 2 wrong call, 3 awaits approval, 4 cannot work, 5 nothing to do now.`;
 
+/** These find their workspace in a way of their own, or must leave it alone. */
+const unprepared = ['init', 'start', 'hook', 'advise', 'merge-driver'];
+
 function createProgram(act: Act): Command {
   const program = new Command('gradline')
     .description('Work in Markdown under Git. The fields that others rely on graduate into a ledger that guards them.')
@@ -93,6 +96,7 @@ export async function main(args: readonly string[]): Promise<number> {
   };
   const program = createProgram((handler) => async (...given) => {
     const run = begin();
+    if (!unprepared.includes(program.args[0] ?? '')) await run.prepare();
     await handler(run, ...given).catch(async (error: unknown) => {
       if (!(await offersMaintainer(run, error))) throw error;
       const approval = error instanceof Problem ? error.subject.approval : undefined;

@@ -1,5 +1,5 @@
-import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { readFileSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import * as z from 'zod';
 import type { Client } from '../../schemas/api/client.ts';
 import type { Command } from '../../schemas/api/command.ts';
@@ -8,6 +8,7 @@ import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { lanesOf, regimeOf } from '../../schemas/rules/lanes.ts';
 import type { Place } from '../../watcher/place/place.ts';
 import { textIn } from '../../watcher/system/encoding.ts';
+import { realPath } from '../../watcher/system/read.ts';
 import { isMarkdown, toWorkspacePath, yamlEnding } from '../../watcher/tree/paths.ts';
 import { classify } from './classify.ts';
 
@@ -25,13 +26,6 @@ export interface Decision {
 }
 
 const editSchema = z.object({ old_string: z.string(), new_string: z.string(), replace_all: z.boolean().optional() });
-
-/** The real path of a file that need not exist yet. */
-function realPath(path: string): string {
-  return existsSync(path) || dirname(path) === path
-    ? realpathSync.native(path)
-    : join(realPath(dirname(path)), basename(path));
-}
 
 /** The file that a tool call would write, if it writes one. */
 export function editedFile({ tool_name, tool_input }: HookInput, cwd: string): string | undefined {

@@ -7,7 +7,7 @@ import { Problem, toProblem } from '../../schemas/model/problem.ts';
 import { quoted } from '../../schemas/model/text.ts';
 import { version } from '../../watcher/system/package-files.ts';
 import { serveEvents } from './events.ts';
-import { authenticate, type Gate, idempotencyKeyOf, sameSiteOnly } from './guards.ts';
+import { authenticate, type Gate, idempotencyKeyOf, sameSiteOnly, workTreeOf } from './guards.ts';
 import { limitBody, readInput } from './input.ts';
 import { json } from './json.ts';
 
@@ -51,7 +51,8 @@ export function createApp(parts: AppParts): Hono {
   async function serve(c: Context, name: string, call: Call, service: () => Promise<unknown>): Promise<Response> {
     const caller = c.get('caller') as Caller;
     const input = await readInput(c, call);
-    const context: CallContext = { caller, idempotencyKey: call.method === 'POST' ? idempotencyKeyOf(c) : undefined };
+    const idempotencyKey = call.method === 'POST' ? idempotencyKeyOf(c) : undefined;
+    const context: CallContext = { caller, idempotencyKey, workTree: workTreeOf(c) };
     const response =
       call === ledgerCalls.listEvents
         ? await serveEvents(c, parts, input as InputOf<'listEvents'>, context)

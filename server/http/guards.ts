@@ -9,6 +9,7 @@ import {
   roleSchema,
   viaSchema,
 } from '../../schemas/model/caller.ts';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { listOf, quoted } from '../../schemas/model/text.ts';
@@ -119,4 +120,11 @@ export function idempotencyKeyOf(c: Context): string | undefined {
   if (key !== undefined && (key === '' || key.length > 255))
     throw badHeader(headerNames.idempotencyKey, '1 to 255 characters');
   return key;
+}
+
+export function workTreeOf(c: Context): string | undefined {
+  const header = c.req.header(headerNames.workTree);
+  const path = header && unlessThrown(() => decodeURIComponent(header));
+  if (header && (!path || path.includes('\0'))) throw badHeader(headerNames.workTree, 'a percent-encoded path');
+  return path;
 }

@@ -53,7 +53,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims): McpServer
 
   tool(
     'claim_task',
-    'Take a task, or with no id the next ready one. Its file is at `path`.',
+    'Take a task, or with no id the next ready one. Its file is at `file`, or else `path`.',
     adds,
     {
       id: id.optional(),

@@ -1,6 +1,7 @@
+import { type CallName, callTables } from '../../schemas/api/calls.ts';
 import { type Client, type Credentials, createClient, type Transport } from '../../schemas/api/client.ts';
 import { asProblem } from '../../schemas/model/problem.ts';
-import type { Home, Place } from '../../watcher/place/place.ts';
+import { type Home, homeOf, mainPlace, type Place } from '../../watcher/place/place.ts';
 import { noticeableWaitMs } from '../../watcher/system/clock.ts';
 import type { Report } from '../../watcher/system/report.ts';
 import { httpTransport } from '../http/transport.ts';
@@ -34,6 +35,37 @@ function tellingWaits(transport: Transport, asker: () => Client, report: Report)
   };
 }
 
+/** The calls about the text that counts, and the ledger's. The others are about the files of the caller's own branch. */
+const mainTreeCalls = new Set([
+  ...[callTables.ledger, callTables.recordFiles, callTables.jobs, callTables.memory].flatMap(Object.keys),
+  ...(['search', 'links', 'ingest'] satisfies CallName[]),
+]);
+
+/** From a linked worktree, which may have a file that the main one has not. Each is opened when a call first needs it. */
+function throughMain(openMain: () => Promise<Connection>, openOwn: () => Promise<Connection>): Connection {
+  const opened: Partial<Record<'main' | 'own', Promise<Connection>>> = {};
+  return {
+    async transport(request, name = 'status') {
+      if (mainTreeCalls.has(name)) {
+        opened.main ??= openMain();
+        const answer = await (await opened.main).transport(request);
+        if (name in callTables.ledger || answer.status !== 404) return answer;
+      }
+      opened.own ??= openOwn();
+      return (await opened.own).transport(request);
+    },
+    async close() {
+      for (const connection of Object.values(opened)) await (await connection.catch(() => undefined))?.close();
+    },
+  };
+}
+
+async function inMemory(place: Place, report: Report): Promise<Connection> {
+  const { Assembly } = await import('./assembly.ts');
+  const assembly = new Assembly(place, report);
+  return { transport: assembly.transport, close: () => assembly.close() };
+}
+
 /** The one place that chooses: the `start` that runs in this work tree, or else the same app built in memory. In a server's state folder, that is the ledger's alone. */
 export async function open(
   home: Home,
@@ -54,7 +86,10 @@ export async function open(
     const telling = tellingWaits(transport, () => localClient(transport, place, {}), report);
     return { transport: telling, close: async () => undefined };
   }
-  const { Assembly } = await import('./assembly.ts');
-  const assembly = new Assembly(place, report);
-  return { transport: assembly.transport, close: () => assembly.close() };
+  const main = inProcess ? undefined : mainPlace(place);
+  if (!main) return inMemory(place, report);
+  return throughMain(
+    () => open(homeOf(main), { report }),
+    () => inMemory(place, report),
+  );
 }

@@ -152,8 +152,11 @@ export class Commits {
     for (const [number, { reach, paths, commit }] of journal.owed()) {
       const catalog = (): Iterable<string> => state.files.hashesIn(config.current().settings.layers.catalog).keys();
       const own = new Set(reach === 'workspace' ? [...paths, ...this.projected, ...catalog()] : paths);
-      const committed = await this.commit(branch, { ...commit, paths: [...own], settleMs });
+      const target = commit?.toSnapshot ? undefined : branch;
+      const committed = await this.commit(target, { ...commit, paths: [...own], settleMs });
       if (committed === undefined) return count;
+      // The branch gets them in its turn.
+      if (target !== branch) this.add(own);
       journal.notePaid(number);
       count += committed;
     }

@@ -20,20 +20,21 @@ const markers: [string, string][] = [
   ['BISECT_LOG', 'a bisect is under way'],
 ];
 
-/** Why Git is in the way. A `lock` may be over in a moment, or left behind; anything else is the user's to finish. */
+/** Why Git is in the way. A `lock` may be over in a moment, or left behind; an `operation` is the user's to finish. */
 export interface Hold {
-  kind: 'lock' | 'operation';
+  kind: 'lock' | 'operation' | 'straying';
   cause: string;
 }
 
 /** An operation that Git has begun and not finished. */
-export function unfinishedOperation({ gitDir }: Repository): Hold | undefined {
+export function unfinishedOperation({ gitDir }: Pick<Repository, 'gitDir'>): Hold | undefined {
   const cause = markers.find(([name]) => existsSync(join(gitDir, name)))?.[1];
   if (cause) return { kind: 'operation', cause };
   return existsSync(join(gitDir, 'index.lock')) ? { kind: 'lock', cause: 'index.lock exists' } : undefined;
 }
 
 export function wayOutOf({ kind }: Hold): Phrase {
+  if (kind === 'straying') return say`${command('sync')} repairs that.`;
   return kind === 'lock'
     ? say`If no Git command is running, ${command('doctor')} says what to remove.`
     : 'Finish or abort it.';

@@ -17,7 +17,7 @@ const conflictCounts = Array.from({ length: 127 }, (_, at) => at + 1);
 const markerSize = 31;
 
 /** Gives all three versions the governed lines of the newest revision, so that only prose is left to merge. */
-function alignGoverned(files: MergeFiles, rules: Rules): boolean {
+export function alignGoverned(files: MergeFiles, rules: Rules): boolean {
   // Git does not say what the file is called, so its stamp has to tell its format.
   const name = ['record.md', 'record.yaml'].find((one) =>
     [files.ours, files.theirs].some((file) => readableDocument(one, readFileSync(file))?.reading.stamp.id),
@@ -42,15 +42,24 @@ function alignGoverned(files: MergeFiles, rules: Rules): boolean {
   return true;
 }
 
-/** Whether every conflict is only both sides adding prose at the same place. */
-function areAllAdditions(merged: string): boolean {
+/** Which conflicts in a note's prose are settled by keeping both sides' lines. */
+export type Leniency = 'additions' | 'all';
+
+/** Whether every conflict is below the frontmatter and, unless all will do, only both sides adding at the same place. */
+function canKeepBoth(merged: string, leniency: Leniency): boolean {
   const bodyStart = findBlock(merged)?.bodyStart ?? 0;
   const bases = [...merged.matchAll(new RegExp(`^\\|{${markerSize}} .*\\r?\\n(={${markerSize}})?`, 'gm'))];
-  return bodyStart > 0 && bases.every((base) => base[1] !== undefined && base.index > bodyStart);
+  const splitsFrontmatter = new RegExp(`^<{${markerSize}} .*\\r?\\n---`).test(merged);
+  return !splitsFrontmatter && bases.every((base) => base.index > bodyStart && (base[1] || leniency === 'all'));
 }
 
 /** Merges two versions of a record's file: the newest revision, and both sides' prose. Says whether that was clean. */
-export async function mergeRecordFile(cwd: string, files: MergeFiles, rules: Rules): Promise<boolean> {
+export async function mergeRecordFile(
+  cwd: string,
+  files: MergeFiles,
+  rules: Rules,
+  asked?: Leniency,
+): Promise<boolean> {
   const isRecord = alignGoverned(files, rules);
   const sides = ['ours', 'base', 'theirs'] as const;
   const labelled = [...sides.flatMap((side) => ['-L', side]), ...sides.map((side) => files[side])];
@@ -58,7 +67,8 @@ export async function mergeRecordFile(cwd: string, files: MergeFiles, rules: Rul
     runGit(cwd, ['merge-file', '-p', ...options, ...labelled], { accept: conflictCounts });
   const marked = await merge('--diff3', `--marker-size=${markerSize}`);
   const hasConflicts = marked.includes('<'.repeat(markerSize));
-  const isClean = !hasConflicts || (isRecord && areAllAdditions(marked.toString()));
+  const leniency = asked ?? (isRecord && findBlock(marked.toString()) ? 'additions' : undefined);
+  const isClean = !hasConflicts || (leniency !== undefined && canKeepBoth(marked.toString(), leniency));
   writeFileSync(files.ours, hasConflicts ? await (isClean ? merge('--union') : merge()) : marked);
   return isClean;
 }

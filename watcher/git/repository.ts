@@ -9,9 +9,14 @@ export interface Repository {
   gitDir: string;
   /** What all work trees share: objects and refs. */
   commonDir: string;
-  /** The name of a linked worktree; undefined in the main one. */
+  /** The name of a linked worktree. Undefined in the main one, and in the workspace's own, which counts as that. */
   linkedAs: string | undefined;
+  /** In the worktree that gradline keeps for a workspace, the name of the only branch that belongs there. */
+  ownBranch?: string;
 }
+
+/** The file that holds `ownBranch`, in that worktree's Git folder. */
+export const ownBranchMark = 'gradline-branch';
 
 /** A workspace as Git has it. */
 export interface Checkout {
@@ -22,22 +27,29 @@ export interface Checkout {
   prefix: string;
 }
 
-/** The repository around a folder. Read from disk, which is several times faster than asking Git. */
-export function findRepository(folder: string): Repository | undefined {
+/** The Git folder that a folder's `.git` is or names, whether or not that exists. */
+export function gitDirAt(folder: string): string | undefined {
   const dotGit = join(folder, '.git');
   const stats = statSync(dotGit, { throwIfNoEntry: false });
   const pointer = stats?.isFile() ? /^gitdir: (.*?)\r?$/m.exec(readTextIfExists(dotGit) ?? '')?.[1] : undefined;
-  const gitDir = pointer === undefined ? dotGit : resolve(folder, pointer);
-  if (stats && readTextIfExists(join(gitDir, 'HEAD')) !== undefined) {
+  return pointer === undefined ? stats && dotGit : resolve(folder, pointer);
+}
+
+/** The repository around a folder. Read from disk, which is several times faster than asking Git. */
+export function findRepository(folder: string): Repository | undefined {
+  const gitDir = gitDirAt(folder);
+  if (gitDir && readTextIfExists(join(gitDir, 'HEAD')) !== undefined) {
     const common = readTextIfExists(join(gitDir, 'commondir'))?.trim();
-    const commonDir = common ? resolve(gitDir, common) : gitDir;
-    return { workTree: folder, gitDir, commonDir, linkedAs: common ? basename(gitDir) : undefined };
+    if (!common) return { workTree: folder, gitDir, commonDir: gitDir, linkedAs: undefined };
+    const ownBranch = readTextIfExists(join(gitDir, ownBranchMark))?.trim();
+    const linkedAs = ownBranch ? undefined : basename(gitDir);
+    return { workTree: folder, gitDir, commonDir: resolve(gitDir, common), linkedAs, ownBranch };
   }
   return dirname(folder) === folder ? undefined : findRepository(dirname(folder));
 }
 
 /** The full name of the branch that is checked out; undefined on a detached HEAD. */
-export function currentBranch({ gitDir }: Repository): string | undefined {
+export function currentBranch({ gitDir }: Pick<Repository, 'gitDir'>): string | undefined {
   return /^ref: (refs\/heads\/.+?)\r?$/m.exec(readTextIfExists(join(gitDir, 'HEAD')) ?? '')?.[1];
 }
 

@@ -11,6 +11,7 @@ import { headEntries, indexEntries, pathspecs } from './entries.ts';
 import type { GitFacts, GitWitness } from './ports.ts';
 import { runGit, splitNul } from './program.ts';
 import { currentBranch, type Repository, signatureOf } from './repository.ts';
+import { strayingOf } from './worktrees.ts';
 
 /** No Git command gets from its start to the files in less, so bulk writes need not look more often. */
 const lookLastsMs = 5;
@@ -37,7 +38,7 @@ export class RepositoryWitness implements GitWitness {
   }
 
   branch(): string | undefined {
-    return currentBranch(this.repository);
+    return strayingOf(this.repository) ? undefined : currentBranch(this.repository);
   }
 
   lastHeadMove(): HeadMove {
@@ -51,12 +52,14 @@ export class RepositoryWitness implements GitWitness {
 
   readonly isStillIdle = (): boolean => {
     if (performance.now() < this.idleUntil) return true;
-    if (rewritingCommand(runningCommands(this.repository))) return false;
+    if (strayingOf(this.repository) || rewritingCommand(runningCommands(this.repository))) return false;
     this.idleUntil = performance.now() + lookLastsMs;
     return true;
   };
 
   async busy({ toBranch = false } = {}): Promise<Hold | undefined> {
+    const straying = strayingOf(this.repository);
+    if (straying) return { kind: 'straying', cause: straying };
     const signature = this.indexSignature();
     if (signature === this.facts.fact('own index')) this.unmerged = { signature, isFound: false };
     else if (signature !== this.unmerged.signature) {

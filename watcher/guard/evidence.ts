@@ -1,23 +1,42 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, existsSync, realpathSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { Command } from '../../schemas/api/command.ts';
+import { configFileName } from '../../schemas/model/config.ts';
 import { type Evidence, isUrl } from '../../schemas/model/evidence.ts';
 import { asRefusal } from '../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { quoted } from '../../schemas/model/text.ts';
 import { invalidValue } from '../../schemas/rules/fields.ts';
 import { commitNamed } from '../git/entries.ts';
+import { codeFolderOf, codeTreeOf, visitorAt } from '../place/caller.ts';
 import type { Place } from '../place/place.ts';
 import { toWorkspacePath } from '../tree/paths.ts';
 
-async function fileEvidence({ root, repository }: Place, ref: string, folder: string): Promise<Evidence | undefined> {
-  const found = [resolve(root, folder, ref), resolve(root, ref), resolve(repository.workTree, ref)].find((path) =>
-    existsSync(path),
-  );
+/** Where evidence is looked for. A path is kept as from `root`, and must be inside `workTree`. */
+interface Ground {
+  root: string;
+  workTree: string;
+}
+
+/** The caller's work tree. A workspace on its own branch is beside that, and the one that the caller is in comes first. */
+function groundsOf(place: Place, caller: string | undefined): Ground[] {
+  const code = { root: codeFolderOf(place, caller), workTree: codeTreeOf(place, caller).workTree };
+  if (!place.repository.ownBranch) return [code];
+  const own = { root: place.root, workTree: place.root };
+  return visitorAt(place, caller) ? [code, own] : [own, code];
+}
+
+async function fileEvidence(grounds: Ground[], ref: string, folders: string[]): Promise<Evidence | undefined> {
+  const bases = [...folders, ...grounds.flatMap(({ root, workTree }) => [root, workTree])];
+  const found = bases.map((base) => resolve(base, ref)).find((path) => existsSync(path));
   if (!found) return undefined;
   const path = realpathSync.native(found);
-  if (!isWorkspacePath(toWorkspacePath(repository.workTree, path)) || !statSync(path).isFile()) {
+  // The workspace's folder may be inside the code's.
+  const [ground] = grounds
+    .filter(({ workTree }) => isWorkspacePath(toWorkspacePath(workTree, path)))
+    .sort((a, b) => b.workTree.length - a.workTree.length);
+  if (!ground || !statSync(path).isFile()) {
     throw invalidValue(
       'evidence',
       `${quoted(ref)} is not a file in this work tree.`,
@@ -26,10 +45,10 @@ async function fileEvidence({ root, repository }: Place, ref: string, folder: st
   }
   const hash = createHash('sha256');
   for await (const chunk of createReadStream(path)) hash.update(chunk);
-  return { kind: 'path', ref: toWorkspacePath(root, path), sha256: hash.digest('hex'), verified: true };
+  return { kind: 'path', ref: toWorkspacePath(ground.root, path), sha256: hash.digest('hex'), verified: true };
 }
 
-async function commitEvidence({ root }: Place, ref: string): Promise<Evidence | undefined> {
+async function commitEvidence(root: string, ref: string): Promise<Evidence | undefined> {
   const commit = /^\w[\w./~^-]*$/.test(ref) && !ref.includes('..') ? await commitNamed(root, ref) : undefined;
   return commit === undefined ? undefined : { kind: 'commit', ref: commit, verified: true };
 }
@@ -38,15 +57,19 @@ async function commitEvidence({ root }: Place, ref: string): Promise<Evidence | 
 export async function withEvidence(
   place: Place,
   args: Record<string, unknown>,
-  folder = '',
+  { folder = '', workTree }: { folder?: string; workTree?: string } = {},
 ): Promise<Record<string, unknown>> {
   if (args.evidence === undefined) return args;
+  const grounds = groundsOf(place, workTree);
+  const root = grounds[0]?.root ?? place.root;
+  // A caller with a copy of the workspace counts its folder from that.
+  const from = resolve(existsSync(join(root, configFileName)) ? root : place.root, folder);
   const evidence: (Evidence | string)[] = [];
   for (const ref of [args.evidence].flat()) {
     if (typeof ref !== 'string' || ref.trim() === '' || ref.includes('\0'))
       throw invalidValue('evidence', 'Each piece of evidence is a text.', 'Give a path, a commit, a record or a URL.');
     evidence.push(
-      isUrl(ref) ? ref : ((await fileEvidence(place, ref, folder)) ?? (await commitEvidence(place, ref)) ?? ref),
+      isUrl(ref) ? ref : ((await fileEvidence(grounds, ref, [from])) ?? (await commitEvidence(root, ref)) ?? ref),
     );
   }
   return { ...args, evidence };
@@ -66,11 +89,17 @@ export async function withCheckedArgs(
 }
 
 /** What has become of a piece of evidence since it was checked. */
-export async function changeIn(place: Place, evidence: Evidence): Promise<'changed' | 'gone' | undefined> {
-  if (evidence.kind === 'commit') return (await commitEvidence(place, evidence.ref)) ? undefined : 'gone';
+export async function changeIn(
+  place: Place,
+  evidence: Evidence,
+  workTree?: string,
+): Promise<'changed' | 'gone' | undefined> {
+  if (evidence.kind === 'commit') return (await commitEvidence(place.root, evidence.ref)) ? undefined : 'gone';
   if (evidence.kind !== 'path') return undefined;
-  const now = existsSync(resolve(place.root, evidence.ref))
-    ? await fileEvidence(place, evidence.ref, '').catch(asRefusal)
-    : undefined;
-  return now && 'sha256' in now ? (now.sha256 === evidence.sha256 ? undefined : 'changed') : 'gone';
+  const hashes: (string | undefined)[] = [];
+  for (const ground of groundsOf(place, workTree).filter(({ root }) => existsSync(resolve(root, evidence.ref)))) {
+    const now = await fileEvidence([ground], evidence.ref, []).catch(asRefusal);
+    if (now && 'sha256' in now) hashes.push(now.sha256);
+  }
+  return hashes.includes(evidence.sha256) ? undefined : hashes.length > 0 ? 'changed' : 'gone';
 }

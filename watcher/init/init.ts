@@ -10,9 +10,8 @@ import { parseConfig } from '../place/config.ts';
 import { openTree } from '../place/open-tree.ts';
 import { createDurably } from '../system/durable.ts';
 import { packageFile } from '../system/package-files.ts';
-import { toWorkspacePath } from '../tree/paths.ts';
 import { Scope } from '../tree/scope.ts';
-import { writeEditorSchema } from './editor-schema.ts';
+import { schemaComment } from './editor-schema.ts';
 import { type Survey, survey } from './survey.ts';
 
 export interface Initialised extends Pick<Settings, 'layers' | 'keys'> {
@@ -80,13 +79,18 @@ function configText(found: Survey, git: GitMode, remarks: string[]): string {
     .replace(/(?<=\s)\{(?=\w)(.*)\}$/gm, '{ $1 }');
 }
 
-/** Makes a folder a workspace. No existing file is changed, and only an empty folder gets the samples. */
-export async function initWorkspace(folder: string): Promise<Initialised> {
+/** The real path of a folder, which is made if it is missing. */
+export function requireFolder(folder: string): string {
   if (existsSync(folder) && !statSync(folder).isDirectory())
     throw new Problem('bad_request', `${folder} is a file.`, 'Name a folder.');
-  const wasVacant = isVacant(folder);
   mkdirSync(folder, { recursive: true });
-  const root = realpathSync.native(folder);
+  return realpathSync.native(folder);
+}
+
+/** Makes a folder a workspace. No existing file is changed, and only an empty folder gets the samples. */
+export async function initWorkspace(folder: string): Promise<Initialised> {
+  const root = requireFolder(folder);
+  const wasVacant = isVacant(root);
   const remarks: string[] = [];
   const repository = await ensureRepository(root, remarks);
   const prefix = prefixOf(repository, root);
@@ -99,7 +103,7 @@ export async function initWorkspace(folder: string): Promise<Initialised> {
     );
   }
 
-  const config = `# yaml-language-server: $schema=${toWorkspacePath(root, writeEditorSchema(repository)).replace(/^(?!\.\.\/)/, './')}\n${configText(found, git, remarks)}`;
+  const config = `${schemaComment(root, repository)}\n${configText(found, git, remarks)}`;
   const template = templateFolder();
   const samples = readdirSync(template, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.md'));
   const names = wasVacant ? samples.sort() : ['AGENTS.md'];

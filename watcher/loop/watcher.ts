@@ -1,11 +1,12 @@
 import { type FSWatcher as NodeWatcher, watch as watchFolder } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { FSWatcher } from 'chokidar';
 import { unlessThrown } from '../../schemas/model/failures.ts';
 import { faultOf } from '../../schemas/model/notice.ts';
 import { errorCode, toProblem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
+import { signatureOf } from '../git/repository.ts';
 import { hasBranchMoved, lookEveryMs } from '../guard/trailers.ts';
 import { isHiddenName, isLitterName, toWorkspacePath } from '../tree/paths.ts';
 import { watchFolders } from './file-events.ts';
@@ -58,7 +59,10 @@ export class Watcher {
   }
 
   private async watchFiles(): Promise<void> {
-    const wanted = JSON.stringify(this.parts.config.current().settings.ignore);
+    const { config, place } = this.parts;
+    // A worktree that was repaired may be a new folder under the old name.
+    const link = place.repository.ownBranch && signatureOf(join(place.root, '.git'));
+    const wanted = JSON.stringify([config.current().settings.ignore, link]);
     if (this.watchedFor === wanted) return;
     const previous = this.files;
     this.watchedFor = wanted;

@@ -1,13 +1,16 @@
 import { hash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { configFileName } from '../../schemas/model/config.ts';
 import { unlessThrown } from '../../schemas/model/failures.ts';
-import { Problem } from '../../schemas/model/problem.ts';
+import { attempt, Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
-import { type Checkout, findRepository, prefixOf } from '../git/repository.ts';
+import { type Checkout, findRepository, prefixOf, type Repository } from '../git/repository.ts';
+import { mainFolder, strayingOf } from '../git/worktrees.ts';
 import { textIn } from '../system/encoding.ts';
+import { realPath } from '../system/read.ts';
+import { notedBranch, type OwnBranch, ownBranchAround, ownBranchOf } from './own-branch.ts';
 
 /** Where a workspace and all that belongs to it are. Finding this is quick: it parses no YAML and runs no program. */
 export interface Place extends Checkout {
@@ -32,7 +35,7 @@ export function configText(root: string): string {
 }
 
 /** Read without a parser, so that a mistake elsewhere in the file cannot hide the ledger. */
-function declaredId(root: string): string | undefined {
+export function declaredId(root: string): string | undefined {
   const text = configText(root);
   return /^["']?id["']?[ \t]*:[ \t]*["']?([\w-]{1,64})["']?[ \t]*(#.*)?$/m.exec(text)?.[1];
 }
@@ -60,6 +63,10 @@ export function placeAt(root: string): Place {
       `${root} is not in a Git repository.`,
       say`Run ${command('init')} there to make one.`,
     );
+  const isDetached = repository.workTree !== root && notedBranch(repository.commonDir)?.root === root;
+  const straying = isDetached ? `${root} is no longer a worktree of its clone` : strayingOf(repository);
+  if (straying)
+    throw new Problem('no_workspace', `${straying}.`, say`${command('status')} in the clone repairs its workspace.`);
   const prefix = prefixOf(repository, root);
   const moved = process.env.GRADLINE_STATE_DIR;
   // Inside Git's folder the name survives moving the repository; elsewhere several clones may share the folder.
@@ -85,10 +92,39 @@ export function placeAt(root: string): Place {
   };
 }
 
-/** The workspace that a folder is in. */
+/** The workspace that the main work tree has at or above the same folder, seen from a linked worktree. */
+function rootInMain(repository: Repository, folder: string): string | undefined {
+  const main = repository.linkedAs === undefined ? undefined : mainFolder(repository);
+  const root = main && findRoot(resolve(main, prefixOf(repository, folder)));
+  return root && findRepository(root)?.workTree === main ? root : undefined;
+}
+
+/** The workspace that serves a folder. One with a branch of its own may not be checked out yet. */
+export function locate(typed: string): { root: string; own?: OwnBranch } | undefined {
+  const folder = realPath(resolve(typed));
+  const [around, root, repository] = [ownBranchAround(folder), findRoot(folder), findRepository(folder)];
+  if (around && (root ?? '').length <= around.root.length) return { root: around.root, own: around };
+  if (!repository) return root === undefined ? undefined : { root };
+  const isNear = root !== undefined && root.length >= repository.workTree.length;
+  const own = isNear ? notedBranch(repository.commonDir) : ownBranchOf(repository);
+  // An old code branch still has the workspace as it was before it moved to its own.
+  const isOwn = own && (!isNear || own.id === (declaredId(root) ?? ''));
+  if (isOwn) return { root: own.root, own };
+  const found = isNear ? root : (rootInMain(repository, folder) ?? root);
+  return found === undefined ? undefined : { root: found };
+}
+
+/** The same workspace in the main work tree, where the text that counts is, if this is a linked worktree's copy of it. */
+export function mainPlace({ repository, root, stateDir }: Place): Place | undefined {
+  const found = rootInMain(repository, root);
+  const main = found === undefined ? undefined : attempt(() => placeAt(found));
+  return main instanceof Problem || main?.stateDir !== stateDir ? undefined : main;
+}
+
+/** The workspace that serves a folder: the one that it is in, or else its clone's. */
 export function findPlace(folder: string): Place {
-  const root = existsSync(folder) ? findRoot(realpathSync.native(folder)) : undefined;
-  if (root) return placeAt(root);
+  const root = existsSync(folder) ? locate(folder)?.root : undefined;
+  if (root && existsSync(join(root, configFileName))) return placeAt(root);
   const detail = `There is no ${configFileName} in ${resolve(folder)} or above it.`;
   throw new Problem(
     'no_workspace',
@@ -100,6 +136,6 @@ export function findPlace(folder: string): Place {
 /** That of the workspace that a folder is in, or else the one in GRADLINE_STATE_DIR. */
 export function findHome(folder: string): Home {
   const named = process.env.GRADLINE_STATE_DIR;
-  if (!named || (existsSync(folder) && findRoot(realpathSync.native(folder)))) return homeOf(findPlace(folder));
+  if (!named || (existsSync(folder) && locate(folder))) return homeOf(findPlace(folder));
   return { stateDir: resolve(named), ledgerPath: ledgerPathIn(resolve(named)), place: undefined };
 }

@@ -38,6 +38,7 @@ const owedSchema = z.object({
     .object({
       headline: z.object({ subject: z.string(), kind: z.literal('move').optional() }).optional(),
       also: z.array(z.string()),
+      toSnapshot: z.boolean().optional(),
     })
     .optional(),
 });

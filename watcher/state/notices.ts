@@ -18,6 +18,7 @@ export type NoticeSource =
   | 'deletion'
   | 'change'
   | 'git'
+  | 'branch'
   | 'staged'
   | 'ignored'
   | 'catalog'

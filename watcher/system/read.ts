@@ -1,4 +1,5 @@
-import { closeSync, constants, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync, readSync, realpathSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { errorCode } from '../../schemas/model/problem.ts';
 
 export function isMissing(error: unknown): boolean {
@@ -12,6 +13,13 @@ export function readTextIfExists(path: string): string | undefined {
     if (isMissing(error)) return undefined;
     throw error;
   }
+}
+
+/** The real path of a file or folder that need not exist yet. */
+export function realPath(path: string): string {
+  return existsSync(path) || dirname(path) === path
+    ? realpathSync.native(path)
+    : join(realPath(dirname(path)), basename(path));
 }
 
 /** Opens a file for `work`, and closes it whatever comes of that. */

@@ -4,6 +4,18 @@ import { unlessThrown } from '../../schemas/model/failures.ts';
 import { readTextIfExists } from '../system/read.ts';
 import { folderOf } from './paths.ts';
 
+/** A path as the pattern that matches it alone. */
+export const patternFor = (path: string): string => `/${path.replace(/[\\*?[\]]/g, '\\$&')}`;
+
+/** What one file's rules say of a path. Another file has let its folders in, whatever this one says of them. */
+function verdictOf(rules: Ignore | undefined, path: string): ReturnType<Ignore['test']> | undefined {
+  const verdict = rules?.test(path);
+  const parent = folderOf(path.replace(/\/$/, ''));
+  if (!rules || !verdict?.ignored || parent === '' || !rules.ignores(`${parent}/`)) return verdict;
+  for (let folder = parent; folder !== ''; folder = folderOf(folder)) rules.add(`!${patternFor(folder)}/`);
+  return rules.test(path);
+}
+
 /** Git's ignore rules, read without Git, so that the guard and the catalog outlive a failing `git`. */
 export class GitIgnore {
   private readonly byFolder = new Map<string, Ignore | undefined>();
@@ -33,9 +45,9 @@ export class GitIgnore {
   ignores(path: string, isFolder: boolean): boolean {
     const spelled = isFolder ? `${path}/` : path;
     for (let folder = folderOf(path); ; folder = folderOf(folder)) {
-      const verdict = this.rulesIn(folder)?.test(folder === '' ? spelled : spelled.slice(folder.length + 1));
+      const verdict = verdictOf(this.rulesIn(folder), folder === '' ? spelled : spelled.slice(folder.length + 1));
       if (verdict?.ignored || verdict?.unignored) return verdict.ignored;
-      if (folder === '') return this.general?.ignores(spelled) ?? false;
+      if (folder === '') return verdictOf(this.general, spelled)?.ignored ?? false;
     }
   }
 }

@@ -1,4 +1,4 @@
-import { isAbsolute, posix, relative, sep } from 'node:path';
+import { isAbsolute, posix, relative, resolve, sep } from 'node:path';
 import { foldCase } from '../../schemas/model/text.ts';
 
 // A workspace path has forward slashes and counts from the root. The root itself is the empty path.
@@ -13,11 +13,21 @@ export function toWorkspacePath(root: string, absolute: string): string {
   return relative(root, absolute).split(sep).join('/');
 }
 
-/** A path that somebody typed in a folder of the workspace, as a path from the root. It may lead outside. */
+export const leadsOutside = (path: string): boolean => /^\.\.(\/|$)/.test(path) || isAbsolute(path);
+
+/**
+ * A path that somebody typed in a folder, as a path from the root. It may lead outside. From a folder that is itself
+ * outside, such as the code's, what does not lead into the workspace counts from its root.
+ */
 export function typedPath(root: string, folder: string, typed: string): string {
   if (isAbsolute(typed)) return toWorkspacePath(root, typed);
-  return posix.join(folder, typed.replaceAll(sep, '/')).replace(/\/$/, '');
+  if (!leadsOutside(folder)) return posix.join(folder, typed.replaceAll(sep, '/')).replace(/\/$/, '');
+  const path = toWorkspacePath(root, resolve(root, folder, typed));
+  return leadsOutside(path) ? typedPath(root, '', typed) : path;
 }
+
+/** A file that a link which is typed in this folder could be in. */
+export const typedFrom = (folder = ''): string => posix.join(leadsOutside(folder) ? '' : folder, '_');
 
 /** What it can mean, the likeliest first: from that folder or from the root, as typed or in either form of Unicode. */
 export function meaningsOf(root: string, folder: string, typed: string): string[] {

@@ -8,7 +8,7 @@ import { Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, listOf, oneLine } from '../../../schemas/model/text.ts';
 import { isDueToJoin, ledgerLocation, readAddress } from '../../../watcher/place/address.ts';
-import { findRoot } from '../../../watcher/place/place.ts';
+import { findRoot, locate } from '../../../watcher/place/place.ts';
 import { decodeAnySize } from '../../../watcher/system/encoding.ts';
 import { isWithin, toWorkspacePath } from '../../../watcher/tree/paths.ts';
 import { readInput } from '../kit/input.ts';
@@ -94,9 +94,12 @@ async function prepare(run: Invocation, root: string): Promise<void> {
 
 export async function adopt(outer: Invocation, typed: string, options: AdoptOptions): Promise<void> {
   const here = realpathSync.native(outer.cwd);
-  const fromRoot = resolve(findRoot(here) ?? here, typed);
+  const fromRoot = resolve(locate(here)?.root ?? here, typed);
   const folder = folderAt(outer, existsSync(resolve(here, typed)) || !existsSync(fromRoot) ? typed : fromRoot);
   const root = findRoot(folder) ?? (isWithin(here, folder) ? here : folder);
+  const served = locate(folder)?.root ?? root;
+  if (served !== root)
+    throw new Problem('bad_request', `${folder} is outside the workspace.`, `Move it into ${served} first.`);
   const run = new Invocation({ ...outer.options, C: root });
   try {
     if (options.apply) await prepare(run, root);
@@ -143,7 +146,7 @@ export async function importBeads(
   const decoded = decodeAnySize(await readInput(run, file));
   if (!('text' in decoded))
     throw new Problem('unreadable', `${file}, line ${decoded.line}: ${decoded.message}`, 'Nothing was imported.');
-  if (!findRoot(realpathSync.native(run.cwd))) await prepare(run, run.cwd);
+  if (!locate(run.cwd)) await prepare(run, run.cwd);
   run.isInProcess = true;
   const result = await run.client.importBeads({ text: decoded.text, ...options });
   const bad = result.bad_lines.map((one) => ({ ...one, path: file }));

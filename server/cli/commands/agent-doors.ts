@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { toProblem } from '../../../schemas/model/problem.ts';
-import { findRoot } from '../../../watcher/place/place.ts';
+import { findRoot, locate } from '../../../watcher/place/place.ts';
 import { editedFile, hookInputSchema, judgeToolCall } from '../../hooks/claude.ts';
 import { Invocation } from '../kit/invocation.ts';
 import { programWords, safe } from '../kit/terminal.ts';
@@ -15,9 +15,16 @@ export async function hookClaude(outer: Invocation, { allowLow: allowsLow = fals
     const input = hookInputSchema.parse(JSON.parse(await text(process.stdin)));
     const cwd = realpathSync.native(resolve(outer.cwd, input.cwd ?? '.'));
     const file = editedFile(input, cwd);
-    const root = (file && findRoot(dirname(file))) ?? findRoot(cwd) ?? findRoot(outer.cwd);
-    if (!root || input.hook_event_name !== 'PreToolUse') return;
-    run = new Invocation({ ...outer.options, C: root, actor: outer.namedActor ?? 'claude', as: 'worker', via: 'hook' });
+    const folder = (file && findRoot(dirname(file))) ?? [cwd, outer.cwd].find((one) => locate(one));
+    if (!folder || input.hook_event_name !== 'PreToolUse') return;
+    run = new Invocation({
+      ...outer.options,
+      C: folder,
+      actor: outer.namedActor ?? 'claude',
+      as: 'worker',
+      via: 'hook',
+    });
+    await run.prepare();
     const decision = await judgeToolCall(run.client, run.place, input, { cwd, allowsLow });
     if (decision)
       process.stdout.write(`${JSON.stringify({ hookSpecificOutput: { hookEventName: 'PreToolUse', ...decision } })}\n`);
@@ -32,7 +39,11 @@ export async function setUp(run: Invocation, { remove = false, allowLow = false 
   const agent = called.name() as 'claude' | 'codex' | 'cursor';
   const { setUpAgent } = await import('../../hooks/setup.ts');
   const program = programWords();
-  const files = setUpAgent(agent, { place: run.place, program: remove ? undefined : program, allowsLow: allowLow });
+  const files = setUpAgent(agent, {
+    place: { ...run.place, repository: run.codeTree },
+    program: remove ? undefined : program,
+    allowsLow: allowLow,
+  });
   const lines = [remove ? 'gradline is out of:' : 'gradline is set up in:', ...files.map((file) => `  ${file}`)];
   if (!remove && program.length > 1)
     lines.push('They name this checkout by its path. To share them, put gradline on the PATH and run this again.');

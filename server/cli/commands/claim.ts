@@ -27,10 +27,11 @@ async function take(
 
 /** Runs a command under a claim, and ends the claim by how that went. */
 async function workOn(run: Invocation, record: ProjectedRecord): Promise<void> {
-  const { id, path, claim } = record;
+  const { id, path, file, claim, file_pending, file_remedy } = record;
+  if (file_pending) run.warn(file_remedy?.parts ?? file_pending);
   const { status, outcome, how, hasEndedClaim } = await supervise(run, record, {
     GRADLINE_RECORD: id,
-    GRADLINE_FILE: path ? join(run.place.root, path) : '',
+    GRADLINE_FILE: file ?? (path ? join(run.place.root, path) : ''),
   });
   // Neither an interruption nor a command that never ran says anything about the work.
   const op = how === 'unstarted' || how === 'interrupted' ? 'release' : status === 0 ? 'complete' : 'fail';

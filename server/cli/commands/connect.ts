@@ -91,7 +91,9 @@ async function toGit(
   }
   const { action, remote, kept, file_pending } = result;
   const outcome = {
-    publish: `The ledger is on ${remote} now. Push gradline.yaml with your files; every clone that has it joins by itself.`,
+    publish: run.place.repository.ownBranch
+      ? `The ledger is on ${remote} now. Every clone that has the workspace's branch joins by itself.`
+      : `The ledger is on ${remote} now. Push gradline.yaml with your files; every clone that has it joins by itself.`,
     join: `This clone uses the ledger on ${remote}.`,
     repair: `The ledger on ${remote} is repaired. Other clones follow it by themselves.`,
   };
@@ -101,6 +103,10 @@ async function toGit(
     kept && say`The events that it goes on without are in ${kept}. ${command('sync')} lists the files that show them.`,
   ];
   return { result, lines };
+}
+
+function printConnected(run: Invocation, result: object, lines: Line[]): Promise<void> {
+  return run.print(result, () => lines.flatMap((line) => (line ? run.words(line) : [])).join('\n'));
 }
 
 export async function connect(run: Invocation, urls: string[], options: ConnectOptions): Promise<void> {
@@ -116,6 +122,12 @@ export async function connect(run: Invocation, urls: string[], options: ConnectO
     run.exitStatus = 1;
     return run.warn('Nothing was changed.');
   }
+  const { ownBranch } = run.place.repository;
+  // `sync` merges that branch by itself, and the settings for pulling would be the code's too.
+  if (ownBranch && !options.setupGit) {
+    const lines = [...connected.lines, say`Next, push the branch ${ownBranch} with ${command('sync')}.`];
+    return printConnected(run, { ...connected.result, git_setup: false, hint: inShell(command('sync')) }, lines);
+  }
   const offer =
     'Every clone commits what the ledger says, so `git pull` goes best with the merge driver, pull.rebase and rebase.autoStash.';
   const settings = readGitConfig(run.place.root);
@@ -127,9 +139,7 @@ export async function connect(run: Invocation, urls: string[], options: ConnectO
   if (setsUp && !isSetUp) await installGitSetup(run, { pull: true });
   const setup = command('setup', 'git', '--pull');
   const lines = [...connected.lines, setsUp ? 'Git is set up for pulling.' : say`${offer} To set them, run ${setup}.`];
-  await run.print({ ...connected.result, git_setup: setsUp, hint: setsUp ? null : inShell(setup) }, () =>
-    lines.flatMap((line) => (line ? run.words(line) : [])).join('\n'),
-  );
+  await printConnected(run, { ...connected.result, git_setup: setsUp, hint: setsUp ? null : inShell(setup) }, lines);
 }
 
 export async function disconnect(run: Invocation): Promise<void> {

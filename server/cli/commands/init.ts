@@ -1,11 +1,17 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { configFileName } from '../../../schemas/model/config.ts';
-import { command, say } from '../../../schemas/model/remedy.ts';
+import type { HomeState } from '../../../schemas/model/home.ts';
+import { command, inShell, type Phrase, say } from '../../../schemas/model/remedy.ts';
+import { findRepository } from '../../../watcher/git/repository.ts';
 import { ensureRepository, type Initialised, initWorkspace } from '../../../watcher/init/init.ts';
-import { homeOf, placeAt } from '../../../watcher/place/place.ts';
+import { survey } from '../../../watcher/init/survey.ts';
+import { openAnyTree } from '../../../watcher/place/open-tree.ts';
+import { homeOf, locate, placeAt } from '../../../watcher/place/place.ts';
+import { realPath } from '../../../watcher/system/read.ts';
 import { localClient, open } from '../../runtime/open.ts';
 import type { Invocation } from '../kit/invocation.ts';
+import { agrees } from '../kit/prompts.ts';
 import { forTerminal, safe, table } from '../kit/terminal.ts';
 
 export async function describeInit({ root, layers, keys, git, types, created, remarks }: Initialised): Promise<string> {
@@ -21,18 +27,75 @@ export async function describeInit({ root, layers, keys, git, types, created, re
   return [safe(`Made a workspace in ${root}`), await table(['', ''], rows), ...remarks.map(safe)].join('\n');
 }
 
-export async function init(run: Invocation, dir: string | undefined): Promise<void> {
-  const folder = resolve(run.cwd, dir ?? '.');
-  const made = existsSync(join(folder, configFileName)) ? undefined : await initWorkspace(folder);
-  const root = realpathSync.native(folder);
-  if (!made) await ensureRepository(root, []);
-  // The first call makes the ledger, or says why there must not be a new one.
+/** The first call makes the ledger, or says why there must not be a new one. Returns where that is. */
+async function openLedger(root: string, { commitsFiles = false } = {}): Promise<HomeState['home']> {
   const home = homeOf(placeAt(root));
   const { transport, close } = await open(home);
-  await localClient(transport, home, { via: 'cli' }).getRules({}).finally(close);
-  const next = forTerminal(say`Next, run ${command('start')}.`, root === realpathSync.native('.') ? undefined : root);
-  await run.print(
-    made ?? { root, created: [] },
-    async () => `${made ? await describeInit(made) : safe(`${root} is already a workspace.`)}\n${next}`,
+  try {
+    const client = localClient(transport, home, { via: 'cli' });
+    await client.getRules({});
+    // Unlike `sync`, this pushes nothing.
+    if (commitsFiles) await client.reindex({});
+    return (await client.getHome({})).home;
+  } finally {
+    await close();
+  }
+}
+
+/** A phrase whose commands work where the user is. */
+const wordsFor = (root: string, phrase: Phrase): string =>
+  forTerminal(phrase, locate('.')?.root === root ? undefined : root);
+
+const next = say`Next, run ${command('start')}.`;
+
+async function initBeside(run: Invocation, folder: string, name: string | undefined): Promise<void> {
+  const { branchHeadline, initOnBranch, sharingSteps } = await import('./init-branch.ts');
+  const result = await initOnBranch(folder, name);
+  const { made, remarks, ...facts } = result;
+  const commitsFiles = facts.outcome === 'made' || facts.outcome === 'moved';
+  const steps = sharingSteps(result, (await openLedger(facts.root, { commitsFiles })) === 'local');
+  const lines = [branchHeadline(result), ...remarks, next, ...steps].map((line) => wordsFor(facts.root, line));
+  await run.print({ created: [], ...made, ...facts, remarks }, async () =>
+    [...(made ? [await describeInit(made)] : []), ...lines].join('\n'),
+  );
+}
+
+/** Whether a person, asked in a repository of code, would rather have the workspace on a branch of its own. */
+async function choosesBranch(run: Invocation, folder: string): Promise<boolean> {
+  const repository = findRepository(folder);
+  const isCode = (): boolean => repository !== undefined && survey(openAnyTree(repository.workTree)).isCode;
+  const question =
+    'This repository holds code. Keep the workspace on a branch of its own, where it is committed and shared without touching the code?';
+  return process.stdin.isTTY && isCode() && agrees(run, question);
+}
+
+export async function init(
+  run: Invocation,
+  dir: string | undefined,
+  { branch }: { branch?: string | true },
+): Promise<void> {
+  const folder = resolve(run.cwd, dir ?? '.');
+  if (branch !== undefined) return initBeside(run, folder, branch === true ? undefined : branch);
+  // Only a folder that is named gets a workspace of its own beside the repository's.
+  const own = locate(folder)?.own;
+  const isTop = findRepository(realPath(folder))?.workTree === realPath(folder);
+  if (own && (dir === undefined || isTop || own.root === realPath(folder))) return initBeside(run, folder, undefined);
+  const isNew = !existsSync(join(folder, configFileName));
+  if (isNew && dir === undefined && (await choosesBranch(run, folder))) return initBeside(run, folder, undefined);
+
+  const made = isNew ? await initWorkspace(folder) : undefined;
+  const root = realpathSync.native(folder);
+  if (!made) await ensureRepository(root, []);
+  await openLedger(root);
+  const name = basename(root) === 'gradline' && !isTop ? ['workspace'] : [];
+  const offer =
+    made?.git === 'snapshot' && !own
+      ? say`To have it committed and shared without touching the code, move it to a branch of its own with ${command('init', '--branch', ...name)}.`
+      : undefined;
+  await run.print({ ...(made ?? { root, created: [] }), hint: offer && inShell(offer) }, async () =>
+    [
+      made ? await describeInit(made) : safe(`${root} is already a workspace.`),
+      ...(offer ? [offer, next] : [next]).map((line) => wordsFor(root, line)),
+    ].join('\n'),
   );
 }

@@ -4,7 +4,9 @@ import { type Job, runOps } from '../../../schemas/builtin/job/state.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { blank, command, say } from '../../../schemas/model/remedy.ts';
 import { foldCase, oneLine, quoted } from '../../../schemas/model/text.ts';
+import { codeFolderOf } from '../../../watcher/place/caller.ts';
 import { isTrusted, trust } from '../../../watcher/place/trust.ts';
+import { realPath } from '../../../watcher/system/read.ts';
 import { parsePairs } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { supervise } from '../kit/supervise.ts';
@@ -53,7 +55,9 @@ export async function operateOnJob(
       say`Give it here with ${command('job', 'start', name, '--takeover', '--goal-check', blank)}, or finish with the status partial.`,
     );
   const goal = check && {
-    goal_met: spawnSync(check, { shell: true, cwd: run.place.root, stdio: ['ignore', 2, 2] }).status === 0,
+    goal_met:
+      spawnSync(check, { shell: true, cwd: codeFolderOf(run.place, realPath(run.cwd)), stdio: ['ignore', 2, 2] })
+        .status === 0,
   };
   const token = job && (joined ?? run.claimTokens.for(job));
   const changed = await run.client.operateOnJob({ name, op, args: { ...given, ...goal }, token, folder: run.folder });

@@ -7,6 +7,7 @@ import { formatBytes, limits } from '../../../schemas/model/limits.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, listOf, oneLine } from '../../../schemas/model/text.ts';
+import { leadsOutside, typedPath } from '../../../watcher/tree/paths.ts';
 import { type Act, define } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
@@ -25,7 +26,9 @@ async function search(
   words: string[],
   options: PageOptions & Pick<InputOf<'search'>, 'layer' | 'tag' | 'path' | 'status'>,
 ): Promise<void> {
-  const { layer, tag, path, status } = options;
+  const { layer, tag, status } = options;
+  const path =
+    options.path && leadsOutside(run.folder) ? typedPath(run.place.root, run.folder, options.path) : options.path;
   if (words.length === 0 && !(layer ?? tag ?? path ?? status))
     throw new Problem('bad_request', 'Give some text or a filter.', command('search', '--help'));
   const page = await fetchPage({ limit: 20, ...options }, (input) =>

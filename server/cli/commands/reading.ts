@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
-import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import type { OutputOf } from '../../../schemas/api/calls.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { type Act, define, lazily, repeated } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
 import { eventTable, recordDetails, recordTable } from '../kit/present.ts';
+import { safe } from '../kit/terminal.ts';
 
 interface ListOptions extends PageOptions {
   status?: string;
@@ -14,7 +15,7 @@ interface ListOptions extends PageOptions {
 }
 
 /** On a server there are no files to name it by. */
-async function recordNamed(run: Invocation, ref: string): Promise<LedgerRecord> {
+async function recordNamed(run: Invocation, ref: string): Promise<OutputOf<'resolve'>> {
   return run.home.place ? run.reader.resolve({ ref, folder: run.folder }) : run.reader.getRecord({ id: ref });
 }
 
@@ -34,7 +35,8 @@ async function list(run: Invocation, type: string | undefined, options: ListOpti
 
 async function show(run: Invocation, ref: string): Promise<void> {
   const record = await recordNamed(run, ref);
-  await run.print(record, () => recordDetails(record));
+  const text = record.text?.replaceAll('\r\n', '\n').replaceAll('\t', '    ').trim();
+  await run.print(record, async () => `${await recordDetails(record)}${text ? `\n\n${safe(text)}` : ''}`);
 }
 
 async function log(

@@ -1,12 +1,10 @@
-import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { configFileName } from '../../../schemas/model/config.ts';
 import type { Notice } from '../../../schemas/model/notice.ts';
 import { command } from '../../../schemas/model/remedy.ts';
 import { oneLine } from '../../../schemas/model/text.ts';
 import { initWorkspace, isVacant } from '../../../watcher/init/init.ts';
-import { findPlace, findRoot, type Place } from '../../../watcher/place/place.ts';
-import { readTextIfExists } from '../../../watcher/system/read.ts';
+import { locate, type Place } from '../../../watcher/place/place.ts';
+import { readTextIfExists, realPath } from '../../../watcher/system/read.ts';
 import type { Happening } from '../../../watcher/system/report.ts';
 import { httpTransport } from '../../http/transport.ts';
 import { localClient } from '../../runtime/open.ts';
@@ -54,16 +52,19 @@ function welcome(
 export async function runStart(outer: Invocation, dir: string | undefined, { port }: { port?: number }): Promise<void> {
   const folder = resolve(outer.cwd, dir ?? '.');
   // An empty folder inside a workspace is part of that one, unless it was named.
-  const isNew =
-    isVacant(folder) && !existsSync(join(folder, configFileName)) && (dir !== undefined || !findRoot(folder));
+  const located = locate(folder);
+  const isServed = located && (dir === undefined || located.root === realPath(folder));
+  const isNew = isVacant(folder) && !isServed;
   if (isNew) {
     const made = await initWorkspace(folder);
     await outer.print({ event: 'initialised', ...made }, () => describeInit(made));
   }
-  const place = findPlace(folder);
+  const finder = new Invocation({ ...outer.options, C: folder });
+  await finder.prepare();
+  const { place } = finder;
   const run = new Invocation({
     ...outer.options,
-    C: findRoot(realpathSync.native('.')) === place.root ? undefined : place.root,
+    C: locate('.')?.root === place.root ? undefined : place.root,
   });
 
   const interrupted = untilStopped();

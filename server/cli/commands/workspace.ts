@@ -6,13 +6,20 @@ import { findRoot } from '../../../watcher/place/place.ts';
 import { type Act, define, lazily, wholeNumber } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { noticeLine, printFindings } from '../kit/present.ts';
-import { localTime, table } from '../kit/terminal.ts';
+import { localTime, safe, table } from '../kit/terminal.ts';
 
-async function sync(run: Invocation, options: { commit?: boolean; acceptDeletions?: boolean }): Promise<void> {
-  const result = await run.client.sync({ commit: options.commit, accept_deletions: options.acceptDeletions });
-  const { graduated, rejected, refreshed, committed, notices } = result;
+async function sync(
+  run: Invocation,
+  { commit, acceptDeletions, keepBoth }: { commit?: boolean; acceptDeletions?: boolean; keepBoth?: boolean },
+): Promise<void> {
+  const result = await run.client.sync({ commit, accept_deletions: acceptDeletions, keep_both: keepBoth });
+  const { graduated, rejected, refreshed, committed, branch, notices } = result;
   const summary = `${graduated} graduated, ${rejected} rejected, ${refreshed} refreshed, ${countOf(committed, 'file')} committed.`;
-  await run.print(result, () => [summary, ...notices.map((notice) => noticeLine(run, notice))].join('\n'));
+  const moved = [branch?.received && 'merged from', branch?.sent && 'pushed to'].filter(Boolean).join(' and ');
+  const exchanged = moved ? [safe(`The branch ${branch?.name} was ${moved} ${branch?.remote}.`)] : [];
+  await run.print(result, () =>
+    [summary, ...exchanged, ...notices.map((notice) => noticeLine(run, notice))].join('\n'),
+  );
 }
 
 async function status(run: Invocation): Promise<void> {
@@ -26,7 +33,7 @@ async function status(run: Invocation): Promise<void> {
     ],
     ...(synced_at ? [['caught up', localTime(synced_at)]] : []),
     ['watcher', url ? `running at ${url}` : 'not running; notices are as of the last pass'],
-    ['git', git],
+    ['git', result.branch ? `${git}, on its own branch ${result.branch}` : git],
     ['notices', notices.length > 0 ? String(notices.length) : 'none'],
   ];
   await run.print(result, async () =>
@@ -50,9 +57,9 @@ async function check(run: Invocation, input: InputOf<'check'>): Promise<void> {
 
 export function addWorkspaceCommands(program: Command, act: Act): void {
   program.commandsGroup('Run a workspace:');
-  define(program, 'init [dir]', 'make a folder a workspace; no existing file is changed').action(
-    lazily(act, () => import('./init.ts'))('init'),
-  );
+  define(program, 'init [dir]', 'make a folder a workspace; no existing file is changed')
+    .option('--branch [name]', 'beside code: on a branch of its own (gradline), in a folder of that name')
+    .action(lazily(act, () => import('./init.ts'))('init'));
   define(program, 'start', 'watch the workspace, and serve its API and dashboard, until Ctrl-C')
     .argument('[dir]', 'made a workspace first if it is missing or empty')
     .option('--port <n>', 'the port on 127.0.0.1; 0 picks a free one', wholeNumber(0, 65_535))
@@ -60,6 +67,7 @@ export function addWorkspaceCommands(program: Command, act: Act): void {
   define(program, 'sync', 'one pass of the watcher, commit included')
     .option('--commit', 'commit to the branch, whatever the Git mode')
     .option('--accept-deletions', 'go on although most files have vanished')
+    .option('--keep-both', "where the workspace's own branch conflicts with the remote's, keep both versions")
     .action(act(sync));
   define(program, 'status', 'show where the ledger is, and what needs attention').action(act(status));
   define(program, 'check', 'find direct edits and invalid files; writes nothing')

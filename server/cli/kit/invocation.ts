@@ -1,13 +1,17 @@
 import { realpathSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { OutputOf } from '../../../schemas/api/calls.ts';
 import type { Client, Transport } from '../../../schemas/api/client.ts';
 import { actorSchema, type Role, type Via } from '../../../schemas/model/caller.ts';
-import { Problem } from '../../../schemas/model/problem.ts';
+import { Problem, toProblem } from '../../../schemas/model/problem.ts';
 import { command, type Phrase, say } from '../../../schemas/model/remedy.ts';
 import { gitUser } from '../../../watcher/git/identity.ts';
 import { readGitConfig } from '../../../watcher/git/program.ts';
-import { findHome, findPlace, type Home, type Place } from '../../../watcher/place/place.ts';
+import type { Repository } from '../../../watcher/git/repository.ts';
+import { codeTreeOf, visitorAt } from '../../../watcher/place/caller.ts';
+import { flawOf } from '../../../watcher/place/own-branch.ts';
+import { findHome, findPlace, type Home, locate, type Place } from '../../../watcher/place/place.ts';
+import { realPath } from '../../../watcher/system/read.ts';
 import { toWorkspacePath } from '../../../watcher/tree/paths.ts';
 import { tokenPrefix } from '../../ledger/tokens.ts';
 import { type Connection, localClient, open } from '../../runtime/open.ts';
@@ -31,6 +35,7 @@ export class Invocation {
   /** When the ledger last caught up with its remote, if the last answer says that it cannot now. */
   staleSince: string | undefined;
   private foundHome: Home | undefined;
+  private obstacle: Problem | undefined;
   private connection: Promise<Connection> | undefined;
   private foundGitName: string | undefined;
 
@@ -46,6 +51,7 @@ export class Invocation {
   }
 
   get home(): Home {
+    if (this.obstacle) throw this.obstacle;
     this.foundHome ??= findHome(this.cwd);
     return this.foundHome;
   }
@@ -54,13 +60,38 @@ export class Invocation {
     return this.home.place ?? findPlace(this.cwd);
   }
 
-  /** The current folder as a path from the workspace's root. */
+  /** Checks out or repairs a workspace on its own branch. What stops that is thrown only if the workspace is needed. */
+  async prepare(): Promise<void> {
+    try {
+      const own = locate(this.cwd)?.own;
+      this.obstacle = undefined;
+      if (!own || (own.id && !flawOf(own))) return;
+      const done = await (await import('../../../watcher/branch/mend.ts')).mend(own);
+      this.foundHome = undefined;
+      if (done) this.warn(done);
+    } catch (error) {
+      this.obstacle = toProblem(error);
+    }
+  }
+
+  /** The work tree that the command was run in, which need not be the workspace's. */
+  private get workTree(): Repository | undefined {
+    const { place } = this.home;
+    return place && (visitorAt(place, realPath(this.cwd)) ?? place.repository);
+  }
+
+  /** The work tree with the caller's code. */
+  get codeTree(): Repository {
+    return codeTreeOf(this.place, this.workTree?.workTree);
+  }
+
+  /** The current folder as a path from the workspace's root. It may lead outside. */
   get folder(): string {
     return toWorkspacePath(this.place.root, realpathSync.native(this.cwd));
   }
 
   private get gitName(): string {
-    this.foundGitName ??= gitUser(readGitConfig(this.home.place?.root ?? this.cwd)).name;
+    this.foundGitName ??= gitUser(readGitConfig(this.workTree?.workTree ?? this.cwd)).name;
     return this.foundGitName;
   }
 
@@ -69,8 +100,7 @@ export class Invocation {
   }
 
   get actor(): string {
-    const linkedAs = this.home.place?.repository.linkedAs;
-
+    const linkedAs = this.workTree?.linkedAs;
     const actor = actorSchema.safeParse(this.namedActor ?? (linkedAs ? `${this.gitName}@${linkedAs}` : this.gitName));
     if (actor.success) return actor.data;
     throw new Problem(
@@ -88,29 +118,33 @@ export class Invocation {
   }
 
   get claimTokens(): ClaimTokens {
-    return new ClaimTokens(this.place.treeDir, this.actor);
+    const { treeDir, repository } = this.place;
+    const linkedAs = this.workTree?.linkedAs;
+    return new ClaimTokens(linkedAs && !repository.linkedAs ? join(treeDir, 'from', linkedAs) : treeDir, this.actor);
   }
 
   private clientOn(transport: Transport, actor: string | undefined): Client {
     const { as: role, via = 'cli' } = this.options;
-    const noting: Transport = async (request) => {
-      const answer = await transport(request);
+    const noting: Transport = async (request, name) => {
+      const answer = await transport(request, name);
       if (answer.status < 300) this.staleSince = answer.staleSince;
       return answer;
     };
-    return localClient(noting, this.home, { actor, role, via, token: process.env.GRADLINE_TOKEN || undefined });
+    const token = process.env.GRADLINE_TOKEN || undefined;
+    return localClient(noting, this.home, { actor, role, via, token, workTree: this.workTree?.workTree });
   }
 
   /** For a process that lives long, while watchers come and go: each call chooses its way in afresh. */
   readonly call = async <T>(work: (client: Client) => Promise<T>): Promise<T> => {
+    await this.prepare();
     const connection = await open(this.home);
     return work(this.clientOn(connection.transport, this.actor)).finally(() => connection.close());
   };
 
   /** Connects on first use, and again after `close`. */
-  private readonly transport: Transport = async (request) => {
+  private readonly transport: Transport = async (request, name) => {
     this.connection ??= open(this.home, { inProcess: this.isInProcess, report: reportProgress });
-    return (await this.connection).transport(request);
+    return (await this.connection).transport(request, name);
   };
 
   /** For calls that act in someone's name. */

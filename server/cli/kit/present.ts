@@ -1,5 +1,6 @@
 // Results as people read them. Whatever came from a file or the ledger is made safe here.
 
+import type { OutputOf } from '../../../schemas/api/calls.ts';
 import type { Finding } from '../../../schemas/api/knowledge-calls.ts';
 import { builtinTypes } from '../../../schemas/builtin/registry.ts';
 import type { LedgerEvent } from '../../../schemas/model/event.ts';
@@ -16,21 +17,22 @@ function holding({ owner, claim }: LedgerRecord): string {
     : '';
 }
 
-export function recordLine(record: LedgerRecord): string {
+export function recordLine(record: LedgerRecord & { file?: string }): string {
   const state = record.archived ? 'archived' : record.status;
   const facts = [
     record.owner && `${record.claim ? 'held by' : 'owner'} ${holding(record)}`,
     `revision ${record.rev}`,
-    record.path,
+    record.file ?? record.path,
   ].filter(Boolean);
   return `${paint('bold', safe(record.id))}${safe(oneLine(`:${state ? ` ${state},` : ''} ${facts.join(', ')}`))}`;
 }
 
-export function recordDetails(record: LedgerRecord): Promise<string> {
+export function recordDetails(record: OutputOf<'resolve'>): Promise<string> {
   const rows = [
     ['id', record.id],
     ['title', record.title],
     ['path', record.path ?? ''],
+    ['file', record.file ?? ''],
     ['status', [record.status, record.archived && 'archived'].filter(Boolean).join(', ')],
     ['owner', holding(record)],
     ...Object.entries(record.fields).map(([name, value]) => [name, spell(value)]),

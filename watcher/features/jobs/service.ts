@@ -5,7 +5,6 @@ import type { Effect, jobCalls } from '../../../schemas/api/job-calls.ts';
 import { effectType } from '../../../schemas/builtin/effect/definition.ts';
 import { parseArgs } from '../../../schemas/builtin/job/args.ts';
 import { type Job, jobPathOf, jobStateOf, jobType, lineSchema } from '../../../schemas/builtin/job/state.ts';
-import type { Caller } from '../../../schemas/model/caller.ts';
 import { unlessThrown } from '../../../schemas/model/failures.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
@@ -15,6 +14,7 @@ import { type Change, firstRecord } from '../../change.ts';
 import { readContent } from '../../formats/content.ts';
 import { newStateText, StateFile } from '../../formats/state-file.ts';
 import { changeIn, withEvidence } from '../../guard/evidence.ts';
+import { copyIn } from '../../place/caller.ts';
 import { type Decoded, decode } from '../../system/encoding.ts';
 import type { Workspace } from '../../workspace.ts';
 import { StatusService } from '../status/service.ts';
@@ -48,7 +48,7 @@ export class JobService implements Service<typeof jobCalls> {
   }
 
   /** The job, which on first use graduates from its file, or gets a new one. */
-  private async open(caller: Caller, name: string): Promise<LedgerRecord> {
+  private async open({ caller, workTree }: CallContext, name: string): Promise<LedgerRecord> {
     const { workspace } = this;
     const ledger = workspace.ledgerAs(caller);
     const path = jobPathOf(name);
@@ -56,6 +56,9 @@ export class JobService implements Service<typeof jobCalls> {
       if (await this.find(ledger, name)) return { result: null };
       const fresh = newStateText(name);
       const older = this.fileAt(path);
+      const copy = older ? undefined : copyIn(workspace.place, workTree, path);
+      // The caller then turns to its own work tree, so that what the file holds is imported.
+      if (copy) throw new Problem('not_found', `${path} is only in ${copy}.`, 'Start the job in that work tree.');
       const text = older?.text ?? fresh;
       const obstacle = obstacleIn(text);
       if (obstacle)
@@ -74,7 +77,7 @@ export class JobService implements Service<typeof jobCalls> {
     };
     const known = await this.find(ledger, name);
     // The caller's key is for the operation that follows. A job opens once by its nature.
-    if (!known) await workspace.change({ context: { caller }, input: name, reach: 'files', plan });
+    if (!known) await workspace.change({ context: { caller, workTree }, input: name, reach: 'files', plan });
     return known ?? this.require(ledger, name);
   }
 
@@ -154,12 +157,12 @@ export class JobService implements Service<typeof jobCalls> {
   async operateOnJob({ name, op, args, token, folder }: InputOf<'operateOnJob'>, context: CallContext): Promise<Job> {
     const { workspace } = this;
     const ledger = workspace.ledgerAs(context.caller);
-    const job = await (op === 'start' ? this.open(context.caller, name) : this.require(ledger, name));
+    const job = await (op === 'start' ? this.open(context, name) : this.require(ledger, name));
     if (op === 'lesson') {
       await this.addLesson(job, args, context);
       return this.present(ledger, job);
     }
-    const checked = await withEvidence(workspace.place, args, folder);
+    const checked = await withEvidence(workspace.place, args, { folder, workTree: context.workTree });
     // Whatever a run leaves in doubt is an unresolved risk, stated or not.
     const doubts = op === 'finish' && args.unresolved !== undefined ? await this.inDoubt(ledger, job.id) : [];
     const risks = doubts.length > 0 && {
@@ -169,7 +172,7 @@ export class JobService implements Service<typeof jobCalls> {
       { id: job.id, op, args: { ...checked, ...risks }, token },
       { idempotencyKey: context.idempotencyKey },
     );
-    const projection = op === 'heartbeat' ? {} : await workspace.project({ id: job.id });
+    const projection = op === 'heartbeat' ? {} : await workspace.project({ id: job.id }, context);
     return { ...(await this.present(ledger, changed)), ...projection };
   }
 
@@ -181,22 +184,22 @@ export class JobService implements Service<typeof jobCalls> {
 
   async reserveKey(input: InputOf<'reserveKey'>, context: CallContext): Promise<Effect> {
     // The keys in an older file count from the very first call.
-    await this.open(context.caller, input.name);
+    await this.open(context, input.name);
     return toEffect(await this.onKey({ kind: 'reserve', ...input }, context));
   }
 
   async settleKey(input: InputOf<'settleKey'>, context: CallContext): Promise<Effect> {
     const effect = await this.onKey({ kind: 'settle', ...input }, context);
-    await this.workspace.project({ id: String(effect.fields.job) });
+    await this.workspace.project({ id: String(effect.fields.job) }, context);
     return toEffect(effect);
   }
 
-  async checkReceipts(_input: unknown, { caller }: CallContext): Promise<OutputOf<'checkReceipts'>> {
+  async checkReceipts(_input: unknown, { caller, workTree }: CallContext): Promise<OutputOf<'checkReceipts'>> {
     const ledger = this.workspace.ledgerAs(caller);
     const items: OutputOf<'checkReceipts'>['items'] = [];
     for await (const job of allItems((cursor) => ledger.listRecords({ type: jobType, cursor }))) {
       for (const evidence of jobStateOf(job).receipt?.evidence ?? []) {
-        const change = await changeIn(this.workspace.place, evidence);
+        const change = await changeIn(this.workspace.place, evidence, workTree);
         if (change) items.push({ job: job.key ?? '', ref: evidence.ref, change });
       }
     }

@@ -11,7 +11,7 @@ import { followLedger, reachLedger } from '../../guard/reach.ts';
 import { Destinations } from '../../index/destinations.ts';
 import { backlinksOf, detailsOf, docAt, Resolver } from '../../index/graph.ts';
 import { search } from '../../index/search.ts';
-import { folderOf, isMarkdown, isWithin, typedPath } from '../../tree/paths.ts';
+import { folderOf, isMarkdown, isWithin, typedFrom, typedPath } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
 import { fileNamed } from '../records/naming.ts';
 
@@ -30,8 +30,7 @@ export class NoteService implements Service<typeof knowledgeCalls> {
     const { tree, place } = this.workspace;
     return this.workspace.readIndex(({ db }) => {
       const path =
-        fileNamed(tree, place.root, ref, folder) ??
-        new Resolver(db).resolve(ref, posix.join(folder ?? '', '_')).matches[0]?.path;
+        fileNamed(tree, place.root, ref, folder) ?? new Resolver(db).resolve(ref, typedFrom(folder)).matches[0]?.path;
       const doc = path === undefined ? undefined : docAt(db, path);
       if (!doc)
         throw new Problem(

@@ -51,7 +51,7 @@ export async function accept(
 ): Promise<Proposal> {
   const { id, reason } = input;
   const ledger = workspace.ledgerAs(context.caller);
-  const reviewer = new Reviewer(workspace, ledger);
+  const reviewer = new Reviewer(workspace, ledger, context.workTree);
   if (await workspace.hasAnswered(context, input)) return ledger.getProposal({ id });
   const version = await requireMayAccept(workspace, ledger, input, context.caller.actor);
   for (let round = 1; ; round++) {

@@ -9,32 +9,42 @@ import { toMs } from '../../../schemas/model/duration.ts';
 import { isWorkspacePath } from '../../../schemas/model/record.ts';
 import type { Check } from '../../../schemas/model/type.ts';
 import { runGit, splitNul } from '../../git/program.ts';
-import type { Place } from '../../place/place.ts';
+import { codeFolderOf, codeTreeOf } from '../../place/caller.ts';
 import { isMissing } from '../../system/read.ts';
+import type { Workspace } from '../../workspace.ts';
 import { contentsOf, type Merged } from './merge.ts';
+
+type Checked = Pick<Workspace, 'place' | 'scope'>;
 
 /** The end of a command's output says what failed. */
 const keptCharacters = 8000;
 const parallelCopies = 32;
 
-/** Copies all that Git does not ignore, from the whole repository, with the staged files in place. */
-async function copyWorkTree(
-  { root, prefix, repository: { workTree } }: Place,
-  merged: readonly Merged[],
-  copy: string,
-): Promise<void> {
-  const contents = contentsOf(merged);
+/** Copies all that Git does not ignore from a work tree, but for the paths that are left out. */
+async function copyWorkTree(workTree: string, copy: string, isLeftOut: (path: string) => boolean): Promise<void> {
   const listed = splitNul(await runGit(workTree, ['ls-files', '-z', '--cached', '--others', '--exclude-standard']));
-  const paths = [...new Set(listed)].filter(
-    (path) => !(path.startsWith(prefix) && contents.has(path.slice(prefix.length))),
-  );
+  const paths = [...new Set(listed)].filter((path) => !isLeftOut(path));
   const options = { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE };
   const copyOne = (path: string): Promise<void> =>
     cp(join(workTree, path), join(copy, path), options).catch((error: unknown) =>
       isMissing(error) ? undefined : Promise.reject(error),
     );
-  await mkdir(join(copy, prefix), { recursive: true });
   for (const chunk of chunksOf(paths, parallelCopies)) await Promise.all(chunk.map(copyOne));
+}
+
+/** Copies the code and the workspace, with the staged files in place. One on its own branch goes in a folder of that name. */
+async function copyAll({ place, scope }: Checked, code: string, merged: readonly Merged[], top: string): Promise<void> {
+  const { root, prefix, repository } = place;
+  const contents = contentsOf(merged);
+  const isStaged = (path: string): boolean => path.startsWith(prefix) && contents.has(path.slice(prefix.length));
+  const beside = code === repository.workTree ? undefined : repository.ownBranch;
+  const copy = join(top, beside ?? '');
+  await mkdir(join(copy, prefix), { recursive: true });
+  if (code !== repository.workTree) await copyWorkTree(code, top, (path) => !beside && isStaged(path));
+  // A linked worktree whose branch has no workspace uses the main one's, but none of its code.
+  const isOthers = (path: string): boolean =>
+    code !== repository.workTree && !beside && !(path.startsWith(prefix) && scope.layerOf(path.slice(prefix.length)));
+  await copyWorkTree(repository.workTree, copy, (path) => isStaged(path) || isOthers(path));
   for (const { from, path, after } of merged) {
     if (path === null || !after) continue;
     const target = join(copy, prefix, path);
@@ -44,7 +54,7 @@ async function copyWorkTree(
     if (mode !== undefined) await chmod(target, mode);
   }
   // So that no command finds its way to a repository around the copy.
-  await runGit(copy, ['init', '--quiet']);
+  await runGit(top, ['init', '--quiet']);
 }
 
 function run({ run: command, timeout }: Check, cwd: string, stateHome: string): Promise<Omit<CheckResult, 'name'>> {
@@ -100,22 +110,25 @@ function run({ run: command, timeout }: Check, cwd: string, stateHome: string): 
 
 /** Runs the rules' commands one after another, in a copy that is thrown away. */
 export async function checkCommands(
-  place: Place,
+  workspace: Checked,
   checks: Record<string, Check>,
   merged: readonly Merged[],
+  caller: string | undefined,
 ): Promise<CheckResult[]> {
   if (Object.keys(checks).length === 0) return [];
+  const { place } = workspace;
+  const home = codeFolderOf(place, caller);
   const scratch = await mkdtemp(join(tmpdir(), 'gradline-check-'));
   try {
-    await copyWorkTree(place, merged, join(scratch, 'tree'));
+    await copyAll(workspace, codeTreeOf(place, caller).workTree, merged, join(scratch, 'tree'));
     const cwd = join(scratch, 'tree', place.prefix);
     const results: CheckResult[] = [];
     for (const [name, check] of Object.entries(checks)) {
       for (const path of check.link.filter(
-        (one) => isWorkspacePath(one) && existsSync(join(place.root, one)) && !existsSync(join(cwd, one)),
+        (one) => isWorkspacePath(one) && existsSync(join(home, one)) && !existsSync(join(cwd, one)),
       )) {
         await mkdir(dirname(join(cwd, path)), { recursive: true });
-        await symlink(join(place.root, path), join(cwd, path), 'junction');
+        await symlink(join(home, path), join(cwd, path), 'junction');
       }
       results.push({ name, ...(await run(check, cwd, join(scratch, 'state'))) });
     }

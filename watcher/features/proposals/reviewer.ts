@@ -27,6 +27,8 @@ export class Reviewer {
   constructor(
     private readonly workspace: Workspace,
     private readonly ledger: LedgerClient,
+    /** The caller's, whose code the rules' commands are run on. */
+    private readonly workTree: string | undefined,
   ) {}
 
   /** Merges, and runs the checks that are gradline's own. Needs the lock, and a current index. */
@@ -57,7 +59,7 @@ export class Reviewer {
     const { workspace, ledger } = this;
     const { checks = {} } = (await ledger.getRules({})).rules;
     const foreign = Object.entries(checks).filter(([, check]) => !isTrusted(workspace.place.stateDir, check));
-    if (foreign.length === 0) return checkCommands(workspace.place, checks, merged);
+    if (foreign.length === 0) return checkCommands(workspace, checks, merged, this.workTree);
     const wayOut = say`If gradline.yaml has it and you trust it, run ${asMaintainer(command('rules', 'apply'))}.`;
     return foreign.map(([name, { run }]) =>
       resultOf(name, [`${quoted(run)} was not run, since it came from another clone.`, worded(wayOut)]),

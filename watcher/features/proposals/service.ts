@@ -38,7 +38,7 @@ export class ProposalService implements Service<typeof proposalCalls> {
     for (const op of ops) {
       const path = stage.pathOf(op.id);
       const file = stage.result().find((staged) => staged.path === path);
-      const record = await this.records.resolve({ ref: file?.from ?? op.id, folder }, context).catch(asRefusal);
+      const record = await this.records.recordNamed({ ref: file?.from ?? op.id, folder }, context).catch(asRefusal);
       if (record instanceof Problem && !file) throw record;
       const args =
         record instanceof Problem
@@ -47,7 +47,7 @@ export class ProposalService implements Service<typeof proposalCalls> {
       resolved.push({
         ...op,
         id: record instanceof Problem ? path : record.id,
-        args: await withEvidence(workspace.place, args, folder),
+        args: await withEvidence(workspace.place, args, { folder, workTree: context.workTree }),
       });
     }
     return resolved;
@@ -100,7 +100,7 @@ export class ProposalService implements Service<typeof proposalCalls> {
       let stage = await this.stageOn(files, input);
       const unstage: string[] = [];
       for (const ref of input.unstage) {
-        const named = await this.records.resolve({ ref, folder }, context).catch(asRefusal);
+        const named = await this.records.recordNamed({ ref, folder }, context).catch(asRefusal);
         const id = named instanceof Problem ? stage.pathOf(ref) : named.id;
         // A path means the file while one is staged there, and otherwise the operations on its record.
         if (stage.unstage(ref) && id !== stage.pathOf(ref)) continue;
@@ -136,7 +136,7 @@ export class ProposalService implements Service<typeof proposalCalls> {
   async checkProposal({ id }: InputOf<'checkProposal'>, context: CallContext): Promise<Proposal> {
     const ledger = this.workspace.ledgerAs(context.caller);
     const { record } = await ledger.getStaging({ id });
-    const reviewer = new Reviewer(this.workspace, ledger);
+    const reviewer = new Reviewer(this.workspace, ledger, context.workTree);
     const review = await reviewer.reviewNow(id).catch(asRefusal);
     if (!(review instanceof Problem))
       await reviewer.record(review.proposal, [...review.results, ...(await reviewer.runCommands(review))]);

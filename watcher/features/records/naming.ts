@@ -12,7 +12,7 @@ export function fileNamed(tree: Tree, root: string, ref: string, folder = ''): s
   return meaningsOf(root, folder, ref).find((path) => tree.stat(path));
 }
 
-function stampOf(tree: Tree, path: string): string | undefined {
+export function stampOf(tree: Tree, path: string): string | undefined {
   return readableDocument(path, readContent(tree, path))?.reading.stamp.id;
 }
 

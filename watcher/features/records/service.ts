@@ -1,8 +1,8 @@
-import { posix } from 'node:path';
 import type { CallContext, InputOf, OutputOf, Service } from '../../../schemas/api/calls.ts';
 import type { recordFileCalls } from '../../../schemas/api/record-file-calls.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
-import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
+import { unlessThrown } from '../../../schemas/model/failures.ts';
+import { asProblem, asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { own } from '../../../schemas/model/text.ts';
 import { splitListArgs } from '../../../schemas/rules/decide.ts';
@@ -11,16 +11,23 @@ import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import { type Change, firstRecord } from '../../change.ts';
 import { withEvidence } from '../../guard/evidence.ts';
 import { resolveValues } from '../../guard/plan/values.ts';
+import { leadsOutside, typedFrom, typedPath } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
 import { fileNamed, recordOfFile } from './naming.ts';
 import { bodyText, newFileText, newPath, nextKey } from './new-file.ts';
 import { offeringClaim, offeringLine } from './offline.ts';
+import { textFor, whereabouts } from './whereabouts.ts';
 
 /** The part of the Workspace service that runs operations, and answers once the files show them. */
 export class RecordFileService implements Service<typeof recordFileCalls> {
   constructor(private readonly workspace: Workspace) {}
 
-  async resolve({ ref, folder }: InputOf<'resolve'>, { caller }: CallContext): Promise<LedgerRecord> {
+  async resolve(input: InputOf<'resolve'>, context: CallContext): Promise<OutputOf<'resolve'>> {
+    const record = await this.recordNamed(input, context);
+    return { ...record, ...textFor(this.workspace, record, context.workTree) };
+  }
+
+  async recordNamed({ ref, folder }: InputOf<'resolve'>, { caller }: CallContext): Promise<LedgerRecord> {
     const { tree, place } = this.workspace;
     const ledger = this.workspace.ledgerAs(caller);
     const path = fileNamed(tree, place.root, ref, folder);
@@ -30,7 +37,7 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
     // The file may be gone, and still be named from the caller's folder.
     const fromFolder =
       record.code === 'not_found'
-        ? await ledger.getRecord({ id: posix.join(folder ?? '', ref) }).catch(asRefusal)
+        ? await ledger.getRecord({ id: typedPath(place.root, folder ?? '', ref) || ref }).catch(asRefusal)
         : record;
     if (fromFolder instanceof Problem) throw record;
     return fromFolder;
@@ -43,10 +50,20 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
     folder: string | undefined,
     record?: LedgerRecord,
   ): Promise<Record<string, unknown>> {
+    const { tree, place } = this.workspace;
+    // Links know only the workspace, so a path that was typed outside it is first made one from the root.
+    const fromRoot = (value: unknown): unknown =>
+      Array.isArray(value)
+        ? value.map(fromRoot)
+        : (typeof value === 'string' && fileNamed(tree, place.root, value, folder)) || value;
+    const given = Object.entries(splitListArgs(type, args)).map(([name, value]) => {
+      const isLink = type.fields.get(type.governedKey(name) ?? '')?.type === 'ref';
+      return [name, isLink && leadsOutside(folder ?? '') ? fromRoot(value) : value];
+    });
     const { values, unresolved } = resolveValues(
       type,
-      splitListArgs(type, args),
-      posix.join(folder ?? '', '_'),
+      Object.fromEntries(given),
+      typedFrom(folder),
       await this.workspace.currentView(),
       record,
     );
@@ -60,17 +77,15 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
     });
   }
 
-  async claimNextFile(
-    input: InputOf<'claimNextFile'>,
-    { caller, idempotencyKey }: CallContext,
-  ): Promise<OutputOf<'claimNextFile'>> {
+  async claimNextFile(input: InputOf<'claimNextFile'>, context: CallContext): Promise<OutputOf<'claimNextFile'>> {
+    const { caller, idempotencyKey } = context;
     const record = await this.workspace
       .ledgerAs(caller)
       .claimNext(input, { idempotencyKey })
       .catch(async (error: unknown) => {
         throw await offeringClaim(this.workspace, error, input.type);
       });
-    return { ...record, ...(await this.project({ id: record.id })) };
+    return { ...record, ...(await this.shown(record, context)) };
   }
 
   private async operate(
@@ -79,7 +94,7 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
   ): Promise<OutputOf<'operateOnFile'>> {
     const { tree, place } = this.workspace;
     const ledger = this.workspace.ledgerAs(context.caller);
-    const resolve = (): Promise<LedgerRecord> => this.resolve({ ref: asked.id, folder }, context);
+    const resolve = (): Promise<LedgerRecord> => this.recordNamed({ ref: asked.id, folder }, context);
     const record = await resolve().catch(async (error: unknown) => {
       // A file that was saved a moment ago may be about to graduate.
       const path = asRefusal(error).code === 'not_found' && fileNamed(tree, place.root, asked.id, folder);
@@ -96,16 +111,28 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
       type && Object.keys(asked.args).some((name) => type.fields.get(type.governedKey(name) ?? '')?.type === 'ref');
     const args = hasLinks ? await this.resolveArgs(type, asked.args, folder, record) : asked.args;
     const changed = await ledger.operate(
-      { ...asked, id: record.id, args: await withEvidence(place, args, folder) },
+      { ...asked, id: record.id, args: await withEvidence(place, args, { folder, workTree: context.workTree }) },
       { idempotencyKey: context.idempotencyKey },
     );
     return changed.rev === record.rev && asked.op === 'heartbeat'
       ? changed
-      : { ...changed, ...(await this.project({ id: changed.id })) };
+      : { ...changed, ...(await this.shown(changed, context)) };
   }
 
-  project(input: InputOf<'project'>): Promise<OutputOf<'project'>> {
-    return this.workspace.project(input);
+  /** Makes a record's file show it, and says where that is. */
+  private async shown(record: LedgerRecord, context: CallContext, commit?: boolean): Promise<OutputOf<'project'>> {
+    const { workspace } = this;
+    const projected = await workspace.project({ id: record.id, commit }, context);
+    // The ledger has the operation, so its caller must hear that, whatever can be said of the file.
+    const known = unlessThrown(() => whereabouts(workspace, record, context.workTree));
+    return { ...projected, ...known };
+  }
+
+  async project({ id, commit }: InputOf<'project'>, context: CallContext): Promise<OutputOf<'project'>> {
+    const record = await this.workspace.ledgerAs(context.caller).getRecord({ id }).catch(asProblem);
+    return record instanceof Problem
+      ? this.workspace.project({ id, commit }, context)
+      : this.shown(record, context, commit);
   }
 
   async createFile(input: InputOf<'createFile'>, context: CallContext): Promise<OutputOf<'createFile'>> {
@@ -132,6 +159,6 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
     const { records, result } = await workspace.change({ context, input, reach: 'files', plan });
     // Release 0.1.0 remembered the record as the result.
     const record = result ?? firstRecord(records);
-    return { ...record, ...(await workspace.project({ id: record.id })) };
+    return { ...record, ...(await this.shown(record, context)) };
   }
 }

@@ -1,8 +1,10 @@
 import type { CallContext, InputOf, OutputOf, WorkspaceService } from '../../../schemas/api/calls.ts';
+import { asProblem } from '../../../schemas/model/problem.ts';
 import { formatOf } from '../../formats/formats.ts';
 import { followLedger, reachLedger, unlessAway } from '../../guard/reach.ts';
 import { ledgerLocation } from '../../place/address.ts';
 import type { Workspace } from '../../workspace.ts';
+import { takeInLeftBehind } from './left-behind.ts';
 
 /** The calls about a work tree as a whole: how it stands, and what the guard makes of it. */
 export class StatusService implements WorkspaceService {
@@ -24,13 +26,16 @@ export class StatusService implements WorkspaceService {
         running: watching !== undefined,
         url: watching?.url ?? null,
         git: config.current().gitMode,
+        branch: place.repository.ownBranch ?? null,
         waiting: workspace.waiting,
         notices: workspace.notices(),
       };
     });
   }
 
-  sync(input: InputOf<'sync'>, context: CallContext): Promise<OutputOf<'sync'>> {
+  async sync(input: InputOf<'sync'>, context: CallContext): Promise<OutputOf<'sync'>> {
+    // Whatever stops this stops the pass too, which says why; and the next `sync` tries again.
+    await takeInLeftBehind(this.workspace, context).catch(asProblem);
     return this.workspace.sync(input, context);
   }
 

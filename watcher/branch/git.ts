@@ -1,0 +1,30 @@
+import { devNull } from 'node:os';
+import { reflogMark } from '../git/activity.ts';
+import { gitUser } from '../git/identity.ts';
+import { type GitOptions, readGitConfig, runGit } from '../git/program.ts';
+
+/** The hooks are the code's, and the user's habits in merging are meant for the code too. */
+const settings = [`core.hooksPath=${devNull}`, 'maintenance.auto=false', 'gc.auto=0', 'submodule.recurse=false'];
+
+/** Runs Git on the workspace's own branch, as gradline: with no hook, and marked as its own in the reflog. */
+export async function branchGit(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<string> {
+  const { name, email } = gitUser(readGitConfig(cwd));
+  const env = {
+    GIT_REFLOG_ACTION: reflogMark.slice(0, -1),
+    GIT_AUTHOR_NAME: name,
+    GIT_AUTHOR_EMAIL: email,
+    GIT_COMMITTER_NAME: 'gradline',
+    GIT_COMMITTER_EMAIL: email,
+    ...options.env,
+  };
+  const output = await runGit(cwd, [...settings.flatMap((setting) => ['-c', setting]), ...args], { ...options, env });
+  return output.toString().replace(/\n$/, '');
+}
+
+/** The commit from which two have diverged; undefined if they share no history. */
+export async function mergeBase(cwd: string, a: string, b: string): Promise<string | undefined> {
+  return (await runGit(cwd, ['merge-base', a, b], { accept: [1] })).toString().trim() || undefined;
+}
+
+export const branchRef = (name: string): string => `refs/heads/${name}`;
+export const trackingRef = (remote: string, name: string): string => `refs/remotes/${remote}/${name}`;

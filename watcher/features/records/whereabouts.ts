@@ -1,0 +1,65 @@
+// Where a record's text can be read, for a caller that may not have it at the record's path.
+import { join } from 'node:path';
+import type { OutputOf } from '../../../schemas/api/calls.ts';
+import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import { command, type Phrase, remedyOf, say, worded } from '../../../schemas/model/remedy.ts';
+import { closedBlock } from '../../formats/block.ts';
+import { readText } from '../../formats/content.ts';
+import { linkedFolder, linkedGitDirs } from '../../git/worktrees.ts';
+import { visitorAt } from '../../place/caller.ts';
+import { openAnyTree } from '../../place/open-tree.ts';
+import { mainPlace } from '../../place/place.ts';
+import { realPath } from '../../system/read.ts';
+import type { DiskTree } from '../../tree/disk.ts';
+import type { Workspace } from '../../workspace.ts';
+import { stampOf } from './naming.ts';
+
+type Filed = Pick<LedgerRecord, 'id' | 'path' | 'archived'>;
+
+/** The work trees that may have the file, the one whose text counts first. */
+function* treesOf({ place, tree }: Workspace, caller: string | undefined): Iterable<DiskTree> {
+  const main = mainPlace(place);
+  if (main) yield openAnyTree(main.root);
+  yield tree;
+  const { ownBranch, commonDir } = place.repository;
+  const folders = ownBranch ? [] : [visitorAt(place, caller)?.workTree, ...linkedGitDirs(commonDir).map(linkedFolder)];
+  for (const folder of folders) if (folder) yield openAnyTree(realPath(join(folder, place.prefix)));
+}
+
+function findFile(workspace: Workspace, { id, path }: Filed, caller?: string): [DiskTree, string] | undefined {
+  const paths = new Set([workspace.state.bindings.of(id)?.path, path].filter((one) => typeof one === 'string'));
+  for (const tree of paths.size > 0 ? treesOf(workspace, caller) : [])
+    for (const one of paths) if (tree.stat(one) && (stampOf(tree, one) ?? id) === id) return [tree, one];
+  return undefined;
+}
+
+/** Whether the caller would find another file at the record's path, or none. */
+const isAway = ({ place, tree }: Workspace, holder: DiskTree, caller: string | undefined): boolean =>
+  holder !== tree || visitorAt(place, caller) !== undefined;
+
+function howToFetch({ place }: Workspace): Phrase {
+  return place.repository.ownBranch
+    ? say`Fetch it with ${command('sync')}, once the clone that made it has run that too.`
+    : `Fetch it with \`git pull\`, once whoever made it has pushed it; it may also be on another branch.`;
+}
+
+/** What to add to an answer about a record: where its file is, or that it has not arrived and how to fetch it. */
+export function whereabouts(workspace: Workspace, record: Filed, caller: string | undefined): OutputOf<'project'> {
+  const [tree, path] = findFile(workspace, record, caller) ?? [];
+  if (tree && path) return isAway(workspace, tree, caller) ? { file: join(tree.root, path) } : {};
+  if (!record.path || record.archived) return {};
+  const why = say`${record.path} is not in this work tree: its file has not arrived. ${howToFetch(workspace)}`;
+  return { file_pending: worded(why), file_remedy: remedyOf(why) };
+}
+
+/** The file and its body, for a caller that cannot read it at the record's path. */
+export function textFor(
+  workspace: Workspace,
+  record: Filed,
+  caller: string | undefined,
+): { file?: string; text?: string } {
+  const [tree, path] = findFile(workspace, record, caller) ?? [];
+  if (!tree || !path || !isAway(workspace, tree, caller)) return {};
+  const text = readText(tree, path);
+  return { file: join(tree.root, path), text: text?.slice(closedBlock(text)?.bodyStart ?? 0) };
+}
