@@ -30,9 +30,8 @@ export class DefaultBranch implements GitHistory {
     const [, tracking] = folders;
     const named =
       tracking && linesOf(await runGit(root, ['symbolic-ref', '--quiet', `${tracking}HEAD`], { accept: [1, 128] }))[0];
-    const names = named
-      ? [named.slice(tracking.length)]
-      : [readGitConfig(root).get('init.defaultbranch') ?? 'main', 'main', 'master'];
+    const usual = [readGitConfig(root).get('init.defaultbranch') ?? 'main', 'main', 'master'];
+    const names = [...(named ? [named.slice(tracking.length)] : []), ...usual];
     const refs = [...new Set([...names, 'HEAD'].flatMap((name) => folders.map((folder) => folder + name)))];
     // Taken first, so that a move in between is seen the next time.
     const signature = this.signatureOf(refs);
@@ -56,7 +55,7 @@ export class DefaultBranch implements GitHistory {
     const seen = earlier?.tips ?? linesOf(await runGit(root, beyondLimit));
     const range = ['--ignore-missing', ...fresh, ...seen.map((tip) => `^${tip}`), '--'];
     const options = ['--date-order', '--reverse', '--encoding=UTF-8', '--regexp-ignore-case', `--grep=${trailerKey}`];
-    const commits = await readLog(root, ['%H', '%aN', '%at', '%B'], [...options, ...range]);
+    const commits = await readLog(root, ['%H', '%an', '%at', '%B'], [...options, ...range]);
     const trailers = commits.flatMap(({ parts: [id = '', author = '', seconds, message = ''] }) =>
       trailersIn({ id, author, writtenMs: Number(seconds) * 1000, message }),
     );

@@ -55,7 +55,13 @@ export function noteAnswer([file, { command }]: Question<'ask_ledger'>, answer: 
   file.answers = { ...file.answers, [command.kind]: answer instanceof Problem ? answer : 'accepted' };
 }
 
-/** What Git's index and HEAD hold of a file. */
-export async function storedReadings(witness: Pick<GitWitness, 'stored'>, path: string): Promise<Reading[]> {
-  return (await witness.stored(path)).flatMap((bytes) => readableDocument(path, bytes)?.reading ?? []);
+/** What Git's index and HEAD hold of a file: at its path, and where its record's file was if it has just been renamed. */
+export async function storedReadings(
+  witness: Pick<GitWitness, 'stored'>,
+  { path, document }: Case,
+  { bindings }: View,
+): Promise<Reading[]> {
+  const paths = new Set([path, bindings.of(document?.reading.stamp.id ?? '')?.path ?? path]);
+  const versions = await Promise.all([...paths].map((one) => witness.stored(one)));
+  return versions.flat().flatMap((bytes) => readableDocument(path, bytes)?.reading ?? []);
 }

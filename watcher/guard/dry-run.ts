@@ -62,7 +62,7 @@ export async function dryRun(
     async askGit(questions) {
       // A request or an old draft is judged as if it had just been typed.
       for (const [file, { about }] of questions)
-        Object.assign(file, { [about]: about === 'stored' && (await storedReadings(witness, file.path)) });
+        Object.assign(file, { [about]: about === 'stored' && (await storedReadings(witness, file, view)) });
       return questions.map(([file]) => file);
     },
     async askLedger(questions) {

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, existsSync, realpathSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join, posix, resolve } from 'node:path';
 import type { Command } from '../../schemas/api/command.ts';
 import { configFileName } from '../../schemas/model/config.ts';
 import { type Evidence, isUrl } from '../../schemas/model/evidence.ts';
@@ -8,10 +8,11 @@ import { asRefusal } from '../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { quoted } from '../../schemas/model/text.ts';
 import { invalidValue } from '../../schemas/rules/fields.ts';
-import { commitNamed } from '../git/entries.ts';
+import { commitNamed, treeEntries } from '../git/entries.ts';
+import { readAsCheckedOut } from '../git/witness.ts';
 import { codeFolderOf, codeTreeOf, visitorAt } from '../place/caller.ts';
 import type { Place } from '../place/place.ts';
-import { toWorkspacePath } from '../tree/paths.ts';
+import { toWorkspacePath, typedPath } from '../tree/paths.ts';
 
 /** Where evidence is looked for. A path is kept as from `root`, and must be inside `workTree`. */
 interface Ground {
@@ -48,16 +49,35 @@ async function fileEvidence(grounds: Ground[], ref: string, folders: string[]): 
   return { kind: 'path', ref: toWorkspacePath(ground.root, path), sha256: hash.digest('hex'), verified: true };
 }
 
+/** A file as a commit has it, which may have been fetched and not checked out. */
+async function committedEvidence(
+  { repository, prefix }: Place,
+  ref: string,
+  commit: string,
+): Promise<Evidence | undefined> {
+  const { workTree } = repository;
+  const paths = [prefix, ''].map((base) => typedPath(workTree, base, ref)).filter(isWorkspacePath);
+  const entries = paths.length > 0 ? await treeEntries(workTree, commit, paths) : undefined;
+  const path = paths.find((one) => entries?.get(one)?.mode.startsWith('100'));
+  if (!path) return undefined;
+  const bytes = await readAsCheckedOut(repository, workTree, path, entries?.get(path)?.oid ?? '');
+  const sha256 = createHash('sha256').update(bytes).digest('hex');
+  return { kind: 'path', ref: posix.relative(`/${prefix}`, `/${path}`), sha256, verified: true };
+}
+
 async function commitEvidence(root: string, ref: string): Promise<Evidence | undefined> {
   const commit = /^\w[\w./~^-]*$/.test(ref) && !ref.includes('..') ? await commitNamed(root, ref) : undefined;
   return commit === undefined ? undefined : { kind: 'commit', ref: commit, verified: true };
 }
 
-/** An operation's arguments with the files and commits in its `evidence` checked. The ledger judges the rest. */
+/**
+ * An operation's arguments with the files and commits in its `evidence` checked. The ledger judges the rest. Where a
+ * `commit` asks, its own files come first, and HEAD means that commit.
+ */
 export async function withEvidence(
   place: Place,
   args: Record<string, unknown>,
-  { folder = '', workTree }: { folder?: string; workTree?: string } = {},
+  { folder = '', workTree, commit }: { folder?: string; workTree?: string; commit?: string } = {},
 ): Promise<Record<string, unknown>> {
   if (args.evidence === undefined) return args;
   const grounds = groundsOf(place, workTree);
@@ -68,9 +88,11 @@ export async function withEvidence(
   for (const ref of [args.evidence].flat()) {
     if (typeof ref !== 'string' || ref.trim() === '' || ref.includes('\0'))
       throw invalidValue('evidence', 'Each piece of evidence is a text.', 'Give a path, a commit, a record or a URL.');
-    evidence.push(
-      isUrl(ref) ? ref : ((await fileEvidence(grounds, ref, [from])) ?? (await commitEvidence(root, ref)) ?? ref),
-    );
+    const check = async (): Promise<Evidence | undefined> =>
+      (commit ? await committedEvidence(place, ref, commit) : undefined) ??
+      (await fileEvidence(grounds, ref, [from])) ??
+      (await commitEvidence(root, commit && ref === 'HEAD' ? commit : ref));
+    evidence.push(isUrl(ref) ? ref : ((await check()) ?? ref));
   }
   return { ...args, evidence };
 }

@@ -151,7 +151,7 @@ class FileGuard implements World {
       const delivered = paths.length > 0 ? await witness.delivered(paths) : undefined;
       for (const file of asked('isDelivered')) file.isDelivered = delivered?.has(file.path);
       for (const file of [...asked('stored'), ...asked('isRequestDelivered')]) {
-        file.stored = await storedReadings(witness, file.path);
+        file.stored = await storedReadings(witness, file, this.view);
         file.isRequestDelivered = file.stored.some(
           ({ request }) => request?.text === file.document?.reading.request?.text,
         );

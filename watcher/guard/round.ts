@@ -28,8 +28,8 @@ export interface GuardParts {
   /** Asks with a worker's rights, under the Git user's name. */
   ledger: LedgerClient;
   ledgerAs(caller: Caller): LedgerClient;
-  /** Checks what a request's arguments say about this work tree, before the ledger sees them. */
-  checkArgs: (args: Record<string, unknown>) => Promise<Record<string, unknown>>;
+  /** Checks what a request's arguments say about this work tree, or the commit that asks, before the ledger sees them. */
+  checkArgs: (args: Record<string, unknown>, commit?: string) => Promise<Record<string, unknown>>;
   report: Report;
 }
 

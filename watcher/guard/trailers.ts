@@ -4,7 +4,7 @@ import type { CommandOf } from '../../schemas/api/command.ts';
 import { typeNamed } from '../../schemas/builtin/registry.ts';
 import type { Role } from '../../schemas/model/caller.ts';
 import { faultOf } from '../../schemas/model/notice.ts';
-import { asProblem, asRefusal, attempt, Problem } from '../../schemas/model/problem.ts';
+import { asProblem, asRefusal, attempt, Problem, toProblem } from '../../schemas/model/problem.ts';
 import { isReleased } from '../../schemas/model/record.ts';
 import { command, say, worded } from '../../schemas/model/remedy.ts';
 import { oneLine, quoted } from '../../schemas/model/text.ts';
@@ -58,7 +58,9 @@ async function requestFor({ view, state, parts }: Round, found: Trailer, isNew: 
         ? resolveSteps(type, request, record.path ?? '', view, record)
         : typed;
   const checked =
-    steps instanceof Problem ? steps : await withCheckedArgs({ ...bare, steps }, parts.checkArgs).catch(asRefusal);
+    steps instanceof Problem
+      ? steps
+      : await withCheckedArgs({ ...bare, steps }, (args) => parts.checkArgs(args, found.id)).catch(toProblem);
   if (checked instanceof Problem)
     return { ...bare, trailer: { ...trailer, objection: oneLine(worded(checked.sentence), maxCharacters) } };
   return { ...bare, ...(checked.kind === 'request' && { steps: checked.steps }) };

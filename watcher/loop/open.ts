@@ -71,7 +71,7 @@ export async function openParts(
     indexing: new Indexing(treeDir, { tree, state, report }),
     ledger,
     ledgerAs,
-    checkArgs: (args) => withEvidence(place, args),
+    checkArgs: (args, commit) => withEvidence(place, args, { commit }),
     report,
     waits: new Set(),
     pulse,

@@ -132,3 +132,38 @@ describe('lanes', () => {
     expect(() => parseConfig(templateText.replace('[high-risk]', '[hihg-risk]'))).toThrow(/Did you mean high-risk/);
   });
 });
+
+describe('a commit trailer', () => {
+  const asking = (id, ...ops) => {
+    const trailer = {
+      text: ops.join('; '),
+      commit: 'c',
+      author: 'Ann',
+      written_at: '2025-01-01T00:00:00Z',
+      is_new: true,
+    };
+    return { commands: [{ kind: 'request', id, steps: ops.map((op) => ({ op })), trailer }] };
+  };
+
+  it('has a worker’s rights whoever passes it on, and its author’s name if a maintainer does', async () => {
+    const { api, boss, task } = await setUp();
+    const [first, second] = [await task(), await task()];
+    await expect(boss.runCommands(asking(first.id, 'cancel'))).rejects.toMatchObject({ code: 'needs_approval' });
+    await api.runCommands(asking(second.id, 'claim'));
+    expect((await api.listEvents({})).items.slice(-2)).toMatchObject([
+      { op: 'cancel', actor: 'Ann', role: 'worker', outcome: 'refused' },
+      { op: 'claim', actor: 'bot', args: { ledger_trailer: { author: 'Ann' } } },
+    ]);
+  });
+
+  it('runs once among rivals, and is remembered longer than an idempotency key', async () => {
+    const { api, boss, task, clock } = await setUp();
+    const { id } = await task();
+    const answers = await Promise.all([api, boss, api].map((one) => one.runCommands(asking(id, 'claim', 'complete'))));
+    expect(answers.filter(({ items }) => items[0]).length).toBe(1);
+    await boss.operate({ id, op: 'reopen' });
+    clock.ms += 30 * 86_400_000;
+    expect(await api.runCommands(asking(id, 'claim', 'complete'))).toEqual({ items: [null] });
+    expect([(await api.getRecord({ id })).status, (await api.verify({})).ok]).toEqual(['pending', true]);
+  });
+});

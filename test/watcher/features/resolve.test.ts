@@ -71,6 +71,18 @@ describe('a revision that Git brought', () => {
     await isClean(space);
   });
 
+  it('stays when its file is renamed before any commit', async () => {
+    const { space } = await forked();
+    const text = space.read(path);
+    space.move(path, 'tasks/z.md');
+    space.edit('gradline.yaml', 'mode: commit', 'mode: off');
+    await space.sync();
+    expect([(await space.sync()).notices, space.read('tasks/z.md')]).toMatchObject([
+      [{ code: 'unknown_revision' }],
+      text,
+    ]);
+  });
+
   it('is taken under a new number, which ends the claim, and older copies are then merely stale', async () => {
     const { space, id, token } = await forked();
     const brought = space.read(path);

@@ -101,6 +101,21 @@ it('runs the trailers of a squash merge in the order in which they were written'
   ]);
 });
 
+it('finds its evidence in a commit that is not checked out', async () => {
+  const { space, id, commit } = await withTask();
+  space.git('switch', '-c', 'work');
+  space.write('report.txt', 'Done');
+  space.git('add', '-A');
+  commit(`${id} claim; complete evidence=report.txt evidence=HEAD`);
+  space.git('switch', '-c', 'other', 'main');
+  space.git('branch', '-f', 'main', 'work');
+  await space.sync();
+  expect((await space.events()).at(-1).args.evidence).toMatchObject([
+    { kind: 'path', ref: 'report.txt' },
+    { kind: 'commit', ref: space.git('rev-parse', 'work') },
+  ]);
+});
+
 describe('a refusal', () => {
   it.each([
     ['ID complete', /is pending/],

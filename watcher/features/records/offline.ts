@@ -1,10 +1,11 @@
 // While the ledger is away an operation fails, but a `do:` line can wait for it in the record's file.
 
+import { join } from 'node:path';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import type { Caller } from '../../../schemas/model/caller.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { isReleased, type LedgerRecord } from '../../../schemas/model/record.ts';
-import { say, worded } from '../../../schemas/model/remedy.ts';
+import { command, say, worded } from '../../../schemas/model/remedy.ts';
 import { needsToken } from '../../../schemas/rules/claims.ts';
 import { isSatisfied, queueRank } from '../../../schemas/rules/queue.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
@@ -12,7 +13,10 @@ import { parseRequest, type RequestStep, requestLine } from '../../../schemas/ru
 import { readContent } from '../../formats/content.ts';
 import type { Reading } from '../../formats/format.ts';
 import { readableDocument } from '../../formats/formats.ts';
+import { gitUser } from '../../git/identity.ts';
+import { readGitConfig } from '../../git/program.ts';
 import { unlessAway } from '../../guard/reach.ts';
+import { readAddress } from '../../place/address.ts';
 import { byText } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
 import { fileNamed } from './naming.ts';
@@ -42,7 +46,7 @@ function recordNamed(workspace: Workspace, ref: string, folder: string | undefin
   return path ? state.mirror.record(readingOf(workspace, path)?.stamp.id ?? '') : state.mirror.lookUp(ref);
 }
 
-/** A line has a worker's rights and brings no token. */
+/** A line has a worker's rights and brings no token. `actor` is the name that it would run under. */
 function lineCanAsk({ record, type }: Filed, op: string, { actor, role }: Caller): boolean {
   const operation = type.operations.get(op);
   if (type.isBuiltin || !(operation || op === 'set' || op === 'archive')) return false;
@@ -52,7 +56,12 @@ function lineCanAsk({ record, type }: Filed, op: string, { actor, role }: Caller
   return !isMaintainers && !(isOutOfReach && needsToken(type, record, op));
 }
 
-function withLine(away: Problem, { record, type, path, reading }: Filed, step: RequestStep): Problem {
+function withLine(
+  { place }: Workspace,
+  away: Problem,
+  { record, type, path, reading }: Filed,
+  step: RequestStep,
+): Problem {
   const request = reading.request && attempt(() => parseRequest(reading.request?.text ?? '', type));
   const waiting = request instanceof Problem ? [] : (request?.steps ?? []);
   const isThere = waiting.some((other) => requestLine([other]) === requestLine([step]));
@@ -60,11 +69,15 @@ function withLine(away: Problem, { record, type, path, reading }: Filed, step: R
   // What needs an approval cannot stand in a list.
   if (steps.length > 1 && steps.some(({ op }) => type.regime(op).policy === 'approve')) return away;
   const line = { ...step, id: record.id, line: requestLine(steps), path };
+  // A line applies to the revision that its file shows.
+  const isStale = !request && reading.stamp.rev !== String(record.rev);
+  // The caller may well be in the code's folder.
+  const file = place.repository.ownBranch ? join(place.root, path) : path;
   const edit = isThere
-    ? say`${path} has the line ${line}`
+    ? say`${file} has the line ${line}`
     : request
-      ? say`Make the request in ${path} read ${line}`
-      : say`Add the line ${line} to the frontmatter of ${path}`;
+      ? say`Make the request in ${file} read ${line}`
+      : say`Add the line ${line} to the frontmatter of ${file}${isStale ? say`, once ${command('sync')} has refreshed that file` : ''}`;
   const hint = say`${edit}. It waits there, and runs in your own name once the ledger is back.`;
   return new Problem(away.code, worded(away.sentence), hint, { record: record.id });
 }
@@ -86,11 +99,13 @@ export async function offeringLine(
   const away = await absenceIn(workspace, error);
   if (!away) return error;
   const file = filed(workspace, recordNamed(workspace, asked.id, asked.folder));
-  if (!file || !lineCanAsk(file, asked.op, caller)) return error;
+  const { place } = workspace;
+  const actor = readAddress(place.stateDir).remote?.name ?? gitUser(readGitConfig(place.root)).name;
+  if (!file || !lineCanAsk(file, asked.op, { ...caller, actor })) return error;
   // A claim that a line takes has no lease.
   const given = Object.entries(asked.args).filter(([name, value]) => value !== undefined && name !== 'lease');
   const args = Object.fromEntries(given.map(([name, value]) => [name, [value ?? ''].flat().map(String)]));
-  return withLine(away, file, { op: asked.op, args });
+  return withLine(workspace, away, file, { op: asked.op, args });
 }
 
 /** The same for a claim of whatever is next: the line goes into the first file that was ready when last heard. */
@@ -116,7 +131,8 @@ export async function offeringClaim(
   });
   for (const { record } of queue.sort((a, b) => byText(a.rank, b.rank))) {
     const file = filed(workspace, record);
-    if (file?.type.claimOp && !file.reading.request) return withLine(away, file, { op: file.type.claimOp, args: {} });
+    if (file?.type.claimOp && !file.reading.request)
+      return withLine(workspace, away, file, { op: file.type.claimOp, args: {} });
   }
   return error;
 }

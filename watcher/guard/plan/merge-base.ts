@@ -16,8 +16,8 @@ export type Standing =
   | { is: 'adrift'; edits: string[] }
   /** It shows a revision that the ledger has lost. */
   | { is: 'lost'; rev: number }
-  /** It shows a revision that this ledger never made. Unless Git brought it, it is `based` with these `edits`. */
-  | { is: 'foreign'; rev: number; edits: string[] };
+  /** It shows a revision that this ledger never made. Unless Git brought it, now or as noticed before, it is `based` with these `edits`. */
+  | { is: 'foreign'; rev: number; edits: string[]; isNoticed: boolean };
 
 const revIn = ({ stamp }: Reading): number => (/^\d{1,15}$/.test(stamp.rev ?? '') ? Number(stamp.rev) : -1);
 
@@ -75,10 +75,8 @@ export function findStanding(
   if (edits?.length === 0) return { is: 'based', rev, edits };
 
   // `resolve` has since taken these very values.
-  const taken = mirror
-    .revisions(record.id, rev + 1)
-    .some((later) => later.op === ledgerOps.adopt && differences(later).length === 0);
-  if (taken && !base) return { is: 'based', rev, edits: [] };
+  const tookThem = (later: Revision): boolean => later.op === ledgerOps.adopt && differences(later).length === 0;
+  if (!base && mirror.revisions(record.id, rev + 1).some(tookThem)) return { is: 'based', rev, edits: [] };
 
   // A ledger that has gone back may give a number twice. So where the number is known, only the values can tell a
   // lost revision from an edit. Where it is not, it is lost if this mirror once had it, or a restore skipped it.
@@ -91,8 +89,10 @@ export function findStanding(
   if (isLost) return { is: 'based', rev: Math.min(rev, record.rev - 1), edits: isAsLost ? [] : outdated };
   // A number that was never given may have been raised by hand. The values are edits too, unless some revision had them.
   const typedOver = edits ?? [...(matching() === undefined ? outdated : []), ownKeys.rev];
-  // Once a file was found foreign, it stays so when this ledger comes to use the same number.
+  // Once a file was found foreign it stays so, also when this ledger comes to use the same number.
   const notice = view.notices.get('file', values.path);
-  const isForeign = !base || (notice?.code === 'unknown_revision' && notice.about === aboutRevision(rev));
-  return { is: isForeign && rev > 0 ? 'foreign' : 'based', rev, edits: typedOver };
+  const isNoticed = notice?.code === 'unknown_revision' && notice.about === aboutRevision(rev);
+  return rev > 0 && (!base || isNoticed)
+    ? { is: 'foreign', rev, edits: typedOver, isNoticed }
+    : { is: 'based', rev, edits: typedOver };
 }

@@ -218,7 +218,7 @@ export function planRecord(
     const isTypedOver = [...type.governed.keys()].some(
       (key) => !sameJson(brought?.cell(key)?.raw ?? null, values.raw(key) ?? null),
     );
-    if (brought) return { ...unknown(standing.rev), ...(isTypedOver && { isHeld: true }) };
+    if (brought || standing.isNoticed) return { ...unknown(standing.rev), ...(isTypedOver && { isHeld: true }) };
   }
   const predates = predatesRecord(subject, standing);
   if (predates && file.isDelivered === undefined) return { step: 'ask_git', about: 'isDelivered' };
