@@ -3,7 +3,7 @@ import { configFileName } from '../../../schemas/model/config.ts';
 import { faultOf } from '../../../schemas/model/notice.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { quoted } from '../../../schemas/model/text.ts';
-import { commitNamed } from '../../git/entries.ts';
+import { commitNamed, treeEntries } from '../../git/entries.ts';
 import { runGit } from '../../git/program.ts';
 import { findRepository } from '../../git/repository.ts';
 import { readConfig } from '../../place/config.ts';
@@ -38,7 +38,9 @@ export async function checkFiles(root: string, { base, staged }: InputOf<'check'
   if (repository && commit) {
     // A branch that is behind its base has stamps that only the commit where they parted has too.
     const fork = String(await runGit(root, ['merge-base', commit, 'HEAD'], { accept: [1, 128] })).trim();
-    if (!fork)
+    if ((await treeEntries(root, commit, [configFileName])).size === 0)
+      warning = `${quoted(base)} has no workspace in this folder. Unless it is new, name a commit of the branch that holds it.`;
+    else if (!fork)
       warning = `This clone lacks the commit where it parted from ${quoted(base)}, so a file that has a newer revision there was not compared. \`git fetch --unshallow\` brings it.`;
     for (const one of new Set([fork || commit, commit])) {
       const changed = await findChanged({ root, repository }, tree, scope, {

@@ -109,6 +109,15 @@ describe('against a base', () => {
     expect(await found(space, 'main')).toEqual(expected);
   });
 
+  it('says that a base without the workspace gave nothing to compare', async () => {
+    const space = await checkout();
+    const empty = space.git('commit-tree', '-m', 'Empty', space.git('hash-object', '-t', 'tree', '-w', '/dev/null'));
+    expect(await checkFiles(space.root, { base: empty })).toMatchObject({
+      items: [],
+      warning: expect.stringContaining('no workspace'),
+    });
+  });
+
   it('passes a branch that is merely behind, and not one that forged the older revision', async () => {
     const space = await checkout();
     space.git('switch', 'main');
