@@ -218,7 +218,8 @@ export async function change<Result>(
       return attempted;
     });
     if ('records' in ending) return ending;
-    if (!(await wait.until(ending.retryAt, ending.cause)))
-      throw new Problem('unavailable', `Nothing was changed, since ${ending.cause}.`, ending.wayOut);
+    const cause = manner === 'visiting' ? `${ending.cause} in the main work tree` : ending.cause;
+    if (!(await wait.until(ending.retryAt, cause)))
+      throw new Problem('unavailable', `Nothing was changed, since ${cause}.`, ending.wayOut);
   }
 }

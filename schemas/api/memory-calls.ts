@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
+import { wholePathSchema } from '../model/record.ts';
 import { type CallTable, get, pageInput, pageOf, post, queryCount } from './call.ts';
 
 const words = z.string().max(100_000).regex(/\S/, 'expected some text');
@@ -43,6 +44,7 @@ export const memoryCalls = {
     input: z.strictObject({ ops: z.array(memoryOpSchema).min(1).max(1000), dry_run: z.boolean().optional() }),
     output: z.object({
       path: z.string(),
+      file: wholePathSchema,
       added: z.int(),
       replaced: z.int(),
       removed: z.int(),

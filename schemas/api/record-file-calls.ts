@@ -1,10 +1,8 @@
 import * as z from 'zod';
 import { argsSchema, claimNextSchema, operateSchema, refSchema, titleSchema } from '../model/inputs.ts';
-import { recordSchema } from '../model/record.ts';
+import { wholePathSchema as file, recordSchema } from '../model/record.ts';
 import { remedySchema } from '../model/remedy.ts';
 import { type CallTable, folderInput, get, post } from './call.ts';
-
-const file = z.string().optional().describe('The whole path of its file, for a caller in another work tree');
 
 const projectedSchema = recordSchema.extend({
   file,

@@ -16,6 +16,11 @@ export function isWorkspacePath(path: string): boolean {
 
 export const pathSchema = z.string().refine(isWorkspacePath, 'expected a path from the root of the workspace');
 
+export const wholePathSchema = z
+  .string()
+  .optional()
+  .describe('The whole path of the file, for a caller in another work tree');
+
 export const claimSchema = z.object({
   fence: z.int().describe('The revision that granted the claim'),
   lease_ms: z.int().nullable(),

@@ -30,8 +30,9 @@ A refusal has a hint that says what to do next.`;
 const id = z.string().describe("A record's id, or its file's path");
 
 /** The MCP tools. `calling` acts with no more than a worker's rights, so nothing here can approve or change rules. */
-export function createMcpServer(calling: Calling, claims: HeldClaims): McpServer {
-  const server = new McpServer({ name: 'gradline', version }, { instructions });
+export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?: string): McpServer {
+  const where = elsewhere ? ` The workspace is in ${elsewhere}, and the paths in results count from there.` : '';
+  const server = new McpServer({ name: 'gradline', version }, { instructions: instructions + where });
   const tool: AddTool = (name, description, annotations, shape, handle) => {
     const inputSchema: z.ZodType<object> = z.strictObject(shape);
     server.registerTool(name, { description, annotations, inputSchema }, (input, context) =>

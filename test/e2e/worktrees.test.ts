@@ -136,6 +136,16 @@ describe("a workspace on the code's branch", () => {
     });
   });
 
+  it("turns to the worktree's own copy for a job whose STATE.md is only there", async () => {
+    const { code, tree } = await withWorktree('snapshot');
+    const { path: state } = await tree.api.operateOnJob({ name: 'nightly', op: 'start' });
+    await tree.cli('job', 'lesson', 'nightly', 'TAPIR');
+    expect([(await tree.cli('job', 'show', 'nightly', '--json')).json.lessons, code.has(state)]).toEqual([
+      ['TAPIR'],
+      false,
+    ]);
+  });
+
   it('takes in, once, the file of a record that graduated in a worktree which is gone', async () => {
     const { code, tree } = await withWorktree('snapshot');
     const { id } = await tree.task('tasks/own.md', '', 'ZEBRA\n');

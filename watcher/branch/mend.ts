@@ -4,9 +4,10 @@ import { configFileName } from '../../schemas/model/config.ts';
 import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { requireWritableFormat } from '../git/committer.ts';
-import { tipOf, treeEntries } from '../git/entries.ts';
+import { commitNamed, treeEntries } from '../git/entries.ts';
 import { readGitConfig } from '../git/program.ts';
 import { GitRemote, remotesOf } from '../git/remote.ts';
+import { cloneFolder } from '../git/worktrees.ts';
 import { flawOf, notedBranch, type OwnBranch, pointerName } from '../place/own-branch.ts';
 import { ProcessLock } from '../system/lock.ts';
 import { branchGit, branchRef, mergeBase, trackingRef } from './git.ts';
@@ -21,7 +22,7 @@ export async function alone<T>({ commonDir }: OwnBranch, work: () => Promise<T>)
 /** Throws unless the branch can be checked out in its folder with no harm to the code. */
 export function requireRoom(own: OwnBranch): void {
   const { name, root, commonDir } = own;
-  requireWritableFormat(readGitConfig(commonDir));
+  requireWritableFormat(readGitConfig(cloneFolder(own)));
   if (isInMainTree(own))
     throw new Problem(
       'already_exists',
@@ -37,12 +38,13 @@ export function requireRoom(own: OwnBranch): void {
 }
 
 /** Whatever a pointer or a user says, a branch of the code is never taken for the workspace's. */
-async function requireWorkspace({ name, commonDir }: OwnBranch, tip: string): Promise<void> {
+async function requireWorkspace(own: OwnBranch, tip: string): Promise<void> {
+  const [{ name }, clone] = [own, cloneFolder(own)];
   const [top, head] = await Promise.all([
-    treeEntries(commonDir, tip, [configFileName, pointerName]),
-    tipOf(commonDir, 'HEAD'),
+    treeEntries(clone, tip, [configFileName, pointerName]),
+    commitNamed(clone, 'HEAD'),
   ]);
-  const isCode = top.has(pointerName) || (head !== undefined && (await mergeBase(commonDir, head, tip)) !== undefined);
+  const isCode = top.has(pointerName) || (head !== undefined && (await mergeBase(clone, head, tip)) !== undefined);
   if (top.has(configFileName) && !isCode) return;
   throw new Problem(
     'already_exists',
@@ -52,14 +54,13 @@ async function requireWorkspace({ name, commonDir }: OwnBranch, tip: string): Pr
 }
 
 /** The first remote that has the branch: as this clone last saw it, or else as it says now. */
-async function findOnRemotes({ name, commonDir }: OwnBranch): Promise<string | Problem | undefined> {
-  const remotes = remotesOf(commonDir).sort((a, b) => Number(b === 'origin') - Number(a === 'origin'));
-  for (const remote of remotes) if (await tipOf(commonDir, trackingRef(remote, name))) return remote;
+async function findOnRemotes(own: OwnBranch): Promise<string | Problem | undefined> {
+  const [{ name }, clone] = [own, cloneFolder(own)];
+  const remotes = remotesOf(clone).sort((a, b) => Number(b === 'origin') - Number(a === 'origin'));
+  for (const remote of remotes) if (await commitNamed(clone, trackingRef(remote, name))) return remote;
   let away: Problem | undefined;
   for (const remote of remotes) {
-    const has = await new GitRemote(commonDir, remote)
-      .fetch(branchRef(name), trackingRef(remote, name))
-      .catch(asProblem);
+    const has = await new GitRemote(clone, remote).fetch(branchRef(name), trackingRef(remote, name)).catch(asProblem);
     if (has === true) return remote;
     if (has) away ??= has;
   }
@@ -68,16 +69,16 @@ async function findOnRemotes({ name, commonDir }: OwnBranch): Promise<string | P
 
 /** Whether the clone has the branch, now that it has taken it from a remote if need be; or why that cannot be told. */
 export async function obtain(own: OwnBranch): Promise<boolean | Problem> {
-  const { name, commonDir } = own;
-  const local = await tipOf(commonDir, branchRef(name));
+  const [{ name, commonDir }, clone] = [own, cloneFolder(own)];
+  const local = await commitNamed(clone, branchRef(name));
   if (local && !notedBranch(commonDir)) await requireWorkspace(own, local);
   if (local) return true;
   const remote = await findOnRemotes(own);
   if (typeof remote !== 'string') return remote ?? false;
   await requireWorkspace(own, trackingRef(remote, name));
-  await branchGit(commonDir, ['config', `branch.${name}.remote`, remote]);
-  await branchGit(commonDir, ['config', `branch.${name}.merge`, branchRef(name)]);
-  await branchGit(commonDir, ['update-ref', branchRef(name), trackingRef(remote, name), '']);
+  await branchGit(clone, ['config', `branch.${name}.remote`, remote]);
+  await branchGit(clone, ['config', `branch.${name}.merge`, branchRef(name)]);
+  await branchGit(clone, ['update-ref', branchRef(name), trackingRef(remote, name), '']);
   return true;
 }
 

@@ -6,11 +6,11 @@ import { configFileName } from '../../schemas/model/config.ts';
 import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { shellWord } from '../../schemas/model/text.ts';
 import { unfinishedOperation } from '../git/activity.ts';
-import { tipOf } from '../git/entries.ts';
+import { commitNamed } from '../git/entries.ts';
 import { isEnabled, readGitConfig, splitNul } from '../git/program.ts';
 import { currentBranch, gitDirAt, ownBranchMark } from '../git/repository.ts';
 import { withBlock } from '../git/setup.ts';
-import { linkedFolder, linkedGitDirs, recordedFolder } from '../git/worktrees.ts';
+import { cloneFolder, linkedFolder, linkedGitDirs, recordedFolder } from '../git/worktrees.ts';
 import { excludePath, exclusionOf, noteBranch, type OwnBranch } from '../place/own-branch.ts';
 import { declaredId } from '../place/place.ts';
 import { writeDurably } from '../system/durable.ts';
@@ -48,8 +48,11 @@ function freeGitDir({ commonDir }: OwnBranch): string {
 }
 
 /** Whether the clone's main work tree has the branch. In two work trees, each commit would undo the other's. */
-export function isInMainTree({ name, commonDir }: OwnBranch): boolean {
-  return currentBranch({ gitDir: commonDir }) === branchRef(name) && !isEnabled(readGitConfig(commonDir), 'core.bare');
+export function isInMainTree(own: OwnBranch): boolean {
+  const { name, commonDir } = own;
+  return (
+    currentBranch({ gitDir: commonDir }) === branchRef(name) && !isEnabled(readGitConfig(cloneFolder(own)), 'core.bare')
+  );
 }
 
 /** Whether the folder is in the way: it is anything but empty, or with `isNoted` anything but the workspace's. */
@@ -116,7 +119,7 @@ export async function attach(wanted: OwnBranch): Promise<OwnBranch> {
   if (!existsSync(join(gitDir, 'HEAD'))) put(join(gitDir, 'HEAD'), `ref: ${branchRef(name)}\n`);
 
   mkdirSync(root, { recursive: true });
-  if (await tipOf(commonDir, branchRef(name))) await fill(own, gitDir);
+  if (await commitNamed(cloneFolder(own), branchRef(name))) await fill(own, gitDir);
   // A relative link holds when the clone is moved or copied. With a broken one, `git clean` would take the folder.
   put(dotGit, `gitdir: ${toWorkspacePath(root, gitDir)}\n`);
   await switchBack(own, gitDir);

@@ -1,6 +1,8 @@
 import { Problem } from '../../schemas/model/problem.ts';
 import { oneLine, shellWord } from '../../schemas/model/text.ts';
 import { type GitEnding, readGitConfig, tryGit } from './program.ts';
+import { findRepository } from './repository.ts';
+import { cloneFolder } from './worktrees.ts';
 
 /** How long one exchange with a remote may take, unless its caller says otherwise. */
 export const remoteTimeoutMs = 20_000;
@@ -30,7 +32,11 @@ export class GitRemote {
   private run(command: string, options: string[], refs: string[], timeoutMs: number): Promise<GitEnding> {
     const settings = ['credential.interactive=false', `remote.${this.name}.mirror=false`, 'maintenance.auto=false'];
     const args = [...settings.flatMap((setting) => ['-c', setting]), command, ...options, '--', this.name, ...refs];
-    return tryGit(this.root, args, { env: unprompted, timeoutMs });
+    const { ownBranch, commonDir = '' } = findRepository(this.root) ?? {};
+    return tryGit(ownBranch ? cloneFolder({ root: this.root, commonDir }) : this.root, args, {
+      env: unprompted,
+      timeoutMs,
+    });
   }
 
   /** Why an exchange got no answer. */

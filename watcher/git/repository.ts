@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { lstatSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { readTextIfExists } from '../system/read.ts';
 import { toWorkspacePath } from '../tree/paths.ts';
@@ -31,6 +31,8 @@ export interface Checkout {
 export function gitDirAt(folder: string): string | undefined {
   const dotGit = join(folder, '.git');
   const stats = statSync(dotGit, { throwIfNoEntry: false });
+  // Linked worktrees know it by its real name.
+  if (stats?.isDirectory() && lstatSync(dotGit).isSymbolicLink()) return realpathSync.native(dotGit);
   const pointer = stats?.isFile() ? /^gitdir: (.*?)\r?$/m.exec(readTextIfExists(dotGit) ?? '')?.[1] : undefined;
   return pointer === undefined ? stats && dotGit : resolve(folder, pointer);
 }

@@ -29,9 +29,14 @@ export function mainFolder({ workTree, gitDir, commonDir }: Repository): string 
 }
 
 /** The work tree that a folder is in, if that is one of the same clone. */
-export function siblingAt({ commonDir }: Repository, folder: string): Repository | undefined {
+export function siblingAt({ commonDir }: Pick<Repository, 'commonDir'>, folder: string): Repository | undefined {
   const found = findRepository(folder);
   return found?.commonDir === commonDir ? found : undefined;
+}
+
+/** Where to run Git for the clone that has, or will have, a workspace in `root`. A remote's relative path counts from there. */
+export function cloneFolder({ root, commonDir }: { root: string; commonDir: string }): string {
+  return siblingAt({ commonDir }, dirname(root))?.workTree ?? commonDir;
 }
 
 /** How the workspace's own worktree has left its place or its branch. Git would then act on the code. */

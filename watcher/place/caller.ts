@@ -1,6 +1,7 @@
 // A caller may be in another work tree than the workspace's. Its evidence, checks and commands are then that one's.
 import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, resolve } from 'node:path';
+import { configFileName } from '../../schemas/model/config.ts';
 import { isEnabled, readGitConfig } from '../git/program.ts';
 import type { Checkout, Repository } from '../git/repository.ts';
 import { siblingAt } from '../git/worktrees.ts';
@@ -26,9 +27,13 @@ export function codeFolderOf(place: Checkout, folder: string | undefined): strin
   return existsSync(same) ? same : workTree;
 }
 
-/** Where the caller's own work tree has a copy of one of the workspace's files, if it has. */
-export function copyIn(place: Checkout, folder: string | undefined, path: string): string | undefined {
+/** Whether the caller's work tree has a copy of the workspace, with this file in it. */
+export function hasCopyOf(place: Checkout, folder: string | undefined, path: string): boolean {
   const visitor = place.repository.ownBranch ? undefined : visitorAt(place, folder);
-  const copy = visitor && resolve(visitor.workTree, place.prefix, path);
-  return copy && existsSync(copy) ? copy : undefined;
+  return [configFileName, path].every((one) => visitor && existsSync(resolve(visitor.workTree, place.prefix, one)));
+}
+
+/** What an answer adds for a caller in another work tree, who would look for this path in the wrong place. */
+export function fileFor(place: Checkout, folder: string | undefined, path: string | null): { file?: string } {
+  return path !== null && visitorAt(place, folder) ? { file: resolve(place.root, path) } : {};
 }

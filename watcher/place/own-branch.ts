@@ -6,7 +6,7 @@ import { configFileName } from '../../schemas/model/config.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { unfinishedOperation } from '../git/activity.ts';
 import { findRepository, gitDirAt, type Repository } from '../git/repository.ts';
-import { mainFolder, strayingOf } from '../git/worktrees.ts';
+import { mainFolder, siblingAt, strayingOf } from '../git/worktrees.ts';
 import { writeDurably } from '../system/durable.ts';
 import { readRegularFile, readTextIfExists } from '../system/read.ts';
 import { patternFor } from '../tree/gitignore.ts';
@@ -84,9 +84,8 @@ export const excludePath = (commonDir: string): string => join(commonDir, 'info'
 
 /** The rule by which Git overlooks a folder that is inside another work tree of its clone. */
 export function exclusionOf({ root, commonDir }: OwnBranch): string | undefined {
-  const around = findRepository(dirname(root));
-  const path = around?.commonDir === commonDir ? toWorkspacePath(around.workTree, root) : undefined;
-  return path && `${patternFor(path)}/`;
+  const around = siblingAt({ commonDir }, dirname(root));
+  return around && `${patternFor(toWorkspacePath(around.workTree, root))}/`;
 }
 
 /** What is wrong with its worktree, in words that follow "since". */

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { durationSchema } from '../../model/duration.ts';
 import { evidenceSchema } from '../../model/evidence.ts';
-import type { LedgerRecord } from '../../model/record.ts';
+import { type LedgerRecord, wholePathSchema } from '../../model/record.ts';
 import { remedySchema } from '../../model/remedy.ts';
 
 export const jobType = 'job';
@@ -153,6 +153,7 @@ export const jobSchema = jobStateSchema
     needs_checkpoint: z.boolean().describe('The next step is refused until there is a checkpoint'),
     in_doubt: z.array(z.string()).describe('Keys whose side effect may or may not have happened'),
     lessons: z.array(z.string()),
+    file: wholePathSchema,
     file_pending: z.string().optional(),
     file_remedy: remedySchema.optional(),
   })

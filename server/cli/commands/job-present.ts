@@ -9,6 +9,7 @@ export async function printJob(run: Invocation, job: Job, { isBrief = false } = 
   const figures = Object.entries(counters).map((pair) => pair.join('='));
   const brief = { counters: figures.length > 0 ? [figures.join(' ')] : [], 'in doubt': in_doubt };
   const details = {
+    file: job.file === undefined ? undefined : [job.file],
     goal: checkpoint && [checkpoint.goal],
     done: checkpoint?.done,
     remaining: checkpoint?.remaining,

@@ -1,5 +1,5 @@
-import { readFileSync, statSync } from 'node:fs';
-import { basename, resolve } from 'node:path';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import { searchLayers, snippetParts } from '../../../schemas/api/knowledge-calls.ts';
@@ -7,6 +7,7 @@ import { formatBytes, limits } from '../../../schemas/model/limits.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, listOf, oneLine } from '../../../schemas/model/text.ts';
+import { mainPlace } from '../../../watcher/place/place.ts';
 import { leadsOutside, typedPath } from '../../../watcher/tree/paths.ts';
 import { type Act, define } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
@@ -80,6 +81,12 @@ function contentOf(path: string): string {
   );
 }
 
+/** A path in the workspace, made whole if it is in another work tree than the caller's. */
+function asSeen({ place, folder }: Invocation, path: string): string {
+  const own = join(place.root, path);
+  return existsSync(own) ? (leadsOutside(folder) ? own : path) : join((mainPlace(place) ?? place).root, path);
+}
+
 async function ingest(run: Invocation, files: string[], options: { source?: string; charset?: string }): Promise<void> {
   const items: (OutputOf<'ingest'> & { file: string })[] = [];
   const problems: Problem[] = [];
@@ -95,7 +102,9 @@ async function ingest(run: Invocation, files: string[], options: { source?: stri
   if (problems.length > 0) run.exitStatus = 1;
   await run.print({ items, next: null, problems }, () =>
     items
-      .map(({ file, path, created }) => safe(`${file} ${created ? 'is now' : 'is already there, as'} ${path}`))
+      .map(({ file, path, created }) =>
+        safe(`${file} ${created ? 'is now' : 'is already there, as'} ${asSeen(run, path)}`),
+      )
       .join('\n'),
   );
   for (const { sentence } of run.options.json ? [] : problems) run.warn(sentence);

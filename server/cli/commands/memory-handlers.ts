@@ -15,7 +15,7 @@ export async function apply(run: Invocation, file: string, { dryRun }: { dryRun?
   await run.print(
     result,
     () =>
-      `${path}: ${added} added, ${replaced} replaced, ${removed} removed; ${size} of ${budget} characters.${dryRun ? ' Nothing was written.' : ''}`,
+      `${safe(result.file ?? path)}: ${added} added, ${replaced} replaced, ${removed} removed; ${size} of ${budget} characters.${dryRun ? ' Nothing was written.' : ''}`,
   );
 }
 

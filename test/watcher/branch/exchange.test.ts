@@ -37,6 +37,7 @@ describe('sync of a workspace on its own branch', () => {
   it('pushes nothing until the ledger is connected, and then a fresh clone needs no step', async () => {
     const { code, origin, space } = await besideCode();
     await space.task(path, '', 'ZEBRA\n');
+    code.git('remote', 'set-url', 'origin', '../origin.git');
     for (const name of ['pre-push', 'post-merge', 'post-checkout'])
       hook(code, `.git/hooks/${name}`, `touch ${code.path('hooked')}`);
     expect(origin.git('for-each-ref', '--format=%(refname)')).toBe('refs/heads/main');

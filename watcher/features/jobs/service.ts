@@ -14,7 +14,7 @@ import { type Change, firstRecord } from '../../change.ts';
 import { readContent } from '../../formats/content.ts';
 import { newStateText, StateFile } from '../../formats/state-file.ts';
 import { changeIn, withEvidence } from '../../guard/evidence.ts';
-import { copyIn } from '../../place/caller.ts';
+import { fileFor, hasCopyOf } from '../../place/caller.ts';
 import { type Decoded, decode } from '../../system/encoding.ts';
 import type { Workspace } from '../../workspace.ts';
 import { StatusService } from '../status/service.ts';
@@ -47,6 +47,14 @@ export class JobService implements Service<typeof jobCalls> {
     throw new Problem('not_found', `The job ${quoted(name)} has not been started yet.`, command('job', 'start', name));
   }
 
+  /** A caller from a linked worktree turns to its own copy of the workspace when it hears that something is not found. */
+  private requireFileHere(name: string, { workTree }: CallContext): void {
+    const { tree, place } = this.workspace;
+    const path = jobPathOf(name);
+    if (tree.exists(path) || !hasCopyOf(place, workTree, path)) return;
+    throw new Problem('not_found', `${path} is only in the caller's worktree.`, 'Run the job with gradline there.');
+  }
+
   /** The job, which on first use graduates from its file, or gets a new one. */
   private async open({ caller, workTree }: CallContext, name: string): Promise<LedgerRecord> {
     const { workspace } = this;
@@ -56,9 +64,6 @@ export class JobService implements Service<typeof jobCalls> {
       if (await this.find(ledger, name)) return { result: null };
       const fresh = newStateText(name);
       const older = this.fileAt(path);
-      const copy = older ? undefined : copyIn(workspace.place, workTree, path);
-      // The caller then turns to its own work tree, so that what the file holds is imported.
-      if (copy) throw new Problem('not_found', `${path} is only in ${copy}.`, 'Start the job in that work tree.');
       const text = older?.text ?? fresh;
       const obstacle = obstacleIn(text);
       if (obstacle)
@@ -124,9 +129,11 @@ export class JobService implements Service<typeof jobCalls> {
     return { items: await Promise.all(items.map((record) => this.present(ledger, record))), next };
   }
 
-  async getJob({ name }: InputOf<'getJob'>, { caller }: CallContext): Promise<Job> {
-    const ledger = this.workspace.ledgerAs(caller);
-    return this.present(ledger, await this.require(ledger, name));
+  async getJob({ name }: InputOf<'getJob'>, context: CallContext): Promise<Job> {
+    this.requireFileHere(name, context);
+    const ledger = this.workspace.ledgerAs(context.caller);
+    const job = await this.present(ledger, await this.require(ledger, name));
+    return { ...job, ...fileFor(this.workspace.place, context.workTree, job.path) };
   }
 
   async validateJob({ name }: InputOf<'validateJob'>): Promise<OutputOf<'validateJob'>> {
@@ -157,6 +164,7 @@ export class JobService implements Service<typeof jobCalls> {
   async operateOnJob({ name, op, args, token, folder }: InputOf<'operateOnJob'>, context: CallContext): Promise<Job> {
     const { workspace } = this;
     const ledger = workspace.ledgerAs(context.caller);
+    this.requireFileHere(name, context);
     const job = await (op === 'start' ? this.open(context, name) : this.require(ledger, name));
     if (op === 'lesson') {
       await this.addLesson(job, args, context);
@@ -173,7 +181,11 @@ export class JobService implements Service<typeof jobCalls> {
       { idempotencyKey: context.idempotencyKey },
     );
     const projection = op === 'heartbeat' ? {} : await workspace.project({ id: job.id }, context);
-    return { ...(await this.present(ledger, changed)), ...projection };
+    return {
+      ...(await this.present(ledger, changed)),
+      ...projection,
+      ...fileFor(workspace.place, context.workTree, changed.path),
+    };
   }
 
   private async onKey(command: Command, { caller, idempotencyKey }: CallContext): Promise<LedgerRecord> {
@@ -183,6 +195,7 @@ export class JobService implements Service<typeof jobCalls> {
   }
 
   async reserveKey(input: InputOf<'reserveKey'>, context: CallContext): Promise<Effect> {
+    this.requireFileHere(input.name, context);
     // The keys in an older file count from the very first call.
     await this.open(context, input.name);
     return toEffect(await this.onKey({ kind: 'reserve', ...input }, context));

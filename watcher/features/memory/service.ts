@@ -4,6 +4,7 @@ import { Problem } from '../../../schemas/model/problem.ts';
 import type { Change } from '../../change.ts';
 import { readContent, readText } from '../../formats/content.ts';
 import { conflictFault } from '../../formats/frontmatter.ts';
+import { fileFor } from '../../place/caller.ts';
 import { type Decoded, decode } from '../../system/encoding.ts';
 import type { Workspace } from '../../workspace.ts';
 import { draftMemory, sizeOf } from './batch.ts';
@@ -40,6 +41,7 @@ export class MemoryService implements Service<typeof memoryCalls> {
       return {
         result: {
           path,
+          ...fileFor(workspace.place, context.workTree, path),
           added: count('add'),
           replaced: count('replace'),
           removed: count('remove'),
