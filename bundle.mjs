@@ -31,7 +31,7 @@ async function bundleCommands() {
     minifyWhitespace: true,
     // Its CommonJS build loads its parts in a way that no bundler can follow.
     alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-    external: ['better-sqlite3', 'satteri', 'pg-native'],
+    external: ['better-sqlite3', 'satteri', 'pg-native', 'kerberos'],
     logLevel: 'warning',
   };
   // Commands import what they need on demand, and each such import becomes a file of its own. Only ES modules can be
@@ -82,9 +82,10 @@ export async function bundle() {
   await bundleCommands();
   // zod stays outside, so that a program's own schemas can build on these.
   await build({
-    entryPoints: ['schemas/index.ts'],
+    entryPoints: { index: 'schemas/index.ts', node: 'server/library.ts' },
     outdir: 'dist/library',
     bundle: true,
+    splitting: true,
     format: 'esm',
     packages: 'external',
   });

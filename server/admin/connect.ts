@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { type Client, createClient } from '../../schemas/api/client.ts';
+import { isLoopback } from '../../schemas/model/hosts.ts';
 import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { countOf, quoted } from '../../schemas/model/text.ts';
 import { isDueToJoin, readAddress, writeAddress } from '../../watcher/place/address.ts';
 import { homeOf, type Place } from '../../watcher/place/place.ts';
-import { isLoopback } from '../http/guards.ts';
 import { httpTransport } from '../http/transport.ts';
 import { instancePrefix } from '../ledger/tokens.ts';
 import { createLedger } from './create.ts';

@@ -10,6 +10,7 @@ import {
   viaSchema,
 } from '../../schemas/model/caller.ts';
 import { unlessThrown } from '../../schemas/model/failures.ts';
+import { isLoopback } from '../../schemas/model/hosts.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { listOf, quoted } from '../../schemas/model/text.ts';
@@ -21,10 +22,6 @@ declare module 'hono' {
   interface ContextVariableMap {
     caller: Caller | undefined;
   }
-}
-
-export function isLoopback(hostname: string): boolean {
-  return /^(127(\.\d{1,3}){3}|localhost|\[::1\]|::1)$/i.test(hostname);
 }
 
 /** Keeps web pages out: one on another site sends its Origin, and one behind DNS rebinding sends its own Host. */

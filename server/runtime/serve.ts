@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
+import { isLoopback } from '../../schemas/model/hosts.ts';
 import { Problem, toProblem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { isDueToJoin, readAddress, writeAddress } from '../../watcher/place/address.ts';
@@ -8,7 +9,6 @@ import type { Home } from '../../watcher/place/place.ts';
 import { keepBackingUp } from '../admin/backups.ts';
 import { foundingRules } from '../admin/create.ts';
 import { handOver } from '../admin/move.ts';
-import { isLoopback } from '../http/guards.ts';
 import { type Binding, listen } from '../http/listen.ts';
 import { type Log, observe } from '../http/observe.ts';
 import { foundLedger } from '../ledger/ledger.ts';

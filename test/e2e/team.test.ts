@@ -6,6 +6,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { createClient } from '../../schemas/api/client.ts';
 import { listen } from '../../server/http/listen.ts';
 import { httpTransport } from '../../server/http/transport.ts';
+import { certificateIn } from '../support/certificates.ts';
 import { hashesOf, Team } from '../support/clones.ts';
 import { hasPostgres, newDatabase } from '../support/postgres.ts';
 import { Daemon, gradline, run, until } from '../support/processes.ts';
@@ -219,27 +220,7 @@ it('applies an operation once, although its answer is lost', async () => {
 });
 
 it('has TLS, allowed hosts, metrics and readiness, and no plain HTTP beyond loopback unasked', async () => {
-  const folder = tempFolder();
-  const [cert, key] = ['cert.pem', 'key.pem'].map((name) => join(folder, name));
-  execFileSync(
-    'openssl',
-    [
-      'req',
-      '-x509',
-      '-newkey',
-      'rsa:2048',
-      '-nodes',
-      '-subj',
-      '/CN=test',
-      '-addext',
-      'subjectAltName=IP:127.0.0.1',
-      '-out',
-      cert,
-      '-keyout',
-      key,
-    ],
-    { stdio: 'ignore' },
-  );
+  const { cert, key } = certificateIn(tempFolder(), 'server', 'IP:127.0.0.1');
   const [secure, plain, space] = await Promise.all([
     newServer(['--tls-cert', cert, '--tls-key', key]),
     newServer(['--allow-host', 'ledger.example']),

@@ -1,4 +1,4 @@
-// Keeps the tests away from the Git settings, backups and gradline settings of whoever runs them.
+// Keeps the tests away from the backups, the proxies, and the settings for Git, PostgreSQL and gradline of whoever runs them.
 import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -6,7 +6,8 @@ import fc from 'fast-check';
 import { afterAll } from 'vitest';
 
 const home = realpathSync(mkdtempSync(join(tmpdir(), 'gradline-home-')));
-for (const name of Object.keys(process.env)) if (/^(GIT_|GRADLINE_)/.test(name)) delete process.env[name];
+for (const name of Object.keys(process.env))
+  if (/^(GIT_|GRADLINE_|PG[A-Z])|_proxy$/i.test(name)) delete process.env[name];
 writeFileSync(
   join(home, 'gitconfig'),
   '[user]\nname = Tester\nemail = tester@example.com\n[core]\nquotepath = off\n[init]\ndefaultBranch = main\n',
