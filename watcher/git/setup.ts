@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { configFileName } from '../../schemas/model/config.ts';
 import { shellWord } from '../../schemas/model/text.ts';
 import type { Rules } from '../../schemas/model/type.ts';
+import { lineEndOf } from '../formats/lines.ts';
 import { writeDurably } from '../system/durable.ts';
 import { readTextIfExists } from '../system/read.ts';
 import { runGit } from './program.ts';
@@ -14,12 +15,13 @@ const chainingHook = `${emptyHook}[ ! -x "$0${movedSuffix}" ] || exec "$0${moved
 
 /** A text with this workspace's marked lines replaced, or taken out. New ones go at `at`. */
 export function withBlock(text: string, id: string, lines: readonly string[], at: 'top' | 'end'): string {
-  const [open, close] = [`# >>> gradline ${id}\n`, `# <<< gradline ${id}\n`];
-  const block = lines.length > 0 ? open + lines.map((line) => `${line}\n`).join('') + close : '';
-  const [start, end] = [text.indexOf(open), text.indexOf(close)];
-  if (start >= 0 && end > start) return text.slice(0, start) + block + text.slice(end + close.length);
+  const [open, close] = [`# >>> gradline ${id}`, `# <<< gradline ${id}`];
+  const lineEnd = lineEndOf(text);
+  const block = lines.length > 0 ? [open, ...lines, close, ''].join(lineEnd) : '';
+  const marked = new RegExp(`${open}\\r?\\n[^]*?${close}(\\r?\\n|$)`);
+  if (marked.test(text)) return text.replace(marked, () => block);
   if (block === '') return text;
-  const whole = text === '' || (text.includes('\n') && (at === 'top' || text.endsWith('\n'))) ? text : `${text}\n`;
+  const whole = text === '' || (text.includes('\n') && (at === 'top' || text.endsWith('\n'))) ? text : text + lineEnd;
   const split = at === 'end' ? whole.length : whole.indexOf('\n') + 1;
   return whole.slice(0, split) + block + whole.slice(split);
 }
