@@ -76,6 +76,8 @@ it('moves a ledger to a server with its history and its proposals, and refuses a
   const clone = await cloneOf(space.root);
   expect((await connect(clone, token, server.url)).json).toMatchObject({ actor: 'ann', role: 'worker', moved: false });
   expect((await clone.cli('complete', id, '--json')).json.remedy).toMatchObject({ op: 'claim', id });
+  expect((await clone.cli('claim', '--json')).json.claim.lease_ms).toBe(30 * 60_000);
+  expect((await clone.cli('release', id)).status).toBe(0);
   expect((await clone.cli('claim', '--actor', 'bot', '--json')).json).toMatchObject({ id, owner: 'ann' });
   await until(() => space.value('tasks/a.md', 'owner') === 'ann');
   expect((await clone.cli('complete', id, '--actor', 'bot')).status).toBe(0);

@@ -8,6 +8,7 @@ import { command, type Phrase, say } from '../../../schemas/model/remedy.ts';
 import { gitUser } from '../../../watcher/git/identity.ts';
 import { readGitConfig } from '../../../watcher/git/program.ts';
 import type { Repository } from '../../../watcher/git/repository.ts';
+import { readAddress } from '../../../watcher/place/address.ts';
 import { codeTreeOf, visitorAt } from '../../../watcher/place/caller.ts';
 import { flawOf } from '../../../watcher/place/own-branch.ts';
 import { findHome, findPlace, type Home, locate, type Place } from '../../../watcher/place/place.ts';
@@ -112,9 +113,10 @@ export class Invocation {
 
   /** A person at the keyboard sends no heartbeats, and gets no lease. An agent or a wrapped command gets the usual. */
   get defaultLease(): 'none' | undefined {
-    // An issued token acts under its own name, whatever Git's is.
-    const isPerson = this.actor === this.gitName && !process.env.GRADLINE_TOKEN?.startsWith(tokenPrefix);
-    return isPerson && this.wrapped.length === 0 ? 'none' : undefined;
+    if (this.actor !== this.gitName || this.wrapped.length > 0) return undefined;
+    // An issued token acts under its own name, whatever Git's is. A server's clone may be anyone's, such as a CI job's.
+    if (process.env.GRADLINE_TOKEN?.startsWith(tokenPrefix)) return undefined;
+    return process.stdin.isTTY || !readAddress(this.home.stateDir).remote ? 'none' : undefined;
   }
 
   get claimTokens(): ClaimTokens {
