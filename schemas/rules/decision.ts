@@ -27,6 +27,8 @@ export interface Situation extends Context {
   args: Record<string, unknown>;
   ifRev: number | undefined;
   token: TokenCheck;
+  /** The token as it was brought, for a type that honours one after its claim has ended. */
+  givenToken?: string;
   /** The number that a new revision gets. */
   nextRev: number;
   /** The dependencies that are not satisfied yet. */

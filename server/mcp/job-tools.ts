@@ -17,7 +17,9 @@ export function addJobTools(tool: AddTool, claims: HeldClaims): void {
       // A goal check is a shell command, which only the CLI runs.
       if ('goal_check' in args || 'goal_met' in args)
         throw new Problem('forbidden', 'A goal check cannot be set or passed over MCP.', 'Use `until`, or the CLI.');
-      return claims.follow(await client.operateOnJob({ name, op, args, token: job && claims.tokenFor(job.id) }));
+      const changed = await client.operateOnJob({ name, op, args, token: job && claims.tokenFor(job.id) });
+      // A superseded run keeps its token through other calls, or its next checkpoint would pass for the new run's.
+      return job || op === 'start' ? claims.follow(changed) : changed;
     },
   );
   const reserved = new Map<string, string>();

@@ -145,10 +145,14 @@ it('takes a checkpoint from a run that has just been told to yield, and from nob
   const space = await Space.create();
   const [{ call }, stranger] = [await connect(space), await connect(space, '--actor', 'other')];
   const job = (op, args, by = call) => by('run_job', { name: 'digest', op, args });
-  await job('start', { budgets: { steps: 1 } });
+  const superseded = await connect(space);
+  await job('start', {}, superseded.call);
+  await job('start', { takeover: true, budgets: { steps: 1 } });
   expect((await job('step')).should_yield).toBe(true);
   await job('stop', {}, stranger.call);
   expect((await job('checkpoint', { goal: 'Theirs' }, stranger.call)).code).toBe('job_stopped');
+  await job('lesson', { text: 'Late' }, superseded.call);
+  expect((await job('checkpoint', { goal: 'Stale' }, superseded.call)).code).toBe('not_holder');
   expect(await job('checkpoint', { goal: 'Send', remaining: ['b'] })).toMatchObject({ should_yield: true });
   await job('resume');
   expect((await job('start')).checkpoint).toMatchObject({ goal: 'Send', remaining: ['b'] });

@@ -75,6 +75,7 @@ class JobChange {
   /** Every sign of life renews the lease. */
   private goOn(run: Run, changes: Partial<JobState>): Partial<LedgerRecord> {
     const { budgets, used, budget_from } = run;
+    const { claim } = this.situation.record;
     const spent = (['steps', 'tokens', 'cost'] as const).find(
       (kind) => add(used[kind], -budget_from[kind]) >= (budgets[kind] ?? Number.POSITIVE_INFINITY),
     );
@@ -91,8 +92,8 @@ class JobChange {
         reason,
         stop_requested: false,
         yielded_by: this.situation.caller.actor,
+        yielded_fence: claim?.fence,
       });
-    const { claim } = this.situation.record;
     return this.to(
       'running',
       { ...changes, run },
@@ -163,10 +164,21 @@ class JobChange {
     );
   }
 
+  /** Whoever has just been told to yield may still say where it stands. A run that it had superseded may not. */
+  private yieldedRun(): Run | null {
+    const { record, caller, givenToken, checkToken } = this.situation;
+    const { yielded_by, yielded_fence: fence, run } = this.state;
+    if (record.status !== 'paused' || yielded_by !== caller.actor) return null;
+    if (fence !== undefined)
+      requireLiveToken(
+        record,
+        checkToken({ ...record, claim: { fence, lease_ms: null, expires_at: null } }, givenToken),
+      );
+    return run;
+  }
+
   checkpoint(): Partial<LedgerRecord> {
-    const { record, caller } = this.situation;
-    // Whoever has just been told to yield may still say where it stands.
-    const yielded = record.status === 'paused' && this.state.yielded_by === caller.actor ? this.state.run : null;
+    const yielded = this.yieldedRun();
     const run = yielded ?? this.heldRun();
     const given = parseArgs(jobArgs.checkpoint, this.situation.args);
     const checkpoint = parseArgs(checkpointSchema, { ...given, goal: given.goal ?? this.state.checkpoint?.goal });

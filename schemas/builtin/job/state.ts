@@ -84,6 +84,8 @@ const jobStateSchema = z.object({
   stop_requested: z.boolean(),
   /** Who was running it when it paused, and so may still write a checkpoint. */
   yielded_by: z.string().optional(),
+  /** The claim that they held then. */
+  yielded_fence: z.int().optional(),
   reason: z.string().nullable().describe('Why it is paused or failed'),
   is_dead: z.boolean().describe('The last run ended by its lease running out'),
   needs_maintainer: z.boolean(),
@@ -132,7 +134,7 @@ export function keyInBullet(bullet: string): string {
 
 /** A job as its callers see it. This is the published JSON Schema. */
 export const jobSchema = jobStateSchema
-  .omit({ counters: true, receipt_lines: true, yielded_by: true })
+  .omit({ counters: true, receipt_lines: true, yielded_by: true, yielded_fence: true })
   .extend({
     name: z.string(),
     id: z.string(),

@@ -61,7 +61,8 @@ export async function operateOnJob(
   };
   const token = job && (joined ?? run.claimTokens.for(job));
   const changed = await run.client.operateOnJob({ name, op, args: { ...given, ...goal }, token, folder: run.folder });
-  if (run.wrapped.length === 0) run.claimTokens.update(changed);
+  // A superseded run keeps its token through other commands, or its next checkpoint would pass for the new run's.
+  if (run.wrapped.length === 0 && (job || op === 'start')) run.claimTokens.update(changed);
   return changed;
 }
 

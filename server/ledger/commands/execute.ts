@@ -48,8 +48,9 @@ export async function execute(execution: Execution, command: Command): Promise<O
     }
     case 'operate': {
       const record = await lookUp(session.tx, command.id);
-      const token = secret?.checkClaimToken(record, command.token);
-      return operate(execution, record, { op: command.op, args: command.args, ifRev: command.if_rev, token });
+      const { op, args, if_rev: ifRev, token: givenToken } = command;
+      const token = secret?.checkClaimToken(record, givenToken);
+      return operate(execution, record, { op, args, ifRev, token, givenToken });
     }
     case 'request':
       return (await import('./request.ts')).request(execution, command);

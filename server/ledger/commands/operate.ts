@@ -18,6 +18,7 @@ export interface Asked {
   args: Record<string, unknown>;
   ifRev?: number;
   token?: TokenCheck;
+  givenToken?: string;
   approvedBy?: ApprovedBy;
   /** Kept with its arguments. */
   noted?: Record<string, unknown>;
@@ -49,7 +50,7 @@ function contextOf({ session, caller, secret, isDryRun = false }: Execution): Co
 /** The one road of every operation: load, decide, check against other records, lane gate, write. */
 export async function operate(execution: Execution, record: LedgerRecord, asked: Asked): Promise<Changed> {
   const { session, caller } = execution;
-  const { op, ifRev, token = 'absent', approvedBy } = asked;
+  const { op, ifRev, token = 'absent', givenToken, approvedBy } = asked;
   const type = typeNamed(session.rules, record.type);
   const { load, reduce = decide, hasPrivateArgs } = type.builtin ?? {};
   execution.attempt = { op, record: record.id, before: record, args: hasPrivateArgs ? null : asked.args };
@@ -58,7 +59,10 @@ export async function operate(execution: Execution, record: LedgerRecord, asked:
   const blockers = mayBeBlocked ? await findRecords(session.tx, { blocking: record.id }) : [];
   const facts = load && (await load({ record, op, args }, readerOf(session.tx)));
   const nextRev = session.nextRev(record);
-  const decision = reduce({ type, record, op, args, ifRev, token, nextRev, blockers, ...contextOf(execution) }, facts);
+  const decision = reduce(
+    { type, record, op, args, ifRev, token, givenToken, nextRev, blockers, ...contextOf(execution) },
+    facts,
+  );
   const next = decision.record;
   if (!type.isBuiltin && !sameJson(next.fields, record.fields)) {
     next.fields = await resolveReferences(session, type, next.fields);

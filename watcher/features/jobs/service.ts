@@ -104,7 +104,13 @@ export class JobService implements Service<typeof jobCalls> {
 
   private async present(ledger: LedgerClient, record: LedgerRecord): Promise<Job> {
     const { id, key, rev, path, status, owner, claim } = record;
-    const { counters, receipt_lines: _lines, yielded_by: _yielder, ...state } = jobStateOf(record);
+    const {
+      counters,
+      receipt_lines: _lines,
+      yielded_by: _yielder,
+      yielded_fence: _fence,
+      ...state
+    } = jobStateOf(record);
     const { run } = state;
     return {
       name: key ?? '',
