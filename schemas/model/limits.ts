@@ -20,6 +20,7 @@ export const limits = {
   pageItems: 1000,
   dashboardRecords: 50_000,
   idempotencyDays: 7,
+  decidedProposalDays: 30,
 } as const;
 
 export function formatBytes(bytes: number): string {

@@ -70,6 +70,8 @@ export interface Builtin<Facts = unknown, Command extends OwnCommand = OwnComman
   isLeaseFixed?: boolean;
   /** The operation that the ledger runs on each record after a restore. */
   onRestore?: string;
+  /** The operation that the ledger runs on each record that waits, after a change of rules. Its `changed` lists their sections. */
+  onRules?: string;
   /** The operation that a door runs on each claim that it still holds when it closes. */
   onAbandon?: string;
 

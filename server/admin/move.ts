@@ -2,16 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { InputOf } from '../../schemas/api/calls.ts';
-import { builtinTypes } from '../../schemas/builtin/registry.ts';
 import type { Problem } from '../../schemas/model/problem.ts';
 import type { Home } from '../../watcher/place/place.ts';
 import { removeDatabase } from '../../watcher/system/database.ts';
 import { eventsOnlyIn, setAside } from '../ledger/git/set-aside.ts';
-import { eachRecord } from '../ledger/store/lookup.ts';
 import { backUpFile } from '../ledger/store/sqlite/copy.ts';
 import { timeStamp } from '../ledger/store/sqlite/draft.ts';
 import { SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
 import type { Snapshot } from '../ledger/store/store.ts';
+import { neededTexts } from '../ledger/sweep.ts';
 import { type Exportable, exportLines } from './export.ts';
 
 const partCharacters = 2_000_000;
@@ -27,14 +26,9 @@ async function upload(source: Snapshot, destination: Destination): Promise<void>
   let part = 0;
   const send = (input: Partial<InputOf<'uploadLedger'>>): Promise<unknown> =>
     destination.uploadLedger({ upload: id, part: part++, lines: '', sealed: {}, ...input });
-  for (const { name: type, sealedFields } of builtinTypes.values()) {
-    if (!sealedFields) continue;
-    for await (const { fields } of eachRecord(source, { type })) {
-      for (const name of sealedFields.flatMap((field) => fields[field] ?? []).map(String)) {
-        const text = await source.sealed(name);
-        if (text !== undefined) await send({ sealed: { [name]: text } });
-      }
-    }
+  for await (const name of neededTexts(source, new Date())) {
+    const text = await source.sealed(name);
+    if (text !== undefined) await send({ sealed: { [name]: text } });
   }
   let lines = '';
   for await (const text of exportLines({

@@ -20,6 +20,7 @@ import { importLines } from '../ledger/import.ts';
 import { eachRecord } from '../ledger/store/lookup.ts';
 import { copyPages } from '../ledger/store/sqlite/copy.ts';
 import { install, withDraftStore } from '../ledger/store/sqlite/draft.ts';
+import { unpackTexts } from '../ledger/store/sqlite/sealed.ts';
 import { ifDamaged, type SqliteStore, withStore } from '../ledger/store/sqlite/sqlite-store.ts';
 import type { Snapshot, Transaction } from '../ledger/store/store.ts';
 import { verify } from '../ledger/verify.ts';
@@ -121,7 +122,9 @@ export async function restore(home: Home, file: string, caller: Caller): Promise
     home.stateDir,
     async (store) => (isBackup ? undefined : store.transaction((tx) => importLines(tx, linesIn(file)))),
     async (draft) => {
-      const prepare = async (store: SqliteStore): Promise<Omit<Restored, 'replaced'>> => {
+      const prepare = async (
+        store: SqliteStore,
+      ): Promise<Omit<Restored, 'replaced'> & { texts: Map<string, string> }> => {
         const { problems, events, records } = await store.read(verify);
         if (problems[0]) throw unusable(problems[0]);
         const { workspace } = await store.read((snapshot) => snapshot.head());
@@ -132,12 +135,20 @@ export async function restore(home: Home, file: string, caller: Caller): Promise
           dropContact(store.db);
           return beginEpoch(tx, home, caller, replaced);
         });
-        return { events, records, epoch };
+        return { events, records, epoch, texts: unpackTexts(store.db) };
       };
       const copied = isBackup ? copyPages(file, draft) : Promise.resolve();
       const result = await copied.then(() => withStore(draft, prepare)).catch(ifDamaged);
       if (!result) throw unusable('It is damaged, or not a ledger.');
-      return { ...result, replaced: await install(draft, home.ledgerPath) };
+      const { texts, ...restored } = result;
+      const keptAt = await install(draft, home.ledgerPath);
+      // Only now, since the ledger that was here would have swept them away.
+      await withStore(home.ledgerPath, (store) =>
+        store.transaction(async (tx) => {
+          for (const [name, text] of texts) await tx.putSealed(name, text);
+        }),
+      );
+      return { ...restored, replaced: keptAt };
     },
   );
 }

@@ -9,6 +9,7 @@ import { expireLeases, NeedsApproval } from './commands/operate.ts';
 import { Secret } from './commands/secret.ts';
 import { movedAway, requireFounded, Session } from './commands/session.ts';
 import type { Store } from './store/store.ts';
+import { isSweepDue, sealsTexts, sweep } from './sweep.ts';
 
 const dayMs = 86_400_000;
 
@@ -36,18 +37,34 @@ class Rehearsal extends Error {}
 /** Runs a group of submissions in one transaction, each under a savepoint. */
 export class GroupCommitter {
   private prunedAt = 0;
+  private owesSweep = false;
 
   constructor(private readonly parts: WriterParts) {}
 
   async commit(group: readonly Submission[]): Promise<Answer[]> {
+    const isTrial = group.every(({ dryRun }) => dryRun);
+    const answers = await this.decide(group, isTrial);
+    if (isTrial) return answers;
+    this.owesSweep ||= answers.some(
+      (one) => 'outcomes' in one && one.outcomes.some(({ record }) => sealsTexts(record)),
+    );
+    // The answers stand whatever becomes of this, and the next commit tries again.
+    if (this.owesSweep && answers.some((one) => !('failure' in one)))
+      this.owesSweep = await sweep(this.parts.store, this.parts.now()).then(
+        () => false,
+        () => true,
+      );
+    return answers;
+  }
+
+  private async decide(group: readonly Submission[], isTrial: boolean): Promise<Answer[]> {
     try {
-      const isTrial = group.every(({ dryRun }) => dryRun);
       return await this.parts.store.transaction(
         async (tx) => {
           const session = await Session.begin(tx, this.parts.now(), this.parts.random);
           const { movedTo } = requireFounded(session.head);
           if (movedTo !== null) throw movedAway(movedTo);
-          await this.pruneReplies(session);
+          await this.prune(session);
           await expireLeases(session);
           const answers: Answer[] = [];
           for (const submission of group) answers.push(await this.answerOnce(session, submission));
@@ -65,10 +82,11 @@ export class GroupCommitter {
     }
   }
 
-  private async pruneReplies({ tx, now }: Session): Promise<void> {
+  private async prune({ tx, now }: Session): Promise<void> {
     if (now.getTime() - this.prunedAt < dayMs / 24) return;
     this.prunedAt = now.getTime();
     await tx.dropRepliesBefore(new Date(now.getTime() - limits.idempotencyDays * dayMs).toISOString());
+    this.owesSweep ||= await isSweepDue(tx, now);
   }
 
   private async answerOnce(session: Session, submission: Submission): Promise<Answer> {

@@ -33,6 +33,7 @@ export const proposal: Builtin<Facts, typeof propose> = {
   hasPrivateArgs: true,
   sealedFields: ['seal', 'results'],
   waitsIn: 'open',
+  onRules: 'reassess',
   // The names under which it is sealed mean nothing to a reader.
   logs: ['version', 'checks'],
 };

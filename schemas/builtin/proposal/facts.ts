@@ -50,8 +50,10 @@ export function loadProposal(
   return loadFacts(reader, record, proposalArgs.amend.shape.ops.safeParse(args.ops).data);
 }
 
-export function requireSealed({ id }: LedgerRecord, { sealed }: Facts): Sealed {
+export function requireSealed({ id, status }: LedgerRecord, { sealed }: Facts): Sealed {
   if (sealed) return sealed;
-  const detail = `What ${id} staged is not here: backups and exports leave that out.`;
+  if (status !== 'open')
+    throw new Problem('not_found', `${id} is ${status}, and what it staged is no longer kept.`, command('log', id));
+  const detail = `What ${id} staged is not here: exports and Git remotes leave that out.`;
   throw new Problem('not_found', detail, say`Run ${command('proposal', 'drop', id)}, and propose it again.`);
 }

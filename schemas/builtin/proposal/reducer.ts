@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { Problem } from '../../model/problem.ts';
+import { sameJson } from '../../model/json.ts';
+import { attempt, Problem } from '../../model/problem.ts';
 import { asMaintainer, command, type Phrase, say } from '../../model/remedy.ts';
 import { listOf, quoted } from '../../model/text.ts';
 import { argsParser } from '../../rules/args.ts';
@@ -136,6 +137,22 @@ function change(situation: Situation, facts: Facts): Revision {
   return { ...verdict, status: 'accepted', reason, applied, earlier: followUps(situation, facts, following) };
 }
 
+/** Under new rules, other checks have not been run, and other lanes may need another checker. */
+function reassess(situation: Situation, facts: Facts): Decision {
+  const { record, rules, args } = situation;
+  const { sealed } = facts;
+  const isVoid = parseArgs(proposalArgs.reassess, args).changed.includes('checks');
+  // An operation may be on a type that has just been dropped.
+  const lanes = sealed && attempt(() => lanesFor(situation, sealed, facts));
+  const fields = {
+    ...record.fields,
+    ...(isVoid && { checks: null, results: null }),
+    ...(Array.isArray(lanes) && { needs_person: needsPerson(rules, lanes) }),
+  };
+  if (sameJson(fields, record.fields)) return unchanged(record);
+  return { ...revise(situation, { fields }), reason: 'The rules have changed.' };
+}
+
 export function reduceProposal(situation: Situation, facts: Facts): Decision {
   const { record, op, ifRev, caller } = situation;
   const { id } = record;
@@ -144,6 +161,7 @@ export function reduceProposal(situation: Situation, facts: Facts): Decision {
     const detail = `${id} is ${record.status}, and ${op} needs open.`;
     throw new Problem('illegal_transition', detail, command('proposal', 'list'));
   }
+  if (op === 'reassess' && caller.via === 'ledger') return reassess(situation, facts);
   if (ifRev !== undefined && ifRev !== record.rev)
     throw new Problem('stale_revision', `${id} has changed in the meantime.`, command('proposal', 'show', id));
   const { status = 'open', title = record.title, sealed, earlier, ...fields } = change(situation, facts);

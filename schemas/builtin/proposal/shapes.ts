@@ -74,6 +74,7 @@ export const proposalArgs = {
   check: z.strictObject({ version: z.int(), results: z.array(checkResultSchema) }),
   accept: z.strictObject({ applied: z.string(), following: followingSchema, reason }),
   fence: z.strictObject({}),
+  reassess: z.strictObject({ changed: z.array(z.string()) }),
   reject: z.strictObject({ reason }),
   drop: z.strictObject({ reason }),
 };

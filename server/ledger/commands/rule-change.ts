@@ -1,4 +1,4 @@
-import { typesOf } from '../../../schemas/builtin/registry.ts';
+import { builtinTypes, typesOf } from '../../../schemas/builtin/registry.ts';
 import { type Caller, requireRole } from '../../../schemas/model/caller.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { sameJson } from '../../../schemas/model/json.ts';
@@ -6,12 +6,14 @@ import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { isReleased, type LedgerRecord } from '../../../schemas/model/record.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, quoted } from '../../../schemas/model/text.ts';
+import type { Rules } from '../../../schemas/model/type.ts';
 import { findIncoherence } from '../../../schemas/rules/coherence.ts';
 import { isReshaped, type Migration, mapsOf, migrated } from '../../../schemas/rules/migration.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import { eachRecord } from '../store/lookup.ts';
 import { requireNoCycle, requireUnique, resolveReferences } from './integrity.ts';
-import { type Session, toStored } from './session.ts';
+import { operate } from './operate.ts';
+import { ledgerItself, type Session, toStored } from './session.ts';
 
 const maxObstacles = 50;
 
@@ -41,6 +43,21 @@ async function carryOver(
   if (isRevised) await session.write(caller, { op: ledgerOps.migrate }, record, kept);
   await session.tx.putRecord(toStored(migration.rules, kept, null));
   return isRevised;
+}
+
+/** Tells the built-in records that wait for a verdict. Returns how many changed. */
+async function announce(session: Session, previous: Rules): Promise<number> {
+  const sections = ['types', 'lanes', 'checks'] as const;
+  const changed = sections.filter((name) => !sameJson(previous[name] ?? {}, session.rules[name] ?? {}));
+  let revised = 0;
+  for (const { name: type, waitsIn: status, onRules: op } of builtinTypes.values()) {
+    if (!op || changed.length === 0) continue;
+    for await (const record of eachRecord(session.tx, { type, status })) {
+      const after = await operate({ session, caller: ledgerItself }, record, { op, args: { changed } });
+      if (after.record.rev !== record.rev) revised++;
+    }
+  }
+  return revised;
 }
 
 /** Puts other rules in force and takes the records along, provided that each stays valid. Returns how many changed. */
@@ -78,7 +95,7 @@ export async function applyRules(session: Session, caller: Caller, migration: Mi
       else if (outcome) revised++;
     }
   }
-  if (obstacles.length === 0) return revised;
+  if (obstacles.length === 0) return revised + (await announce(session, previous));
   const detail = `These rules would leave ${countOf(obstacles.length, 'record')} invalid, so nothing is changed.`;
   const hint = say`Correct the files or the rules, or map a value: ${command('rules', 'diff', '--map', 'KEY:OLD=NEW')}.`;
   throw new Problem('rules_conflict', detail, hint, { entries: obstacles.slice(0, maxObstacles) });

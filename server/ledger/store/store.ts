@@ -76,6 +76,9 @@ export interface Reply {
   answer: string;
 }
 
+/** Whether a sealed text is one that a record names, by its signature. The others are the ledger's own secrets. */
+export const isRecordText = (name: string): boolean => /^[0-9a-f]{32}$/.test(name);
+
 /** Reads that all see one state of the ledger. */
 export interface Snapshot {
   head(): Promise<Head>;
@@ -84,8 +87,9 @@ export interface Snapshot {
   /** Oldest first unless the filter says otherwise. */
   records(filter: RecordFilter): Promise<{ record: LedgerRecord; position: number }[]>;
   events(filter: EventFilter): Promise<LedgerEvent[]>;
-  /** A text that is kept beside the ledger, where no user's SQL and no backup reaches. */
+  /** A text that is kept beside the ledger, where no user's SQL reaches. */
   sealed(name: string): Promise<string | undefined>;
+  sealedNames(): Promise<string[]>;
   /** What the database itself finds wrong with its data. */
   faults(): Promise<string[]>;
 }

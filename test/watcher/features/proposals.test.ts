@@ -1,9 +1,10 @@
-import { chmodSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { mergeVersions } from '../../../watcher/formats/three-way.ts';
 import { readConfig } from '../../../watcher/place/config.ts';
+import { openLedger } from '../../support/ledger.ts';
 import { until } from '../../support/processes.ts';
 import { Space, taskText, tempFolder } from '../../support/space.ts';
 
@@ -129,6 +130,59 @@ it('seals the rationale and the content until the verdict, and keeps the maker f
   });
   await expect(other.acceptProposal({ id })).rejects.toMatchObject({ code: 'illegal_transition' });
   expect(space.has('compiled/a.md')).toBe(false);
+});
+
+it('brings an open proposal back from a backup, still sealed, and no token with it', async () => {
+  const { space, propose } = await setUp();
+  const { id } = await propose([write('compiled/a.md', 'Staged\n')]);
+  await space.maintainer.createToken({ name: 'ci', role: 'worker' });
+  const backup = join(tempFolder(), 'backup.db');
+  await space.cli('backup', backup);
+  await space.close();
+  rmSync(space.place.stateDir, { recursive: true });
+  expect((await space.cli('restore', backup, '--as', 'maintainer')).status).toBe(0);
+  expect(readFileSync(space.place.ledgerPath, 'utf8')).not.toContain(secret);
+  expect((await space.maintainer.listTokens({})).items).toEqual([]);
+  expect((await space.as({ actor: 'checker' }).acceptProposal({ id })).rationale).toBe(secret);
+  expect(space.read('compiled/a.md')).toBe('Staged\n');
+});
+
+it('keeps only the last version of what is sealed, and that for 30 days after the verdict', async () => {
+  const folder = tempFolder();
+  const { ledger, api, as, clock, task } = await openLedger({ path: join(folder, 'ledger.db') });
+  await as('boss', 'maintainer').createToken({ name: 'ci', role: 'worker' });
+  const files = [{ from: null, path: 'raw/a.md', base: '', content: 'QQ==' }];
+  const commands = ['open', 'first'].map((rationale) => ({ kind: 'propose', goal: 'Add', rationale, files, ops: [] }));
+  const [, { id }] = (await api.runCommands({ commands })).items;
+  const texts = () => readdirSync(join(folder, 'sealed')).map((name) => readFileSync(join(folder, 'sealed', name)));
+  const kept = () =>
+    texts()
+      .flatMap((text) => JSON.parse(text).rationale ?? [])
+      .sort();
+  const amend = (rationale) => ({ kind: 'operate', id, op: 'amend', args: { rationale } });
+  await expect(api.runCommands({ commands: [amend('undone'), amend('')] })).rejects.toThrow();
+  await api.runCommands({ commands: [amend('second')] });
+  await api.operate({ id, op: 'drop' });
+  const after = async (days) => {
+    clock.ms += days * 86_400_000;
+    await task();
+    return kept();
+  };
+  expect([await after(29), await after(2), texts().length]).toEqual([['open', 'second'], ['open'], 2]);
+  expect(await api.getProposal({ id })).toMatchObject({ status: 'dropped', files: [] });
+  await ledger.close();
+});
+
+it('counts as unchecked once the checks have changed, and follows a change of its lanes', async () => {
+  const { space, propose, applyRules } = await setUp();
+  const { id } = await propose([write('compiled/a.md', 'A\n')]);
+  const { rules } = readConfig(space.root);
+  const lanes = { ...rules.lanes, wiki: { policy: 'approve', paths: ['compiled/**'] } };
+  await space.maintainer.applyRules({ rules: { ...rules, lanes } });
+  expect(await space.api.getProposal({ id })).toMatchObject({ checks: 'passed', needs_person: true });
+  await applyRules('checks:\n  never: exit 1\n');
+  expect(await space.api.getProposal({ id })).toMatchObject({ checks: null, results: [], needs_person: false });
+  await expect(space.api.operate({ id, op: 'reassess' })).rejects.toMatchObject({ code: 'unknown_operation' });
 });
 
 it('voids the checks with an amendment, and accepts no version that the checker has not seen', async () => {

@@ -1,9 +1,11 @@
 import type { LedgerClient } from '../../../schemas/api/client.ts';
 import { type CheckResult, proposalFieldsSchema } from '../../../schemas/builtin/proposal/shapes.ts';
+import { sameJson } from '../../../schemas/model/json.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { asMaintainer, command, say, worded } from '../../../schemas/model/remedy.ts';
 import { quoted } from '../../../schemas/model/text.ts';
+import type { Check } from '../../../schemas/model/type.ts';
 import { isTrusted } from '../../place/trust.ts';
 import type { Workspace } from '../../workspace.ts';
 import { checkCommands } from './check-commands.ts';
@@ -54,10 +56,16 @@ export class Reviewer {
     return this.workspace.readIndex(() => this.review(ref), { isExact: true });
   }
 
-  /** The rules' commands can take minutes, so they run without the lock. */
-  async runCommands({ merged }: Review): Promise<CheckResult[]> {
-    const { workspace, ledger } = this;
-    const { checks = {} } = (await ledger.getRules({})).rules;
+  /** The rules' commands can take minutes, so they run without the lock, and again if they have been changed meanwhile. */
+  async runCommands(review: Review): Promise<CheckResult[]> {
+    const inForce = async (): Promise<Record<string, Check>> => (await this.ledger.getRules({})).rules.checks ?? {};
+    const checks = await inForce();
+    const results = await this.runTrusted(checks, review);
+    return sameJson(checks, await inForce()) ? results : this.runCommands(review);
+  }
+
+  private async runTrusted(checks: Record<string, Check>, { merged }: Review): Promise<CheckResult[]> {
+    const { workspace } = this;
     const foreign = Object.entries(checks).filter(([, check]) => !isTrusted(workspace.place.stateDir, check));
     if (foreign.length === 0) return checkCommands(workspace, checks, merged, this.workTree);
     const wayOut = say`If gradline.yaml has it and you trust it, run ${asMaintainer(command('rules', 'apply'))}.`;

@@ -94,6 +94,10 @@ export class PostgresDriver implements Driver {
     return (await this.all<{ text: string }>('SELECT text FROM ledger_sealed WHERE name = @name', { name }))[0]?.text;
   }
 
+  async sealedNames(): Promise<string[]> {
+    return (await this.all<{ name: string }>('SELECT name FROM ledger_sealed')).map(({ name }) => name);
+  }
+
   async putSealed(name: string, text: string | undefined): Promise<void> {
     const upsert =
       'INSERT INTO ledger_sealed VALUES (@name, @text) ON CONFLICT (name) DO UPDATE SET text = excluded.text';

@@ -16,6 +16,7 @@ export interface Driver {
   replaceViews(dropped: readonly string[], types: readonly RecordType[]): Soon<void>;
   faults(): Soon<string[]>;
   sealed(name: string): Soon<string | undefined>;
+  sealedNames(): Soon<string[]>;
   putSealed(name: string, text: string | undefined): Soon<void>;
 }
 

@@ -33,6 +33,10 @@ export class SqlSnapshot implements Snapshot {
     return this.db.sealed(name);
   }
 
+  async sealedNames(): Promise<string[]> {
+    return this.db.sealedNames();
+  }
+
   async faults(): Promise<string[]> {
     return this.db.faults();
   }

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { Database, isCorruption, removeDatabase } from '../../../../watcher/system/database.ts';
 import { syncFolder, tempPathIn } from '../../../../watcher/system/durable.ts';
 import { withOpenFile } from '../../../../watcher/system/read.ts';
+import { packTexts, recordTextsBeside } from './sealed.ts';
 import { corruptLedger } from './sqlite-store.ts';
 
 /** Copies a database page by page while others go on writing. The target may be open in other processes. */
@@ -20,16 +21,19 @@ export async function copyPages(source: string, target: string): Promise<void> {
   }
 }
 
-/** Writes a checked, self-contained copy of a ledger. The target appears whole or not at all. */
+/** Writes a checked, self-contained copy of a ledger and its records' sealed texts. The target appears whole or not at all. */
 export async function backUpFile(source: string, target: string): Promise<void> {
   mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
   const temp = tempPathIn(dirname(target));
   try {
     closeSync(openSync(temp, 'wx', 0o600));
+    // Read before and after, since a proposal may be amended while the pages are copied.
+    const earlier = recordTextsBeside(source);
     await copyPages(source, temp);
     const copy = new Database(temp);
     try {
       copy.connection.pragma('journal_mode = DELETE');
+      packTexts(copy, new Map([...earlier, ...recordTextsBeside(source)]));
       const [verdict = ''] = copy.column<string>('PRAGMA quick_check(1)');
       if (verdict !== 'ok') throw corruptLedger(source, verdict.replace(/\s+/g, ' '));
     } catch (error) {

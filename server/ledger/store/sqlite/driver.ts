@@ -1,11 +1,12 @@
 import { rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import type { RecordType } from '../../../../schemas/rules/record-type.ts';
 import { viewColumns } from '../../../../schemas/rules/view.ts';
 import type { Database } from '../../../../watcher/system/database.ts';
 import { writeDurably } from '../../../../watcher/system/durable.ts';
 import { readTextIfExists } from '../../../../watcher/system/read.ts';
 import { type Driver, identifier, literal, type Params } from '../sql/driver.ts';
+import { sealedFolderOf, sealedNamesBeside } from './sealed.ts';
 
 function viewOf(type: RecordType): string {
   const columns = viewColumns(type).map(({ name, isField }) =>
@@ -44,9 +45,12 @@ export class SqliteDriver implements Driver {
     return [...damage, ...dangling.map((table) => `A row of ${table} refers to something that does not exist.`)];
   }
 
-  /** A user's SQL can read the whole database file, so what is sealed lives in a folder beside it. */
   private sealedPath(name: string): string {
-    return join(dirname(this.db.connection.name), 'sealed', encodeURIComponent(name));
+    return join(sealedFolderOf(this.db.connection.name), encodeURIComponent(name));
+  }
+
+  sealedNames(): string[] {
+    return this.db.connection.memory ? [...this.sealedInMemory.keys()] : sealedNamesBeside(this.db.connection.name);
   }
 
   sealed(name: string): string | undefined {
