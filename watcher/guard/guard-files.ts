@@ -15,6 +15,9 @@ import type { View } from './plan/view.ts';
 import type { Round } from './round.ts';
 
 const unwritableRetryMs = 3000;
+/** A record's file that is empty is nearly always between the two steps of a save, which a slow disk keeps apart. */
+const emptyWaitMs = 1500;
+const emptyPollMs = 20;
 
 /** The planner's world in a pass: questions are really asked, and verdicts applied. */
 class FileGuard implements World {
@@ -31,7 +34,7 @@ class FileGuard implements World {
     const advance = progress(this.round.parts.report, 'guarding', paths.length);
     let done = 0;
     for (const chunk of chunksOf(paths, batchSize)) {
-      await drive(this.open(chunk), this);
+      await drive(await this.openWhole(chunk), this);
       done += chunk.length;
       advance(done);
     }
@@ -45,6 +48,28 @@ class FileGuard implements World {
         chunk.map(({ file }) => file),
         this,
       );
+  }
+
+  private isEmptied({ path, bytes }: Case): boolean {
+    return bytes?.length === 0 && this.round.state.bindings.idAt(path) !== undefined;
+  }
+
+  /** Leaves a file that has just been emptied for later. A pass that has no later, such as `sync`, waits for it. */
+  private async openWhole(paths: readonly string[]): Promise<Case[]> {
+    const { round } = this;
+    const { clock } = round.parts;
+    const whole: Case[] = [];
+    for (let left = paths, waitedMs = 0; left.length > 0; waitedMs += emptyPollMs) {
+      const cases = this.open(left);
+      const mayWait = round.options.settleMs === 0 && waitedMs < emptyWaitMs;
+      const isYoung = ({ changedAt }: Case): boolean =>
+        mayWait ? Math.abs(clock.now() - changedAt) < emptyWaitMs : !round.hasSettled(changedAt, emptyWaitMs);
+      left = cases.filter((file) => this.isEmptied(file) && isYoung(file)).map(({ path }) => path);
+      whole.push(...cases.filter(({ path }) => !left.includes(path)));
+      if (!mayWait) break;
+      if (left.length > 0) await clock.sleep(emptyPollMs);
+    }
+    return whole;
   }
 
   /** Reads the files that have settled, and the others that could be the same record's. */

@@ -139,6 +139,12 @@ export class Observer {
       document?.reading.stamp.id !== undefined ||
       notices.get('file', path) !== undefined;
     const isPending = needsGuard && (!isUntouched || old.isPending === 1);
+    // A file's time can be older than its content: a save may begin between the stat and the read, and a file system
+    // empties a file before it notes the time.
+    const isMidSave =
+      (bytes !== undefined && (bytes.length !== stat.size || (stat.size === 0 && old !== undefined && !isSame))) ||
+      old?.signature === stat.signature ||
+      (needsGuard && !isSame && this.tree.stat(path)?.signature !== stat.signature);
     const row: FileRow = {
       path,
       signature: stat.signature,
@@ -146,7 +152,7 @@ export class Observer {
       hash,
       blob: isSame ? old.blob : null,
       isExecutable: flag(stat.isExecutable),
-      changedAt: isUntouched ? old.changedAt : old?.signature === stat.signature ? now : Math.min(now, stat.changedMs),
+      changedAt: isUntouched ? old.changedAt : isMidSave ? now : Math.min(now, stat.changedMs),
       // A file that cannot be read for the moment is still the file that it was.
       stamp: trouble ? (old?.stamp ?? null) : (document?.reading.stamp.id ?? null),
       isPending: flag(isPending),

@@ -79,8 +79,7 @@ export class Round {
   }
 
   /** Whether something that happened then has settled. If not, the round comes back when it has. */
-  hasSettled(since: number): boolean {
-    const { settleMs } = this.options;
+  hasSettled(since: number, settleMs: number = this.options.settleMs): boolean {
     const now = this.parts.clock.now();
     // A time in the future means that the clock was set back.
     if (settleMs === 0 || now >= since + settleMs || since > now + settleMs) return true;

@@ -196,7 +196,8 @@ export class Replacer implements Writer {
 
   private putBack(file: Displaced, now: Buffer): void {
     const target = join(this.tree.root, file.path);
-    const isAppended = now.subarray(0, file.seen.length).equals(file.seen);
+    // What fills an empty file is a whole save, and no addition to what was put in its place.
+    const isAppended = file.seen.length > 0 && now.subarray(0, file.seen.length).equals(file.seen);
     if (isAppended && lstatSync(target, { throwIfNoEntry: false })?.isFile()) {
       const tail = now.subarray(file.seen.length);
       appendFileSync(target, tail, { flush: true });
