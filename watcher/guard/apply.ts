@@ -68,7 +68,10 @@ export function applyVerdict(round: Round, seen: Seen, verdict: Verdict): Applie
     if (binding) mirror.caughtUp(binding.record);
     // A second refusal of the same thing is news as well.
     if (verdict.outcome === 'rejected' && applied.isWritten && binding) notices.forget('file', path);
-    notices.set('file', path, verdict.finding ?? verdict.standing, { shown: verdict.shown });
+    notices.set('file', path, verdict.finding ?? verdict.standing, {
+      shown: verdict.shown,
+      isOwnFault: !verdict.restsOnOthers,
+    });
     if (files.present(path)?.hash === applied.file.hash)
       files.update(path, { isPending: 0, isHeld: flag(verdict.isHeld) });
   });

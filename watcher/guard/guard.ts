@@ -56,13 +56,13 @@ async function guardDue(round: Round, mode: Mode): Promise<string[]> {
   const { files, mirror, bindings, notices } = state;
   if (round.isFull) await seekUnfiled(round);
   const ids = [...mirror.behind(), ...bindings.sought()];
-  const noticed = (): string[] => notices.from('file').map(({ path }) => path);
-  const { hash } = mirror.position;
-  // What was refused may be in order now that the ledger has changed.
-  const retried = state.fact('judged') !== hash || mode.is === 'sync' ? noticed() : [];
+  const named = state.fact('named') ?? '';
+  // What was refused may be in order now that a record has come, gone or given up a name.
+  const hopeful = state.fact('judged') === named ? [] : notices.restingOnOthers();
+  const retried = mode.is === 'sync' ? notices.from('file').map(({ path }) => path) : hopeful;
   await guardFiles(round, [...files.pending(), ...ids.flatMap((id) => placesOf(id, round)), ...retried]);
-  if (round.hasRebound) await guardFiles(round, noticed());
-  state.setFact('judged', hash);
+  if (round.hasRebound) await guardFiles(round, notices.restingOnOthers());
+  state.setFact('judged', named);
   return [...ids, ...bindings.sought()];
 }
 

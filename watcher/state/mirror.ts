@@ -1,8 +1,9 @@
 import type { LedgerClient } from '../../schemas/api/client.ts';
 import { builtinTypes } from '../../schemas/builtin/registry.ts';
 import { type LedgerEvent, ledgerOps, restorationSchema } from '../../schemas/model/event.ts';
+import { sameJson } from '../../schemas/model/json.ts';
 import { isReleased, type LedgerRecord, recordSchema } from '../../schemas/model/record.ts';
-import { foldCase, foldWord } from '../../schemas/model/text.ts';
+import { foldCase, foldWord, own } from '../../schemas/model/text.ts';
 import { type Rules, rulesSchema } from '../../schemas/model/type.ts';
 import type { Database } from '../system/database.ts';
 import { linkNameOf, samePath } from '../tree/paths.ts';
@@ -39,6 +40,13 @@ interface Position {
   hash: string;
 }
 
+interface Listener {
+  /** Told the last event that was known, when the ledger turns out not to have it. */
+  onRewind(seq: number): void;
+  /** Told of an event that may change what a name in any file means, or which values are taken. */
+  onNaming(hash: string): void;
+}
+
 const parseRecord = (text: string): LedgerRecord => JSON.parse(text);
 
 /** This work tree's durable copy of the ledger, kept by following its events. The planner reads nothing else of it. */
@@ -47,8 +55,7 @@ export class Mirror {
 
   constructor(
     private readonly db: Database,
-    /** Told the last event that was known, when the ledger turns out not to have it. */
-    private readonly onRewind: (seq: number) => void,
+    private readonly listener: Listener,
   ) {}
 
   get position(): Position {
@@ -78,7 +85,7 @@ export class Mirror {
   }
 
   private startOver(): void {
-    this.onRewind(this.position.seq);
+    this.listener.onRewind(this.position.seq);
     this.db.run('INSERT OR IGNORE INTO lost SELECT id, rev, record FROM revisions');
     for (const table of ['cursor', 'rules', 'records', 'revisions', 'restores', 'names', 'job_keys', 'behind'])
       this.db.run(`DELETE FROM ${table}`);
@@ -93,9 +100,10 @@ export class Mirror {
     const { db } = this;
     if (event.outcome === 'refused') return;
     if (event.record !== null) this.takeRecord(event, recordSchema.parse(event.after));
-    else if (event.op === ledgerOps.rules)
+    else if (event.op === ledgerOps.rules) {
       db.run('INSERT INTO rules VALUES (?, ?)', event.rules, JSON.stringify(event.after));
-    else if (event.op === ledgerOps.restore)
+      this.listener.onNaming(event.hash);
+    } else if (event.op === ledgerOps.restore)
       db.run('INSERT INTO restores VALUES (?, ?)', event.at, restorationSchema.parse(event.after).rev_floor);
   }
 
@@ -115,10 +123,17 @@ export class Mirror {
     );
     if (isNamedAlike) db.run('UPDATE records SET record = ? WHERE id = ?', text, id);
     else this.put(record);
+    if (!isNamedAlike || this.changesUniqueValue(event, record)) this.listener.onNaming(event.hash);
     if (event.rev === null) return;
     db.run('INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?)', id, event.rev, text, event.rules, event.op, event.actor);
     db.run('DELETE FROM lost WHERE id = ? AND rev = ? AND record = ?', id, event.rev, text);
     if (path || isReleased(record)) db.run('INSERT OR IGNORE INTO behind VALUES (?)', id);
+  }
+
+  private changesUniqueValue({ before }: LedgerEvent, { type, fields }: LedgerRecord): boolean {
+    const earlier = before?.fields as LedgerRecord['fields'] | undefined;
+    const changed = Object.keys(fields).filter((name) => !sameJson(own(earlier ?? {}, name) ?? null, fields[name]));
+    return changed.some((name) => own(own(this.rules?.types ?? {}, type)?.fields ?? {}, name)?.unique);
   }
 
   /** Makes a record known by its id, key and names. */

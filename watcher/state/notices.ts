@@ -36,7 +36,10 @@ export interface StoredNotice extends Fault {
 }
 
 type Row = Pick<StoredNotice, 'subject' | 'shown'> & { notice: string };
-const stored = ({ notice, subject, shown }: Row): StoredNotice => ({ ...JSON.parse(notice), subject, shown });
+function stored({ notice, subject, shown }: Row): StoredNotice {
+  const { isOwnFault: _, ...fault } = JSON.parse(notice);
+  return { ...fault, subject, shown };
+}
 
 /** The standing notices. Each is reported when it appears, changes or goes. */
 export class NoticeBoard {
@@ -53,10 +56,19 @@ export class NoticeBoard {
     return this.db.all<Row>('SELECT * FROM notices WHERE source = ?', source).map(stored);
   }
 
+  /** The files whose notice may go although neither they nor their own record have changed. */
+  restingOnOthers(): string[] {
+    return this.db.column<string>(
+      "SELECT subject FROM notices WHERE source = 'file' AND notice ->> 'isOwnFault' IS NOT 1",
+    );
+  }
+
   /** While most of the workspace is gone, that is the one thing worth saying. */
   all(): Notice[] {
     const notices = this.db
-      .column<string>("SELECT notice FROM notices ORDER BY notice ->> 'path', notice ->> 'line', notice ->> 'code'")
+      .column<string>(
+        "SELECT json_remove(notice, '$.isOwnFault') FROM notices ORDER BY notice ->> 'path', notice ->> 'line', notice ->> 'code'",
+      )
       .map((json): Notice => JSON.parse(json));
     const overriding = notices.filter(({ code }) => code === 'mass_deletion');
     return overriding.length > 0 ? overriding : notices;
@@ -72,7 +84,7 @@ export class NoticeBoard {
     source: NoticeSource,
     subject: string,
     fault: Fault | undefined,
-    at: { path?: string; shown?: string } = {},
+    at: { path?: string; shown?: string; isOwnFault?: boolean } = {},
   ): void {
     const old = this.get(source, subject);
     if (!fault) {
@@ -81,12 +93,12 @@ export class NoticeBoard {
       this.report({ event: 'cleared', path: old.path, code: old.code, message: `${old.code} no longer stands` });
       return;
     }
-    const { path = subject, shown = null } = at;
+    const { path = subject, shown = null, isOwnFault } = at;
     const notice = { path, ...fault };
     this.db.run(
       `INSERT INTO notices VALUES (@source, @subject, @notice, @shown) ON CONFLICT DO UPDATE
        SET notice = @notice, shown = @shown WHERE notice != @notice OR shown IS NOT @shown`,
-      { source, subject, notice: JSON.stringify(notice), shown },
+      { source, subject, notice: JSON.stringify({ ...notice, isOwnFault }), shown },
     );
     if (!sameFault(notice, old) || old?.path !== path) this.report({ event: 'notice', ...notice });
   }

@@ -17,6 +17,7 @@ type FactName =
   | 'settings'
   | 'index'
   | 'own index'
+  | 'named'
   | 'judged'
   | 'loose'
   | 'rules known'
@@ -35,7 +36,10 @@ export class TreeState {
     readonly db: Cache,
     report: Report,
   ) {
-    this.mirror = new Mirror(db, (seq) => this.setFact('rewound', String(seq)));
+    this.mirror = new Mirror(db, {
+      onRewind: (seq) => this.setFact('rewound', String(seq)),
+      onNaming: (hash) => this.setFact('named', hash),
+    });
     this.files = new FileTable(db);
     this.bindings = new Bindings(db);
     this.notices = new NoticeBoard(db, report);

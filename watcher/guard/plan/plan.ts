@@ -38,6 +38,9 @@ function showFinding(file: Case, document: Document, fault: Fault, view: View): 
   return { ...verdict, shown, outcome, patch: new Map([[ownKeys.notice, finding.message]]) };
 }
 
+const restingOnOthers = (plan: Plan, more?: Partial<Verdict>): Plan =>
+  plan.step === 'finish' ? { ...plan, ...more, restsOnOthers: true } : plan;
+
 function planDraft(file: Case, document: Document, type: RecordType, distinctFrom: string[], view: View): Plan {
   const { reading } = document;
   const lineField = type.definition.line.field;
@@ -63,10 +66,10 @@ function planDraft(file: Case, document: Document, type: RecordType, distinctFro
     const cycle = explain.cycleIn(problem.subject.field ?? '');
     const plan = file.isInCycle ? refuse(problem, 'dependency_cycle', cycle) : refuse(problem);
     // The refusal is provisional. The caller holds it back while one of those drafts may still graduate.
-    return plan.step === 'finish' ? { ...plan, waitsFor: drafts } : plan;
+    return restingOnOthers(plan, { waitsFor: drafts });
   }
   const answer = file.answers?.graduate;
-  if (answer instanceof Problem) return refuse(answer);
+  if (answer instanceof Problem) return restingOnOthers(refuse(answer));
   // Accepted and still a draft: the mirror has yet to hear of its record, or this is a dry run.
   if (answer || !view.isOnline) return { step: 'wait' };
   const title = titleFor(file.path, reading);
@@ -115,5 +118,6 @@ export function planFile(file: Case, view: View): Plan {
   if (identity.is === 'draft') return planDraft(file, document, type, identity.distinctFrom, view);
   if (identity.is === 'record') return planRecord(file, document, type, identity.record, view);
   if (isOutside) return { step: 'finish' };
-  return showFinding(file, document, explain.duplicate(identity.record, identity.original, reading.stamp, type), view);
+  const duplicate = explain.duplicate(identity.record, identity.original, reading.stamp, type);
+  return restingOnOthers(showFinding(file, document, duplicate, view));
 }

@@ -49,6 +49,8 @@ export interface Verdict {
   /** A notice that stands only because its line is still in the file. */
   standing?: Fault;
   shown?: string;
+  /** The finding may go when some other record or file comes, goes or is renamed. */
+  restsOnOthers?: boolean;
   /** Even once patched, it must not be committed. */
   isHeld?: boolean;
   /** It is left showing an older revision. */
