@@ -4,6 +4,7 @@ const MB = 1024 * KB;
 /** Every limit that a user can run into. docs/guarantees.md has the same table. */
 export const limits = {
   parsedFileBytes: 10 * MB,
+  renderedBytes: 1 * MB,
   committedFileBytes: 50 * MB,
   frontmatterBytes: 256 * KB,
   yamlAliases: 100,

@@ -1,7 +1,9 @@
 import type { Nodes as HtmlNodes } from 'hast';
 import { defaultSchema, sanitize } from 'hast-util-sanitize';
-import { toHast } from 'mdast-util-to-hast';
+import type { ListItem, Parents, TableRow } from 'mdast';
+import { defaultHandlers, type Handlers, toHast } from 'mdast-util-to-hast';
 import type { Rendered } from '../../schemas/api/page-calls.ts';
+import { limits } from '../../schemas/model/limits.ts';
 import { showPrices } from './dollars.ts';
 import { type Link, walk } from './extracts.ts';
 import { linkIn } from './links.ts';
@@ -15,6 +17,14 @@ const schema = {
     ...defaultSchema.attributes,
     '*': ['align', 'checked', 'title', 'alt', 'start', 'dataPath', 'dataAnchor', 'dataTarget'],
   },
+};
+
+/** The library's own look through all siblings for each item or row. These hand them a parent with none to speak of. */
+const handlers: Handlers = {
+  listItem: (state, item: ListItem, list?: Parents) =>
+    defaultHandlers.listItem(state, item, list && { ...list, children: [] }),
+  tableRow: (state, row: TableRow, table?: Parents) =>
+    defaultHandlers.tableRow(state, row, table && ({ ...table, children: table.children.slice(0, 1) } as Parents)),
 };
 
 function flattened(node: HtmlNodes): Rendered[] {
@@ -31,10 +41,13 @@ function flattened(node: HtmlNodes): Rendered[] {
 
 /** A note's body as sanitised elements. HTML in it is shown as the text that it is. */
 export function render(body: string, resolve: (link: Link) => string | undefined): Rendered[] {
-  const tree = parseBody(body);
-  if ('deepLine' in tree) return [{ tag: 'pre', props: {}, children: [body] }];
+  // Every other call waits while a page is made.
+  const tree = Buffer.byteLength(body) > limits.renderedBytes ? undefined : parseBody(body);
+  if (!tree || 'deepLine' in tree) return [{ tag: 'pre', props: {}, children: [body] }];
   const defined = new Map<string, Link | undefined>();
   walk(tree, (node): undefined => {
+    if (node.type === 'list')
+      node.spread ||= node.children.some(({ spread, children }) => spread ?? children.length > 1);
     if (node.type === 'definition') defined.set(node.identifier, linkIn(node, body));
   });
   walk(tree, (node): undefined => {
@@ -63,5 +76,5 @@ export function render(body: string, resolve: (link: Link) => string | undefined
     else if (node.type === 'math' || node.type === 'inlineMath')
       Object.assign(node, { type: node.type === 'math' ? 'code' : 'inlineCode', data: undefined });
   });
-  return flattened(sanitize(toHast(tree), schema));
+  return flattened(sanitize(toHast(tree, { handlers }), schema));
 }

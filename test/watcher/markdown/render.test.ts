@@ -1,0 +1,21 @@
+import { expect, it } from 'vitest';
+import { limits } from '../../../schemas/model/limits.ts';
+import { render } from '../../../watcher/markdown/render.ts';
+
+const html = (nodes) =>
+  nodes.map((node) => (typeof node === 'string' ? node.trim() : `${node.tag}(${html(node.children)})`)).join('');
+
+it.each([
+  ['- a\n- b\n', 'ul(li(a)li(b))'],
+  ['- a\n\n- b\n', 'ul(li(p(a))li(p(b)))'],
+  ['- a\n- b\n\n  c\n', 'ul(li(p(a))li(p(b)p(c)))'],
+  ['- a\n  - b\n', 'ul(li(aul(li(b))))'],
+  ['| a |\n|---|\n| b |\n| c |\n', 'table(thead(tr(th(a)))tbody(tr(td(b))tr(td(c))))'],
+])('renders each item and row of %j without looking at all the others', (text, expected) => {
+  expect(html(render(text, () => undefined))).toBe(expected);
+});
+
+it('shows a note that is too long to format as its text', () => {
+  const text = '- a\n'.repeat(limits.renderedBytes / 4 + 1);
+  expect(render(text, () => undefined)).toEqual([{ tag: 'pre', props: {}, children: [text] }]);
+});
