@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { inShell, type Phrase, type Remedy, remedyOf, remedySchema, say, soleAction } from './remedy.ts';
+import { systemFaultOf } from './system-faults.ts';
 
 /** Each code's HTTP status and the CLI's exit status for it. */
 const outcomes = {
@@ -121,25 +122,13 @@ export function errorCode(error: unknown): string {
   return error instanceof Error && 'code' in error ? String(error.code) : '';
 }
 
-const systemFaults: [RegExp, ProblemCode, string, string][] = [
-  [/^(ENOSPC|EDQUOT|EFBIG|SQLITE_FULL)/, 'unwritable', 'The disk is full', 'Free some space. Nothing was lost.'],
-  [
-    /^(EACCES|EPERM|EROFS|SQLITE_READONLY|SQLITE_CANTOPEN|SQLITE_PERM)/,
-    'unwritable',
-    'Permission was denied',
-    'Check the owner and the permissions of the file and its folder.',
-  ],
-  [/^(EIO|SQLITE_IOERR)/, 'unwritable', 'The disk failed or is full', 'Check the disk and its free space.'],
-  [/^SQLITE_BUSY/, 'unavailable', 'The database stayed locked', 'Close whatever holds it open for writing.'],
-];
-
 /** Any thrown value as a Problem, with a hint for the system errors that have one. */
 export function toProblem(error: unknown): Problem {
   if (error instanceof Problem) return error;
   const message = error instanceof Error ? error.message : String(error);
-  const known = systemFaults.find(([pattern]) => pattern.test(errorCode(error)));
+  const known = systemFaultOf(error);
   const problem = known
-    ? new Problem(known[1], `${known[2]} (${message}).`, known[3])
+    ? new Problem(known.code, `${known.cause} (${message}).`, known.wayOut)
     : new Problem('internal', message, 'This is a fault in gradline. GRADLINE_DEBUG=1 prints the details to report.');
   problem.cause = error;
   return problem;

@@ -1,6 +1,7 @@
 import { formatBytes, limits } from '../../schemas/model/limits.ts';
 import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 import { errorCode } from '../../schemas/model/problem.ts';
+import { throwIfShortage } from '../../schemas/model/system-faults.ts';
 import { textIn } from '../system/encoding.ts';
 import type { FileStat, Tree } from '../tree/tree.ts';
 
@@ -23,6 +24,7 @@ export function readContent(
   try {
     return tree.read(path);
   } catch (error) {
+    throwIfShortage(error);
     return faultOf('unreadable', `It cannot be read (${errorCode(error)}). Check its permissions.`);
   }
 }

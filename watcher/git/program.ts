@@ -1,7 +1,8 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { unlessThrown } from '../../schemas/model/failures.ts';
-import { errorCode, Problem } from '../../schemas/model/problem.ts';
+import { errorCode, Problem, toProblem } from '../../schemas/model/problem.ts';
+import { systemFaultOf, throwIfShortage } from '../../schemas/model/system-faults.ts';
 import { oneLine } from '../../schemas/model/text.ts';
 import { findRepository, signatureOf } from './repository.ts';
 
@@ -71,7 +72,8 @@ export function tryGit(cwd: string, args: readonly string[], options: GitOptions
     });
     child.on('error', (error) => {
       clearTimeout(timer);
-      reject(failure(args, errorCode(error) === 'ENOENT' ? 'the git program was not found' : error.message));
+      if (systemFaultOf(error)?.isShortage) reject(toProblem(error));
+      else reject(failure(args, errorCode(error) === 'ENOENT' ? 'the git program was not found' : error.message));
     });
     child.on('close', (status) => {
       clearTimeout(timer);
@@ -105,12 +107,14 @@ export function readGitConfig(cwd: string): GitConfig {
   const commonDir = findRepository(cwd)?.commonDir;
   const key = `${cwd} ${commonDir && signatureOf(join(commonDir, 'config'))}`;
   if (lastConfig?.key === key && performance.now() - lastConfig.at < configLastsMs) return lastConfig.config;
-  const { stdout } = spawnSync('git', ['config', '--list', '-z'], {
+  const { stdout, error } = spawnSync('git', ['config', '--list', '-z'], {
     cwd,
     env: environment({}),
     timeout: 10_000,
     windowsHide: true,
   });
+  // Going on without the settings would act under another name, and commit past the filters.
+  throwIfShortage(error);
   const config = new Map(
     splitNul(stdout ?? Buffer.alloc(0)).map((setting) => {
       const [name = '', ...value] = setting.split('\n');

@@ -5,7 +5,7 @@ import type { FSWatcher } from 'chokidar';
 import { unlessThrown } from '../../schemas/model/failures.ts';
 import { faultOf } from '../../schemas/model/notice.ts';
 import { errorCode, toProblem } from '../../schemas/model/problem.ts';
-import { command, say } from '../../schemas/model/remedy.ts';
+import { say } from '../../schemas/model/remedy.ts';
 import { signatureOf } from '../git/repository.ts';
 import { hasBranchMoved, lookEveryMs } from '../guard/trailers.ts';
 import { isHiddenName, isLitterName, toWorkspacePath } from '../tree/paths.ts';
@@ -78,8 +78,9 @@ export class Watcher {
   private goBlind(error: unknown): void {
     if (errorCode(error) === 'ENOENT') return;
     this.schedule.rescan({ isBlind: true });
-    const message = say`Some folders cannot be watched (${toProblem(error).message}), so saves are found by scanning every ${blindRescanMs / 1000} s. ${command('doctor')} has the remedy.`;
-    this.parts.state.notices.setGeneral('watch', faultOf('watch_failed', message));
+    const message = say`Saves are found by scanning every ${blindRescanMs / 1000} s, since some folders cannot be watched. ${toProblem(error).sentence} Then start the watcher again.`;
+    // On a full disk not even this can be kept, and the next pass says so.
+    unlessThrown(() => this.parts.state.notices.setGeneral('watch', faultOf('watch_failed', message)));
     this.setTimer();
   }
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { unlessThrown } from '../../schemas/model/failures.ts';
 import { errorCode } from '../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
+import { throwIfShortage } from '../../schemas/model/system-faults.ts';
 import { isMissing, readRegularFile } from '../system/read.ts';
 import { GitIgnore } from './gitignore.ts';
 import { folderOf, isHiddenName, isLitterName } from './paths.ts';
@@ -99,6 +100,7 @@ export class DiskTree implements WorkTree {
         else yield [path, toFileStat(stats)];
       }
     } catch (error) {
+      throwIfShortage(error);
       if (!isMissing(error)) yield [folder || '.', odd(`a folder that cannot be read (${errorCode(error)})`)];
     }
   }
@@ -108,6 +110,7 @@ export class DiskTree implements WorkTree {
       const stats = this.lstat(path);
       return stats && !stats.isDirectory() ? toFileStat(stats) : undefined;
     } catch (error) {
+      throwIfShortage(error);
       return odd(`in a folder that cannot be read (${errorCode(error)})`);
     }
   }
