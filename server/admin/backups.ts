@@ -4,6 +4,7 @@ import type { Place } from '../../watcher/place/place.ts';
 import { backUpFile } from '../ledger/store/sqlite/copy.ts';
 import { timeStamp } from '../ledger/store/sqlite/draft.ts';
 import type { Head } from '../ledger/store/store.ts';
+import { backupFolders, type Keeping, takeBackupFolder } from './backup-folders.ts';
 
 const hourMs = 3_600_000;
 /** A ledger this small is copied in a few milliseconds, so it need not wait for the hour. */
@@ -12,7 +13,7 @@ const smallAgeMs = 60_000;
 const dueCheckMs = 10_000;
 
 /** How many of the newest backups are kept, of those that differ in the first so many characters of their name. */
-const keeping = [
+const retention = [
   { count: 5, prefix: Number.POSITIVE_INFINITY },
   { count: 12, prefix: '20261225T09'.length },
   { count: 14, prefix: '20261225'.length },
@@ -27,9 +28,24 @@ export function listBackups(folder: string): string[] {
     .map((name) => join(folder, name));
 }
 
+/** A state folder's own backups, newest first; and the newest of each other copy of its workspace, with where that was. */
+export function findBackups(keeping: Keeping): {
+  folder: string;
+  own: string[];
+  others: { path: string; of: string }[];
+} {
+  const { own, others } = backupFolders(keeping);
+  const newestIn = others.flatMap(({ path: folder, owner }) =>
+    listBackups(folder)
+      .slice(0, 1)
+      .map((path) => ({ path, of: owner?.stateDir ?? 'an unknown folder' })),
+  );
+  return { folder: own.path, own: listBackups(own.path), others: newestIn };
+}
+
 /** Those of some backups, newest first, that rotation lets go. */
 export function outdated(backups: readonly string[]): string[] {
-  const kept = keeping.flatMap(({ count, prefix }) => {
+  const kept = retention.flatMap(({ count, prefix }) => {
     const periodOf = (path: string | undefined): string => basename(path ?? '').slice(0, prefix);
     return backups.filter((path, at) => periodOf(path) !== periodOf(backups[at - 1])).slice(0, count);
   });
@@ -38,16 +54,18 @@ export function outdated(backups: readonly string[]): string[] {
 
 /** Backs the ledger up if it has changed and the last backup is old enough. Another ledger's backups are left alone. */
 export async function backUpIfDue(
-  { backupDir, ledgerPath }: Pick<Place, 'backupDir' | 'ledgerPath'>,
+  { ledgerPath, ...keeping }: Keeping & Pick<Place, 'ledgerPath'>,
   head: Head,
   maxAgeMs?: number,
 ): Promise<void> {
+  // The first event only puts the rules in force, and gradline.yaml has those.
+  if (head.seq <= 1) return;
+  const backupDir = takeBackupFolder(keeping);
   const ledger = `-${head.ledger.slice(0, 8)}-`;
   const ending = `${ledger}${head.epoch}-${head.seq}.db`;
   const own = (): string[] => listBackups(backupDir).filter((path) => basename(path).includes(ledger));
   const [newest] = own();
-  // The first event only puts the rules in force, and gradline.yaml has those.
-  if (head.seq <= 1 || newest?.endsWith(ending)) return;
+  if (newest?.endsWith(ending)) return;
   const dueAgeMs = maxAgeMs ?? (statSync(ledgerPath).size <= smallBytes ? smallAgeMs : hourMs);
   if (newest && Math.abs(Date.now() - statSync(newest).mtimeMs) < dueAgeMs) return;
   await backUpFile(ledgerPath, join(backupDir, timeStamp() + ending));

@@ -12,11 +12,12 @@ import { Scope } from '../../watcher/tree/scope.ts';
 import { foundLedger } from '../ledger/ledger.ts';
 import { withDraftStore } from '../ledger/store/sqlite/draft.ts';
 import type { SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
-import { listBackups } from './backups.ts';
+import { findBackups } from './backups.ts';
 
 function noLedger(place: Place, example: string): Problem {
-  const backups = listBackups(place.backupDir).slice(0, 3).map(shellWord);
-  const found = backups.length > 0 ? `backups found: ${listOf(backups, 'and')}` : `no backup is in ${place.backupDir}`;
+  const { folder, own, others } = findBackups(place);
+  const backups = [...own.map(shellWord), ...others.map(({ path, of }) => `${shellWord(path)} of ${of}`)].slice(0, 3);
+  const found = backups.length > 0 ? `backups found: ${listOf(backups, 'and')}` : `no backup is in ${folder}`;
   return new Problem(
     'no_ledger',
     `Files such as ${example} have graduated, but their ledger is not here, and an empty one would disown them.`,

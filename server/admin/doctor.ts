@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statfsSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statfsSync, statSync, watch } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Client } from '../../schemas/api/client.ts';
 import { formatBytes } from '../../schemas/model/limits.ts';
@@ -14,7 +14,7 @@ import { openTree } from '../../watcher/place/open-tree.ts';
 import type { Place } from '../../watcher/place/place.ts';
 import { readTextIfExists } from '../../watcher/system/read.ts';
 import { folderOf } from '../../watcher/tree/paths.ts';
-import { listBackups } from './backups.ts';
+import { findBackups } from './backups.ts';
 import { branch } from './own-branch.ts';
 
 export interface Finding {
@@ -32,6 +32,7 @@ const advice = (message: string, remedy: Phrase): Result => ({ level: 'advice', 
 const problem = (message: string, remedy: Phrase): Result => ({ level: 'problem', message, remedy });
 
 const lowSpaceBytes = 100 * 1024 * 1024;
+const lowInodes = 100;
 const syncedFolder =
   /(^|[/\\])(Dropbox|OneDrive|Google ?Drive|My Drive|Mobile Documents|iCloud ?Drive|CloudStorage|Nextcloud|ownCloud|Nutstore|坚果云|BaiduSyncdisk)[^/\\]*/i;
 /** Linux's magic numbers for file systems on which SQLite's locks and shared memory cannot be trusted. */
@@ -83,7 +84,7 @@ function isUnderSyncthing(folder: string): boolean {
 function* storage({ stateDir }: Place): Iterable<Result> {
   const { remote, database } = readAddress(stateDir);
   const what = remote || database ? 'The state folder' : 'The ledger';
-  const { type, bavail, bsize } = statfsSync(stateDir);
+  const { type, bavail, bsize, files, ffree } = statfsSync(stateDir);
   const network =
     (process.platform === 'linux' && networkFileSystems[type >>> 0]) || (stateDir.startsWith('\\\\') && 'a share');
   const synced = syncedFolder.exec(stateDir)?.[2] ?? (isUnderSyncthing(stateDir) && 'Syncthing');
@@ -94,13 +95,17 @@ function* storage({ stateDir }: Place): Iterable<Result> {
   else yield ok(`${what} is on a local disk.`);
   if (bavail * bsize < lowSpaceBytes)
     yield problem(`Only ${formatBytes(bavail * bsize)} of the disk is free.`, 'Free some space.');
+  // A file system that makes inodes as it needs them counts none.
+  if (files > 0 && ffree < lowInodes)
+    yield problem(`The disk has room for only ${countOf(ffree, 'more file')}.`, 'Delete some files.');
 }
 
-function* backups({ backupDir }: Place): Iterable<Result> {
-  const found = listBackups(backupDir);
-  if (found.length === 0) yield ok(`None yet in ${backupDir}; the first follows the first record.`);
-  for (const path of found.slice(0, 3)) yield ok(path);
-  if (found.length > 3) yield ok(`and ${found.length - 3} older ones beside them`);
+function* backups(place: Place): Iterable<Result> {
+  const { folder, own, others } = findBackups(place);
+  if (own.length === 0) yield ok(`None yet in ${folder}; the first follows the first record.`);
+  for (const path of own.slice(0, 3)) yield ok(path);
+  if (own.length > 3) yield ok(`and ${own.length - 3} older ones beside them`);
+  for (const { path, of } of others) yield ok(`Another copy of this workspace, with its ledger in ${of}, has ${path}`);
 }
 
 function* locks({ repository }: Place): Iterable<Result> {
@@ -129,6 +134,8 @@ function* locks({ repository }: Place): Iterable<Result> {
 }
 
 function* watches(place: Place): Iterable<Result> {
+  // This throws where other programs have used the allowance up.
+  watch(place.root).close();
   const limit = Number(readTextIfExists('/proc/sys/fs/inotify/max_user_watches') ?? Number.NaN);
   if (Number.isNaN(limit)) return yield ok('This system has no limit on watched folders.');
   const folders = new Set([...openTree(place).list('', () => false)].map(([path]) => folderOf(path))).size;

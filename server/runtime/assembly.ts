@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import type { Hono } from 'hono';
 import type { Client, Credentials, Transport } from '../../schemas/api/client.ts';
 import { faultOf } from '../../schemas/model/notice.ts';
@@ -103,7 +104,7 @@ export class Assembly {
   async backUp(maxAgeMs?: number): Promise<void> {
     const failure = await this.ledger.backUp(maxAgeMs).then(() => undefined, toProblem);
     const notices = (await this.opened?.catch(() => undefined))?.workspace.state.notices;
-    const message = say`No automatic backup could be made in ${this.place.backupDir}. ${failure?.sentence ?? ''}`;
+    const message = say`No automatic backup could be made under ${dirname(this.place.backupDir)}. ${failure?.sentence ?? ''}`;
     try {
       notices?.setGeneral('backup', failure && faultOf('backup_failed', message));
     } catch {

@@ -104,12 +104,13 @@ export class LocalLedger {
 
   /** Makes an automatic backup of an open SQLite ledger or copy, if one is due. */
   async backUp(maxAgeMs?: number): Promise<void> {
-    const { ledgerPath } = this.home;
+    const { ledgerPath, stateDir } = this.home;
     const store = this.current?.ledger.store;
     const file = store?.replica?.copy ?? store;
     const head =
       file instanceof SqliteStore ? await file.read((snapshot) => snapshot.head()).catch(() => undefined) : undefined;
-    if (head?.workspace) await backUpIfDue({ ledgerPath, backupDir: backupDirOf(head.workspace) }, head, maxAgeMs);
+    if (head?.workspace)
+      await backUpIfDue({ ledgerPath, stateDir, backupDir: backupDirOf(head.workspace) }, head, maxAgeMs);
   }
 
   async close(): Promise<void> {

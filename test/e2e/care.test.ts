@@ -1,9 +1,9 @@
 // Backups, restoring, verifying, and what happens when the machine fails.
-import { chmodSync, closeSync, openSync, readFileSync, statSync, writeFileSync, writeSync } from 'node:fs';
+import { chmodSync, closeSync, openSync, readFileSync, renameSync, statSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { describe, expect, it } from 'vitest';
-import { listBackups, outdated } from '../../server/admin/backups.ts';
+import { findBackups, listBackups, outdated } from '../../server/admin/backups.ts';
 import { bin, run, until } from '../support/processes.ts';
 import { Space, taskText, tempFolder } from '../support/space.ts';
 
@@ -144,6 +144,22 @@ it('rotates backups: the newest few, then one an hour, then one a day', () => {
   expect([kept.length, kept[0], kept[5], kept.at(-1)]).toEqual([29, '1225T2350', '1225T2250', '1212T2350']);
 });
 
+it("keeps a copy's backups apart from the original's, which follow it when it moves", async () => {
+  const original = await Space.create();
+  const { id } = await original.task();
+  await original.close();
+  const { own } = findBackups(original.place);
+  const copy = new Space(join(tempFolder(), 'copy'));
+  original.copyTo(copy.root);
+  for (let round = 0; round < 4; round++)
+    for (const op of ['claim', 'release']) await copy.operate(id, op).then(() => copy.assembly.backUp(0));
+
+  const moved = new Space(`${original.root}-moved`);
+  renameSync(original.root, moved.root);
+  const others = [{ path: findBackups(copy.place).own[0], of: copy.place.stateDir }];
+  expect([own.length, findBackups(moved.place)]).toMatchObject([1, { own, others }]);
+});
+
 describe('damage', () => {
   it.each([
     ['overwritten', (file) => scribble(file)],
@@ -201,7 +217,7 @@ describe('a machine that fails', () => {
     expect([refused.status, refused.json.detail]).toEqual([4, expect.stringMatching(/disk.*full/)]);
     expect((await cramped(1000, 'claim', id)).json).toMatchObject({
       rev: 2,
-      file_pending: expect.stringMatching(/disk.*full/),
+      file_pending: expect.stringMatching(/size of files.*ulimit -f/),
     });
     expect(space.read(path)).toBe(text);
     expect(await space.sync()).toMatchObject({ refreshed: 1, notices: [] });
