@@ -6,6 +6,7 @@ import type { LedgerRecord } from '../schemas/model/record.ts';
 import type { Phrase } from '../schemas/model/remedy.ts';
 import { say } from '../schemas/model/remedy.ts';
 import { wayOutOf } from './git/activity.ts';
+import { wayToUnlock } from './git/filters.ts';
 import type { Headline } from './git/message.ts';
 import { followLedger } from './guard/reach.ts';
 import type { Loop } from './loop/loop.ts';
@@ -123,6 +124,18 @@ function requireWritable({ parts: { tree, writer } }: Loop, { moves = [], writes
   if (locked) throw new Problem('unwritable', `${locked.path} is read-only. Nothing was changed.`, 'Make it writable.');
 }
 
+/** No change makes private text public, or writes into what a locked clone has only as ciphertext. */
+async function requirePrivacyKept(
+  { parts: { tree, witness } }: Loop,
+  { moves = [], writes = [] }: Change<unknown>,
+): Promise<void> {
+  for (const move of moves) await witness.requireKeptPrivate(move);
+  const [locked] = await witness.locked(writes.map(({ path }) => path).filter((path) => tree.mayBeFiltered(path)));
+  if (!locked) return;
+  const detail = `Git passes ${locked[0]} through the filter ${locked[1]}, which this clone does not have. Nothing was changed.`;
+  throw new Problem('forbidden', detail, `${wayToUnlock}.`);
+}
+
 /** Once it is in the journal, a change waits for its ledger. So one that is known to be away gets a last try first. */
 async function requireReachable({ parts: { state, ledger } }: Loop): Promise<void> {
   if ((await ledger.getHome({})).problem) await followLedger(state, ledger, true);
@@ -176,6 +189,7 @@ async function attempt<Result>(
   const obstacle = touchesFiles && ((await editObstacle(loop, change, paths, startedAt)) ?? (await gitObstacle(loop)));
   if (obstacle) return obstacle;
   requireWritable(loop, change);
+  await requirePrivacyKept(loop, change);
   if (commands.length > 0) await requireReachable(loop);
 
   const owed = touchesFiles ? owedBy(change, { reach, paths }, manner) : undefined;

@@ -92,6 +92,7 @@ export const knowledgeCalls = {
         .describe('Its bytes in base64'),
       source: z.string().max(2000).optional(),
       charset: z.string().max(40).optional(),
+      private: z.boolean().optional().describe('Refuse it unless Git would encrypt it in the raw layer'),
     }),
     output: z.object({ path: z.string(), hash: z.string(), created: z.boolean() }),
     maxBodyBytes: limits.committedFileBytes * 1.4,

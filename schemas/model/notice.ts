@@ -53,6 +53,7 @@ const finerKinds = {
   outdated_rules: 'rules_pending',
   events_set_aside: 'ledger_rewound',
   ignored_folder: 'not_committed',
+  filter_failed: 'not_committed',
   branch_conflict: 'git_failed',
   branch_not_synced: 'git_failed',
   unfinished_change: 'unwritable',

@@ -278,7 +278,7 @@ export class Simulation {
     }
     if (changes.size > 0) this.git.commit(changes, 'gradline');
     const commit = changes.size > 0 ? { ref, paths: [...changes.keys()] } : undefined;
-    return { commit, staged: [], converted: [], isOvertaken };
+    return { commit, staged: [], withheld: new Map(), converted: [], isOvertaken };
   }
 
   /** Work that may be raced by a save, and may die at any step. */

@@ -100,6 +100,8 @@ export class Disk {
   }
 
   excludes = () => false;
+  rulesSignature = () => '';
+  mayBeFiltered = () => false;
   stillKeeps = () => true;
   forgetIgnoreRules() {}
   requireWritable() {}
@@ -158,6 +160,7 @@ export class Git {
     return this.isBusy ? { kind: 'operation', cause: 'a merge is under way' } : undefined;
   }
 
+  locked = async () => new Map();
   isStillIdle = () => !this.isBusy;
   branch = () => 'refs/heads/main';
   lastHeadMove = () => this.lastMove;

@@ -11,7 +11,7 @@ import { wayOutOf } from '../git/activity.ts';
 import { tipOf } from '../git/entries.ts';
 import { readGitConfig } from '../git/program.ts';
 import { GitRemote, remotesOf, wordsOf } from '../git/remote.ts';
-import { readAsCheckedOut } from '../git/witness.ts';
+import { readAsCheckedOut } from '../git/stored.ts';
 import type { Loop } from '../loop/loop.ts';
 import type { DiskParts } from '../loop/open.ts';
 import { readAddress } from '../place/address.ts';

@@ -3,7 +3,7 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sameEntry, type TreeEntry, treeEntries } from '../git/entries.ts';
-import { alignGoverned, type Leniency, type MergeFiles, mergeRecordFile } from '../git/merge.ts';
+import { alignGoverned, type Leniency, type MergeFiles, mergeRecordFile, throughFilter } from '../git/merge.ts';
 import { runGit, splitNul } from '../git/program.ts';
 import { folderOf, isMarkdown, isWithin } from '../tree/paths.ts';
 import type { Scope } from '../tree/scope.ts';
@@ -78,19 +78,23 @@ async function mergeFile(
   const { base, ours, theirs } = versions;
   if (Object.values(versions).some((entry) => entry && !entry.mode.startsWith('100'))) return 'conflict';
   const files = { base: join(scratch, 'base'), ours: join(scratch, 'ours'), theirs: join(scratch, 'theirs') };
-  let isText = true;
   for (const side of ['base', 'ours', 'theirs'] as const) {
     const entry = versions[side] ?? base;
     const bytes = entry ? await runGit(root, ['cat-file', 'blob', entry.oid]) : Buffer.alloc(0);
-    isText &&= !bytes.includes(0);
     writeFileSync(files[side], bytes);
   }
   if (!ours || !theirs) {
     // A deletion gives way to anything that somebody wrote, but not to a mere projection.
-    alignGoverned(files, scope.rules);
-    return readFileSync(files.ours).equals(readFileSync(files.theirs)) ? undefined : (ours ?? theirs);
+    const isProjection = await throughFilter(root, path, files, async () => {
+      alignGoverned(files, scope.rules);
+      return readFileSync(files.ours).equals(readFileSync(files.theirs));
+    });
+    return isProjection ? undefined : (ours ?? theirs);
   }
-  if (!isText || !(await mergeRecordFile(root, files, scope.rules, leniencyFor(path, merging)))) return 'conflict';
+  const merge = async (): Promise<boolean> =>
+    Object.values(files).every((file) => !readFileSync(file).includes(0)) &&
+    mergeRecordFile(root, files, scope.rules, leniencyFor(path, merging));
+  if (!(await throughFilter(root, path, files, merge))) return 'conflict';
   const oid = await branchGit(root, ['hash-object', '-w', '--no-filters', files.ours]);
   return { oid, mode: ours.mode === base?.mode ? theirs.mode : ours.mode };
 }

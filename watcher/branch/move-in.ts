@@ -7,7 +7,7 @@ import { configFileName } from '../../schemas/model/config.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { countOf, listOf } from '../../schemas/model/text.ts';
 import { indexEntries } from '../git/entries.ts';
-import { runGit, splitNul } from '../git/program.ts';
+import { filtersOf } from '../git/filters.ts';
 import { schemaComment } from '../init/editor-schema.ts';
 import { readConfig } from '../place/config.ts';
 import { openTree } from '../place/open-tree.ts';
@@ -42,15 +42,14 @@ function filesOf(place: Place): Held[] {
 
 /** The code's .gitattributes stay behind, so what they encrypt would be committed in the clear. */
 export async function requireUnfiltered(former: Place): Promise<void> {
-  const input = filesOf(former)
-    .map(({ path }) => `${path}\0`)
-    .join('');
-  const cells = splitNul(await runGit(former.root, ['check-attr', '-z', '--stdin', 'filter'], { input }));
-  const at = cells.findIndex((cell, index) => index % 3 === 2 && cell !== 'unspecified' && cell !== 'unset');
-  if (at < 0) return;
+  const [filtered] = await filtersOf(
+    former.root,
+    filesOf(former).map(({ path }) => path),
+  );
+  if (!filtered) return;
   throw new Problem(
     'forbidden',
-    `Git passes ${cells[at - 2]} through the filter ${cells[at]}, which would not follow it to another branch.`,
+    `Git passes ${filtered[0]} through the filter ${filtered[1]}, which would not follow it to another branch.`,
     'Move such files out of the workspace first, or leave it where it is. Nothing was changed.',
   );
 }

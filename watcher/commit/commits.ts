@@ -1,5 +1,5 @@
 import { toMs } from '../../schemas/model/duration.ts';
-import { faultOf } from '../../schemas/model/notice.ts';
+import { faultOf, sameFault } from '../../schemas/model/notice.ts';
 import { toProblem } from '../../schemas/model/problem.ts';
 import { say } from '../../schemas/model/remedy.ts';
 import { type Hold, wayOutOf } from '../git/activity.ts';
@@ -172,8 +172,9 @@ export class Commits {
    * must wait. Returns those that Git does not have afterwards.
    */
   async keep(files: ReadonlyMap<string, Buffer>, isAsked: boolean): Promise<string[]> {
-    const { witness, scribe, config } = this.parts;
+    const { witness, scribe, config, tree } = this.parts;
     let left = [...files.keys()];
+    if (left.some((path) => tree.excludes(path, false))) return left;
     try {
       const delivered = await witness.delivered(left);
       left = left.filter((path) => !delivered.has(path));
@@ -192,8 +193,8 @@ export class Commits {
           deletions: () => [],
           describe: (path) => ({ notes: [`Keep an edit to ${path}, which is generated`], isGenerated: false }),
         };
-        const { staged, isOvertaken } = await scribe.commit(branch, offer);
-        if (!isOvertaken) left = staged;
+        const { staged, withheld, isOvertaken } = await scribe.commit(branch, offer);
+        if (!isOvertaken) left = [...staged, ...withheld.keys()];
       }
     } catch (error) {
       if (toProblem(error).code === 'internal') throw error;
@@ -217,16 +218,20 @@ export class Commits {
     const { paths } = wish;
     const startedAt = this.now;
     const offer = offerOf(this.parts, config.scope(), wish);
-    const { commit, staged, converted, isOvertaken } = await scribe.commit(branch, offer);
+    const { commit, staged, withheld, converted, isOvertaken } = await scribe.commit(branch, offer);
 
     state.db.transaction(() => {
       for (const { path, hash, blob } of converted)
         if (state.files.present(path)?.hash === hash) state.files.update(path, { blob });
       for (const path of commit?.paths ?? []) state.clearDeeds(path);
-      for (const { path } of state.notices.from('staged'))
-        if (!staged.includes(path) && (!paths || paths.includes(path))) state.notices.set('staged', path, undefined);
       const message = 'You have staged another version, so this one is not committed. Commit or unstage yours.';
-      for (const path of staged) state.notices.set('staged', path, faultOf('not_committed', message));
+      const faults = new Map([
+        ...staged.map((path) => [path, faultOf('not_committed', message)] as const),
+        ...[...withheld].filter(([path, fault]) => !sameFault(fault, state.notices.get('file', path))),
+      ]);
+      for (const { path } of state.notices.from('staged'))
+        if (!faults.has(path) && (!paths || paths.includes(path))) state.notices.set('staged', path, undefined);
+      for (const [path, fault] of faults) state.notices.set('staged', path, fault);
       state.notices.setGeneral('git', undefined);
     });
     if (commit)

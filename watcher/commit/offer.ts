@@ -61,12 +61,14 @@ export function offerOf(
     if (isLiveRecord || !(isOurs(path) || row?.stamp) || /(^|\/)\./.test(path) || tree.stat(path)) return false;
     return !isEarly(path, row?.goneAt ?? (row ? now : 0), settleMs);
   };
+  const isPrivate = (path: string): boolean => scope.layerOf(path) !== 'catalog' && tree.excludes(path, false);
   return {
     early,
     paths,
     // A record's file is guarded even where Git ignores it.
     files: approved.filter(({ path }) => !tree.excludes(path, false)),
-    headline,
+    // It may name a file that Git ignores, or have its title.
+    headline: headline && paths?.some(isPrivate) ? undefined : headline,
     deletions(candidates: string[]): string[] {
       const deleted = candidates.filter(isDeleted);
       // What vanished while nothing was watching has left no trace in the file table, so it is counted here.

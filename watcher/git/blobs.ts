@@ -1,49 +1,50 @@
 import { chunksOf } from '../../schemas/model/collections.ts';
+import type { Fault } from '../../schemas/model/notice.ts';
+import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { hashOf, type Tree } from '../tree/tree.ts';
+import { conversionsOf, filterFault, filtersSetUp, mayEncrypt } from './filters.ts';
 import type { ObjectWriter } from './objects.ts';
-import { type GitConfig, isEnabled, runGit, splitNul } from './program.ts';
+import { type GitConfig, isEnabled } from './program.ts';
+import { storeConverted } from './stored.ts';
 
-const convertingAttributes = ['filter', 'ident', 'working-tree-encoding'];
-const lineEndAttributes = ['text', 'eol', 'crlf'];
 const parallelWrites = 16;
 
-/** For each path that has any: whether Git converts its whole content, or only its line ends. */
-async function conversions(root: string, paths: readonly string[]): Promise<Map<string, 'content' | 'line ends'>> {
-  const args = ['check-attr', '-z', '--stdin', ...lineEndAttributes, ...convertingAttributes];
-  const cells = splitNul(await runGit(root, args, { input: paths.map((path) => `${path}\0`).join('') }));
-  const found = new Map<string, 'content' | 'line ends'>();
-  for (const [path = '', name = '', value] of chunksOf(cells, 3)) {
-    if (value !== 'unspecified' && value !== 'unset')
-      found.set(path, convertingAttributes.includes(name) ? 'content' : 'line ends');
-  }
-  return found;
+export interface StoredBlobs {
+  oids: Map<string, string>;
+  /** The files that went through a filter which may encrypt. */
+  encrypted: Set<string>;
+  /** Those whose filter is missing or fails. Git itself would store them in the clear. */
+  withheld: Map<string, Fault>;
 }
 
 /**
- * Stores files as blobs, as `git add` would, and returns their ids. Only the very bytes that the guard approved go in:
- * a file that no longer has its `hash` is left out.
+ * Stores files as blobs, as `git add` would. Only the very bytes that the guard approved go in: a file that no longer
+ * has its `hash` is left out.
  */
 export async function storeBlobs(
   { root, tree, objects, config }: { root: string; tree: Tree; objects: ObjectWriter; config: GitConfig },
   files: readonly { path: string; hash: string }[],
-): Promise<Map<string, string>> {
-  const oids = new Map<string, string>();
-  if (files.length === 0) return oids;
-  const converted = await conversions(
+): Promise<StoredBlobs> {
+  const { oids, encrypted, withheld }: StoredBlobs = { oids: new Map(), encrypted: new Set(), withheld: new Map() };
+  const converted = await conversionsOf(
     root,
     files.map(({ path }) => path),
   );
+  const storeFiltered = async (path: string, bytes: Buffer, filter: string): Promise<void> => {
+    const isSetUp = filtersSetUp(config, 'clean').includes(filter);
+    const oid = isSetUp ? await storeConverted(root, path, bytes, filter).catch(asProblem) : undefined;
+    if (oid === undefined || oid instanceof Problem) withheld.set(path, filterFault(filter, oid?.message));
+    else oids.set(path, oid);
+    if (mayEncrypt(filter)) encrypted.add(path);
+  };
   const store = async ({ path, hash }: (typeof files)[number]): Promise<void> => {
     const bytes = tree.stat(path) && tree.read(path);
     if (!bytes || hashOf(bytes) !== hash) return;
-    const conversion = converted.get(path) ?? (isEnabled(config, 'core.autocrlf') ? 'line ends' : undefined);
-    if (conversion === 'content' || (conversion && bytes.includes('\r'))) {
-      const oid = await runGit(root, ['-c', 'core.safecrlf=false', 'hash-object', '-w', '--stdin', `--path=${path}`], {
-        input: bytes,
-      });
-      oids.set(path, oid.toString().trim());
-    } else oids.set(path, await objects.blob(bytes));
+    const { of = isEnabled(config, 'core.autocrlf') ? 'line ends' : undefined, filter } = converted.get(path) ?? {};
+    if (filter !== undefined) await storeFiltered(path, bytes, filter);
+    else if (of === 'content' || (of && bytes.includes('\r'))) oids.set(path, await storeConverted(root, path, bytes));
+    else oids.set(path, await objects.blob(bytes));
   };
   for (const chunk of chunksOf(files, parallelWrites)) await Promise.all(chunk.map(store));
-  return oids;
+  return { oids, encrypted, withheld };
 }

@@ -1,8 +1,10 @@
 import { join } from 'node:path';
+import type { Fault } from '../../schemas/model/notice.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { Tree } from '../tree/tree.ts';
 import { storeBlobs } from './blobs.ts';
 import { indexEntries, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
+import { filtersOf } from './filters.ts';
 import { signaturesFor } from './identity.ts';
 import { type Change, commitMessage, type Headline } from './message.ts';
 import { ObjectWriter } from './objects.ts';
@@ -34,6 +36,8 @@ export interface CommitResult {
   commit?: { oid: string; ref: string; subject: string; paths: string[] };
   /** Files of which the user has staged another version. */
   staged: string[];
+  /** Files that Git's filter could not take. */
+  withheld: ReadonlyMap<string, Fault>;
   /** What Git made of the files that it converts. */
   converted: Approved[];
   /** Git or an editor got there first, and the commit should be tried again. */
@@ -88,7 +92,11 @@ export class Committer {
 
     const differing = offer.files.filter((file) => !holds(base.get(inGit(file.path)), file));
     const wanted = differing.filter(({ path }) => !isUsersOwn(inGit(path)));
-    const blobs = await storeBlobs({ root, tree, objects: this.objects, config }, wanted);
+    const {
+      oids: blobs,
+      encrypted,
+      withheld,
+    } = await storeBlobs({ root, tree, objects: this.objects, config }, wanted);
     const changes = new Map<string, TreeEntry | undefined>();
     for (const { path, isExecutable } of wanted) {
       const oid = blobs.get(path);
@@ -103,8 +111,10 @@ export class Committer {
     const unoffered = [...base].filter(
       ([path, { mode }]) => !offered.has(path) && mode.startsWith('100') && asked?.has(path) !== false,
     );
-    for (const path of offer.deletions(unoffered.map(([name]) => name).filter((name) => !isUsersOwn(name))))
-      changes.set(path, undefined);
+    const deleted = offer.deletions(unoffered.map(([name]) => name).filter((name) => !isUsersOwn(name)));
+    // One of these may have been renamed to one that is withheld, and would then be in Git under neither name.
+    const spared = await filtersOf(root, withheld.size > 0 ? deleted : []);
+    for (const path of deleted) if (!spared.has(path)) changes.set(path, undefined);
 
     const result: CommitResult = {
       staged: differing
@@ -113,7 +123,8 @@ export class Committer {
       converted: wanted
         .map((file) => ({ ...file, blob: blobs.get(file.path) ?? null }))
         .filter(({ hash, blob }) => blob && blob !== hash),
-      isOvertaken: blobs.size < wanted.length,
+      withheld,
+      isOvertaken: blobs.size + withheld.size < wanted.length,
     };
     if (changes.size === 0) return result;
 
@@ -123,6 +134,7 @@ export class Committer {
         before: base.get(inGit(path))?.oid,
         after: entry?.oid,
         ...offer.describe(path),
+        isPrivate: encrypted.has(path),
       })),
       offer.headline,
     );

@@ -57,6 +57,16 @@ export async function indexEntries(
   );
 }
 
+/** The index's entries for those that are on disk just as it has them. */
+export async function unmodifiedEntries(root: string, paths: readonly string[]): Promise<Map<string, IndexEntry>> {
+  const [index, modified] = await Promise.all([
+    indexEntries(root, paths),
+    runGit(root, ['ls-files', '-z', '--modified', ...pathspecs(paths)]),
+  ]);
+  for (const path of splitNul(modified)) index.delete(path);
+  return index;
+}
+
 /** A branch that has a file of its own is at what that says, which saves running Git. */
 function looseTip(root: string, ref: string): string | undefined {
   const repository = findRepository(root);

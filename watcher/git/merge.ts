@@ -1,10 +1,12 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { typesOf } from '../../schemas/builtin/registry.ts';
 import { ownKeys, stampKeys, typeInId } from '../../schemas/model/record.ts';
 import type { Rules } from '../../schemas/model/type.ts';
 import { findBlock } from '../formats/block.ts';
 import { readableDocument } from '../formats/formats.ts';
-import { runGit } from './program.ts';
+import { filtersOf, filtersSetUp } from './filters.ts';
+import { readGitConfig, runGit } from './program.ts';
+import { readAsCheckedOut, storeConverted } from './stored.ts';
 
 /** The three temporary files that Git hands a merge driver. The result goes into `ours`. */
 export interface MergeFiles {
@@ -71,4 +73,33 @@ export async function mergeRecordFile(
   const isClean = !hasConflicts || (leniency !== undefined && canKeepBoth(marked.toString(), leniency));
   writeFileSync(files.ours, hasConflicts ? await (isClean ? merge('--union') : merge()) : marked);
   return isClean;
+}
+
+/**
+ * Git hands over what it stores, and takes that back. Where the path has a filter, `merge` gets the texts, and what it
+ * leaves in `ours` goes through the filter again. A clone that lacks the filter merges nothing, and gets false.
+ */
+export async function throughFilter(
+  workTree: string,
+  path: string,
+  files: MergeFiles,
+  merge: () => Promise<boolean>,
+): Promise<boolean> {
+  const filter = (await filtersOf(workTree, [path])).get(path);
+  if (filter === undefined) return merge();
+  if (!filtersSetUp(readGitConfig(workTree), 'clean').includes(filter)) return false;
+  let stored: Buffer = readFileSync(files.ours);
+  try {
+    for (const file of Object.values(files).filter((one) => statSync(one).size > 0)) {
+      const oid = String(await runGit(workTree, ['hash-object', '-w', '--no-filters', '--', file])).trim();
+      writeFileSync(file, await readAsCheckedOut({ workTree }, workTree, path, oid));
+    }
+    const isClean = await merge();
+    const oid = await storeConverted(workTree, path, readFileSync(files.ours), filter);
+    stored = await runGit(workTree, ['cat-file', 'blob', oid]);
+    return isClean;
+  } finally {
+    // Also after a failure, since Git stores whatever is left here.
+    writeFileSync(files.ours, stored);
+  }
 }

@@ -8,6 +8,8 @@ export interface Change {
   /** What gradline did to it, in words. */
   notes: readonly string[];
   isGenerated: boolean;
+  /** Git encrypts it, so the message may tell no more than the tree does. */
+  isPrivate: boolean;
 }
 
 /** What a commit is, where its changes alone would not say. */
@@ -37,14 +39,16 @@ function describe(changes: readonly Change[]): string[] {
       const { path, before, after, notes } = change;
       const source = renamedFrom.get(change);
       if (source) return [`Rename ${source.path} to ${path}`];
-      if (notes.length > 0) return notes;
+      if (notes.length > 0 && !change.isPrivate) return notes;
       return [`${before === undefined ? 'Add' : after === undefined ? 'Delete' : 'Update'} ${path}`];
     })
     .map((line) => oneLine(line, 300));
 }
 
 /** A commit message that says what changed. The catalog follows from the rest, so it is named only when alone. */
-export function commitMessage(changes: readonly Change[], headline?: Headline): { subject: string; message: string } {
+export function commitMessage(changes: readonly Change[], asked?: Headline): { subject: string; message: string } {
+  // A move is named by its paths. Other headlines may have a title in them.
+  const headline = asked?.kind === 'move' || !changes.some(({ isPrivate }) => isPrivate) ? asked : undefined;
   const written = changes.filter(({ isGenerated }) => !isGenerated);
   const lines = describe(written);
   const [first = 'Regenerate the catalog'] = lines;

@@ -19,6 +19,10 @@ export interface GitWitness {
   tracked(paths: readonly string[]): Promise<Set<string>>;
   /** Those that are on disk just as the index has them, so that Git may have put them there. */
   delivered(paths: readonly string[]): Promise<Set<string>>;
+  /** Those whose filter this clone lacks, each with its name. */
+  locked(paths: readonly string[]): Promise<Map<string, string>>;
+  /** Throws if a move would take a file out from under the rule that keeps it private. */
+  requireKeptPrivate(move: { from: string; to: string }): Promise<void>;
   /** What the index and HEAD hold at this path. */
   stored(path: string): Promise<Buffer[]>;
 }

@@ -7,10 +7,12 @@ import {
   runningCommands,
   unfinishedOperation,
 } from './activity.ts';
-import { headEntries, indexEntries, pathspecs } from './entries.ts';
+import { headEntries, indexEntries, unmodifiedEntries } from './entries.ts';
+import { lockedAmong } from './filters.ts';
 import type { GitFacts, GitWitness } from './ports.ts';
-import { runGit, splitNul } from './program.ts';
+import { runGit } from './program.ts';
 import { currentBranch, type Repository, signatureOf } from './repository.ts';
+import { readAsCheckedOut } from './stored.ts';
 import { strayingOf } from './worktrees.ts';
 
 /** No Git command gets from its start to the files in less, so bulk writes need not look more often. */
@@ -82,13 +84,17 @@ export class RepositoryWitness implements GitWitness {
   }
 
   async delivered(paths: readonly string[]): Promise<Set<string>> {
-    const [index, modified] = await Promise.all([
-      indexEntries(this.root, paths),
-      runGit(this.root, ['ls-files', '-z', '--modified', ...pathspecs(paths)]).then(
-        (output) => new Set(splitNul(output)),
-      ),
-    ]);
-    return new Set(paths.filter((path) => index.has(path) && !modified.has(path)));
+    const unmodified = await unmodifiedEntries(this.root, paths);
+    return new Set(paths.filter((path) => unmodified.has(path)));
+  }
+
+  locked(paths: readonly string[]): Promise<Map<string, string>> {
+    return lockedAmong(this.root, paths);
+  }
+
+  async requireKeptPrivate(move: { from: string; to: string }): Promise<void> {
+    const { repository, root } = this;
+    await (await import('./exposure.ts')).requireKeptPrivate({ repository, root }, move);
   }
 
   async stored(path: string): Promise<Buffer[]> {
@@ -96,12 +102,4 @@ export class RepositoryWitness implements GitWitness {
     const oids = new Set([index.get(path)?.oid, head.get(path)?.oid].filter((oid) => oid !== undefined));
     return Promise.all([...oids].map((oid) => readAsCheckedOut(this.repository, this.root, path, oid)));
   }
-}
-
-/** A blob as Git would write it to this path, with its filters and line ends applied. */
-export function readAsCheckedOut({ workTree }: Repository, root: string, path: string, oid: string): Promise<Buffer> {
-  const fromTop = join(root, path)
-    .slice(workTree.length + 1)
-    .replaceAll('\\', '/');
-  return runGit(workTree, ['cat-file', '--filters', `--path=${fromTop}`, oid]);
 }

@@ -45,8 +45,10 @@ export function inspect(grounds: Grounds, tree: Tree, staged?: ReadonlySet<strin
         if (waitsFor?.every((draft) => admissible.has(draft))) admissible.add(path);
     }
     for (const [path, { finding }] of waiting) if (finding && !admissible.has(path)) found.push({ ...finding, path });
-    const isWrong = ({ path, code }: Notice): boolean =>
-      (staged?.has(path) ?? true) && (code !== 'too_large' || scope.typeOf(path) !== undefined);
+    const isWrong = ({ path, code, kind }: Notice): boolean =>
+      (staged?.has(path) ?? true) &&
+      kind !== 'filter_failed' &&
+      (code !== 'too_large' || scope.typeOf(path) !== undefined);
     return found.filter(isWrong).sort((a, b) => byText(a.path, b.path));
   });
 }

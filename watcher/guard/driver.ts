@@ -1,6 +1,7 @@
-import { Problem } from '../../schemas/model/problem.ts';
+import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import type { Reading } from '../formats/format.ts';
 import { readableDocument } from '../formats/formats.ts';
+import { filterFault } from '../git/filters.ts';
 import type { GitWitness } from '../git/ports.ts';
 import { slicer } from '../system/slices.ts';
 import { planFile } from './plan/plan.ts';
@@ -15,6 +16,7 @@ export type Question<Step extends Plan['step']> = [Case, Extract<Plan, { step: S
 /** What answers the planner and takes its verdicts: the real world, or a dry run. Each returns the files to plan again. */
 export interface World {
   view: View;
+  witness: Pick<GitWitness, 'locked'>;
   /** Asked before each round of planning. If not, all its files are postponed. */
   mayPlan(): Promise<boolean>;
   /** Brings the mirror up to date with the ledger as it is now, and says whether that could be done. */
@@ -25,9 +27,22 @@ export interface World {
   postpone(file: Case): void;
 }
 
+/** In a locked clone a record's file is ciphertext, which must not be taken for an edit that dropped its frontmatter. */
+async function setAsideLocked(files: readonly Case[], { witness }: World): Promise<void> {
+  const unstamped = files.filter(({ bytes, document }) => bytes && document?.reading.stamp.id === undefined);
+  // A failing `git` is reported where it commits; it is no reason to stop guarding.
+  const locked = await witness.locked(unstamped.map(({ path }) => path)).catch(asProblem);
+  if (locked instanceof Problem) return;
+  for (const file of unstamped) {
+    const filter = locked.get(file.path);
+    if (filter !== undefined) Object.assign(file, { document: undefined, fault: filterFault(filter) });
+  }
+}
+
 /** Plans files until each has its verdict or is postponed. It is the planner's only caller. */
 export async function drive(files: Case[], world: World): Promise<void> {
   const pause = slicer();
+  await setAsideLocked(files, world);
   for (let queue = files; queue.length > 0; ) {
     const mayPlan = await world.mayPlan();
     const next: Case[] = [];

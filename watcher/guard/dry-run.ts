@@ -19,7 +19,7 @@ export interface Grounds {
   scope: Scope;
   state: TreeState;
   ledger: LedgerClient;
-  witness: Pick<GitWitness, 'stored'>;
+  witness: Pick<GitWitness, 'stored' | 'locked'>;
 }
 
 /** Says whether the ledger would take a command, by throwing if not. */
@@ -57,6 +57,7 @@ export async function dryRun(
     [state.notices.get(...named)].find((notice) => notice?.code === 'unknown_revision') ?? view.notices.get(...named);
   await drive(files, {
     view: { ...view, notices: { get } },
+    witness,
     mayPlan: async () => true,
     catchUp: async () => (await reachLedger(state, () => followLedger(state, ledger, true))) !== undefined,
     async askGit(questions) {

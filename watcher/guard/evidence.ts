@@ -9,7 +9,7 @@ import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { quoted } from '../../schemas/model/text.ts';
 import { invalidValue } from '../../schemas/rules/fields.ts';
 import { commitNamed, treeEntries } from '../git/entries.ts';
-import { readAsCheckedOut } from '../git/witness.ts';
+import { readAsCheckedOut } from '../git/stored.ts';
 import { codeFolderOf, codeTreeOf, visitorAt } from '../place/caller.ts';
 import type { Place } from '../place/place.ts';
 import { toWorkspacePath, typedPath } from '../tree/paths.ts';

@@ -107,6 +107,10 @@ class FileGuard implements World {
     return this.round.view;
   }
 
+  get witness(): World['witness'] {
+    return this.round.parts.witness;
+  }
+
   async mayPlan(): Promise<boolean> {
     await this.round.send();
     return this.round.isGitIdle();
@@ -129,7 +133,7 @@ class FileGuard implements World {
     const nameOf = ({ key, command }: Message): string => key ?? JSON.stringify(command);
     const untold = verdict.tell?.filter((message) => !this.told.has(nameOf(message))) ?? [];
     for (const message of untold) this.told.add(nameOf(message));
-    round.tell(untold);
+    round.tell(untold.map((message) => this.placed(message, path)));
     if (untold.length > 0) return [file];
     round.hasRebound ||= verdict.binding !== undefined && round.state.bindings.idAt(path) !== verdict.binding.record.id;
     const applied = applyVerdict(round, file, verdict);
@@ -162,6 +166,14 @@ class FileGuard implements World {
       this.waiting.delete(waiter);
       return woken ?? [];
     });
+  }
+
+  /** A ledger on a Git remote is not told of a move to a private path, and must not be told what was typed there. */
+  private placed(message: Message, path: string): Message {
+    const { command } = message;
+    const { home = 'git' } = this.round.home ?? {};
+    const hasMoved = command.kind === 'refuse' && this.round.state.mirror.record(command.id ?? '')?.path !== path;
+    return hasMoved && home === 'git' ? { ...message, command: { ...command, path } } : message;
   }
 
   catchUp(files: Case[]): Promise<boolean> {

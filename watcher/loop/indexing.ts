@@ -45,11 +45,11 @@ export class Indexing {
     ]);
     const touched = index.takeTouched();
     const known = touched && this.catalog;
-    if (!known || Object.values(touched).some((set) => set.size > 0)) {
+    if (!known || round.isFull || Object.values(touched).some((set) => set.size > 0)) {
       // An update that fails half way leaves no lines that could be trusted.
       this.catalog = undefined;
-      const model = known?.model ?? new Catalog(index.db, round.view.scope);
-      await model.update(touched);
+      const model = known?.model ?? new Catalog(index.db, round.view.scope, this.parts);
+      await model.update(round.isFull, touched);
       this.catalog = { model, pages: model.pages() };
     }
     return writeCatalog(index.db, round, this.catalog?.pages ?? [], preserve);

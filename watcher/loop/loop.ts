@@ -108,7 +108,10 @@ export class Loop<Parts extends LoopParts = LoopParts> {
 
   /** Returns the number of files committed. Needs `exclusively`. */
   async commit(occasion: Occasion): Promise<number> {
-    const { witness, state } = this.parts;
+    const { witness, state, tree } = this.parts;
+    // The catalog that waits for this commit may tell of a file that has become private since.
+    const { rules = tree.rulesSignature() } = this.git;
+    if (rules !== tree.rulesSignature()) await this.pass({ is: 'routine', paths: [] });
     const wasCurrent = this.git.signature === witness.signature();
     const count = await this.commits.run(occasion);
     if (count > 0 && wasCurrent) {

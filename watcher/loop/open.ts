@@ -13,10 +13,12 @@ import { ConfigSource } from '../state/live-config.ts';
 import { TreeState } from '../state/state.ts';
 import { upgradeChangeset, upgradeState } from '../state/upgrade.ts';
 import { systemClock } from '../system/clock.ts';
+import { createDurably } from '../system/durable.ts';
 import { ProcessLock } from '../system/lock.ts';
 import { Pulse } from '../system/pulse.ts';
 import type { Report } from '../system/report.ts';
 import type { DiskTree } from '../tree/disk.ts';
+import { isInside } from '../tree/paths.ts';
 import { Replacer } from '../tree/replace.ts';
 import { Indexing } from './indexing.ts';
 import type { LoopParts } from './parts.ts';
@@ -36,6 +38,11 @@ export async function openParts(
 ): Promise<DiskParts> {
   const { root, treeDir } = place;
   mkdirSync(treeDir, { recursive: true, mode: 0o700 });
+  // GRADLINE_STATE_DIR may be in a work tree, and has the text of private files.
+  const ignoreFile = join(place.stateDir, '.gitignore');
+  const isExposed =
+    isInside(place.repository.workTree, place.stateDir) && !isInside(place.repository.commonDir, place.stateDir);
+  if (isExposed && !isInside(place.stateDir, root) && !existsSync(ignoreFile)) createDurably(ignoreFile, '*\n');
   const pulse = new Pulse();
   const damaged: string[] = [];
   const journal = Journal.open(join(treeDir, 'journal.db'), (keptAt) => damaged.push(keptAt));

@@ -9,6 +9,7 @@ import { noteIgnoredTypes } from '../guard/ignored-types.ts';
 import type { Round } from '../guard/round.ts';
 import { answerTrailers } from '../guard/trailers.ts';
 import { Wait } from '../system/clock.ts';
+import { isGitRuleFile } from '../tree/paths.ts';
 import type { LoopParts } from './parts.ts';
 
 /** An editor's `git status` takes index.lock for a moment, which is no reason for `sync` to give up. */
@@ -18,6 +19,8 @@ const lockPatienceMs = 500;
 export interface GitSighting {
   /** HEAD and the index, as the last pass over every file found them or gradline's own commit left them. */
   signature: string | undefined;
+  /** Git's rules of what is ignored and filtered, likewise. */
+  rules?: string;
   /** The catalog has yet to catch up with what Git brought. Left dirty, it would block the next switch or merge. */
   isFollowed: boolean;
 }
@@ -42,9 +45,19 @@ function followGit({ witness, git, paths, commits }: Pass): void {
   commits.addAll();
 }
 
-/** New ignore rules, settings or rules can make any file another thing. */
+/** Any file may have become private, or stopped being, and a filter may have been set up. */
+function followGitRules({ tree, git, paths, commits, state }: Pass): void {
+  const rules = tree.rulesSignature();
+  if (rules === git.rules && ![...paths].some(isGitRuleFile)) return;
+  git.rules = rules;
+  paths.add('');
+  commits.addAll();
+  for (const { path, kind } of state.notices.from('file'))
+    if (kind === 'filter_failed') state.files.update(path, { isPending: 1 });
+}
+
+/** New settings or rules can make any file another thing. */
 function followScope({ state, round, paths }: Pass): void {
-  if ([...paths].some((path) => /(^|\/)\.gitignore$/.test(path))) paths.add('');
   const { settings, rules } = round.view.scope;
   const scope = JSON.stringify([settings, rules]);
   if (state.fact('scope') === scope) return;
@@ -60,9 +73,10 @@ async function outwaitLock(pass: Pass): Promise<void> {
     hold = await pass.witness.busy();
 }
 
-async function observe({ tree, round, paths }: Pass): Promise<void> {
+async function observe({ tree, round, paths, mode }: Pass): Promise<void> {
   round.isFull = paths.has('');
-  if (round.isFull) tree.forgetIgnoreRules();
+  // A new folder can get its .gitignore before it is watched.
+  if (mode.is !== 'narrow') tree.forgetIgnoreRules();
   await round.observer.scan([...paths].sort());
 }
 
@@ -118,7 +132,7 @@ async function followTrailers(pass: Pass): Promise<void> {
   await updateCatalog(pass);
 }
 
-const whole = [followGit, followScope, observe, guardFiles, reviewNotices, updateCatalog];
+const whole = [followGit, followGitRules, followScope, observe, guardFiles, reviewNotices, updateCatalog];
 const steps: Record<Mode['is'], Step[]> = {
   narrow: [observe, guardFiles, reviewNotices],
   routine: [...whole, followTrailers],

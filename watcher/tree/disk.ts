@@ -15,6 +15,8 @@ export interface DiskLocation {
   /** The root as a path in the work tree: empty, or ending in a slash. */
   prefix: string;
   excludeFiles: () => readonly string[];
+  rulesSignature: () => string;
+  mentionsFilter: (folder: string) => boolean;
 }
 
 function toFileStat(stats: Stats): FileStat {
@@ -44,6 +46,14 @@ export class DiskTree implements WorkTree {
 
   forgetIgnoreRules(): void {
     this.loadedIgnore = undefined;
+  }
+
+  rulesSignature(): string {
+    return this.location.rulesSignature();
+  }
+
+  mayBeFiltered(path: string): boolean {
+    return this.location.mentionsFilter(folderOf(path));
   }
 
   private absolute(path: string): string {

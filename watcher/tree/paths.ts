@@ -7,6 +7,8 @@ export function isMarkdown(path: string): boolean {
   return /\.(md|markdown)$/i.test(path);
 }
 
+export const isGitRuleFile = (path: string): boolean => /(^|\/)\.git(ignore|attributes)$/.test(path);
+
 export const yamlEnding = /\.ya?ml$/i;
 
 export function toWorkspacePath(root: string, absolute: string): string {
@@ -14,6 +16,9 @@ export function toWorkspacePath(root: string, absolute: string): string {
 }
 
 export const leadsOutside = (path: string): boolean => /^\.\.(\/|$)/.test(path) || isAbsolute(path);
+
+/** For paths on this machine. */
+export const isInside = (folder: string, path: string): boolean => !leadsOutside(toWorkspacePath(folder, path));
 
 /**
  * A path that somebody typed in a folder, as a path from the root. It may lead outside. From a folder that is itself
@@ -37,6 +42,11 @@ export function meaningsOf(root: string, folder: string, typed: string): string[
 
 export function folderOf(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf('/')));
+}
+
+/** The folders that a path is in, the root first. */
+export function foldersAbove(path: string): string[] {
+  return path === '' ? [] : [...foldersAbove(folderOf(path)), folderOf(path)];
 }
 
 export function isWithin(folder: string, path: string): boolean {

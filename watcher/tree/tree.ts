@@ -31,6 +31,10 @@ export interface WorkTree extends Tree {
   isFolder(path: string): boolean;
   excludes(path: string, isFolder: boolean): boolean;
   forgetIgnoreRules(): void;
+  /** Changes with Git's ignore rules, attributes and filters, as far as those stand at the root or outside it. */
+  rulesSignature(): string;
+  /** Whether any attributes on the way to it speak of a filter. It runs no program; only Git can say more. */
+  mayBeFiltered(path: string): boolean;
 }
 
 /** Changes a work tree's files. Only the loop holds one, and uses it under the work tree's lock. */

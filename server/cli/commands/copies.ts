@@ -10,12 +10,14 @@ import { ledgerLocation, readAddress } from '../../../watcher/place/address.ts';
 import { tempPathIn } from '../../../watcher/system/durable.ts';
 
 import { exportLines } from '../../admin/export.ts';
+import { requireSafeCopy } from '../../admin/privacy.ts';
 import { isSqliteFile, restore, startOf } from '../../admin/restore.ts';
 import { sameToken } from '../../ledger/commands/secret.ts';
 import { backUpFile } from '../../ledger/store/sqlite/copy.ts';
 import { applicationId } from '../../ledger/store/sqlite/migrations.ts';
 import { localTokens } from '../../ledger/tokens.ts';
 import type { Invocation } from '../kit/invocation.ts';
+import { fetchPage } from '../kit/pages.ts';
 import { safe } from '../kit/terminal.ts';
 
 /** Where a copy goes. It may replace an earlier copy of its kind, and nothing else. */
@@ -40,6 +42,17 @@ function requireSqlite({ home }: Invocation, hint: Phrase): void {
     throw new Problem('bad_request', `The ledger is not a file here: it is at ${ledgerLocation(home)}.`, hint);
 }
 
+async function requireOutOfGit(run: Invocation, path: string): Promise<void> {
+  const { place } = run.home;
+  const filed = async (): Promise<string[]> => {
+    const pages = [false, true].map((archived) =>
+      fetchPage({ all: true }, (page) => run.reader.listRecords({ ...page, archived })),
+    );
+    return (await Promise.all(pages)).flatMap(({ items }) => items.flatMap((record) => record.path ?? []));
+  };
+  if (place) await requireSafeCopy(place, path, filed);
+}
+
 export async function backup(run: Invocation, file: string): Promise<void> {
   requireSqlite(run, say`Use ${command('export', 'FILE')}, which works with any ledger.`);
   await run.reader.getRules({});
@@ -48,6 +61,7 @@ export async function backup(run: Invocation, file: string): Promise<void> {
     file,
     (old) => isSqliteFile(old) && startOf(old).length >= 72 && startOf(old).readUInt32BE(68) === applicationId,
   );
+  await requireOutOfGit(run, path);
   await backUpFile(run.home.ledgerPath, path);
   await run.print({ path, bytes: statSync(path).size }, () => safe(`Backed up to ${path}`));
 }
@@ -61,6 +75,7 @@ export async function exportLedger(run: Invocation, file: string | undefined): P
     return;
   }
   const path = targetFor(run, file, (old) => startOf(old).includes('{"kind":"ledger"'));
+  await requireOutOfGit(run, path);
   const temp = tempPathIn(dirname(path));
   try {
     await writeFile(temp, exportLines(run.reader), { mode: 0o600, flush: true });

@@ -91,9 +91,13 @@ async function ingest(run: Invocation, files: string[], options: { source?: stri
   const items: (OutputOf<'ingest'> & { file: string })[] = [];
   const problems: Problem[] = [];
   const take = async (file: string): Promise<void> => {
+    const path = resolve(run.cwd, file);
+    const content = contentOf(path);
+    const { privacyInClone } = await import('../../../watcher/git/exposure.ts');
+    const isPrivate = (await privacyInClone(run.place, path)) && true;
     items.push({
       file,
-      ...(await run.client.ingest({ ...options, name: basename(file), content: contentOf(resolve(run.cwd, file)) })),
+      ...(await run.client.ingest({ ...options, name: basename(file), content, private: isPrivate })),
     });
   };
   // One bad file does not keep the others out.

@@ -2,13 +2,14 @@ import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import type { Caller } from '../../../schemas/model/caller.ts';
 import { closingOp, type LedgerEvent, ledgerOps } from '../../../schemas/model/event.ts';
 import { sameJson } from '../../../schemas/model/json.ts';
-import { Problem } from '../../../schemas/model/problem.ts';
+import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { isReleased, type LedgerRecord, randomId } from '../../../schemas/model/record.ts';
 import { asMaintainer, command, say } from '../../../schemas/model/remedy.ts';
 import { oneLine } from '../../../schemas/model/text.ts';
 import type { Rules } from '../../../schemas/model/type.ts';
 import { uniqueValues } from '../../../schemas/rules/graduation.ts';
 import { isSatisfied, queueRank } from '../../../schemas/rules/queue.ts';
+import { trailerArg } from '../../../schemas/rules/trailers.ts';
 import { chained } from '../store/chain.ts';
 import type { Head, StoredRecord, Transaction } from '../store/store.ts';
 
@@ -99,7 +100,15 @@ export class Session {
     return { ...record, ...changes, rev: this.nextRev(record), updated_at: this.at };
   }
 
-  async append({ actor, role, via }: Caller, entry: Entry): Promise<void> {
+  /** Where others read the ledger, a refusal about a private file does not say what was asked. A trailer is public. */
+  private async discreet(entry: Entry): Promise<Entry> {
+    const path = entry.outcome === 'refused' && !entry.args?.[trailerArg] && entry.before?.path;
+    const isPrivate = typeof path === 'string' && (await this.tx.requirePublic(path).catch(asRefusal));
+    return isPrivate ? { ...entry, after: null, args: null, reason: null } : entry;
+  }
+
+  async append({ actor, role, via }: Caller, asked: Entry): Promise<void> {
+    const entry = await this.discreet(asked);
     if (this.head.movedTo !== null && entry.op !== ledgerOps.restore) throw movedAway(this.head.movedTo);
     const event: Omit<LedgerEvent, 'hash'> = {
       seq: this.head.seq + 1,
@@ -133,8 +142,9 @@ export class Session {
     after: LedgerRecord,
   ): Promise<void> {
     const { op, args, reason } = entry;
-    if (after.path && (after.path !== before?.path || after.title !== before.title))
-      await this.tx.requirePublic(after.path);
+    // A file may have become private since it graduated. Its record can still change its state, and be archived.
+    const told = (record: LedgerRecord | null): unknown => [record?.path, record?.title, record?.fields];
+    if (after.path && !sameJson(told(after), told(before))) await this.tx.requirePublic(after.path);
     const rev = after.rev === before?.rev ? null : after.rev;
     await this.append(caller, { op, args, reason, record: after.id, before, after, rev });
     await this.tx.putRecord(toStored(this.rules, after, before, this.head.seq));

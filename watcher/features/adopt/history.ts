@@ -1,12 +1,17 @@
 import { chunksOf } from '../../../schemas/model/collections.ts';
 import { foldCase, foldWord } from '../../../schemas/model/text.ts';
 import { readableDocument } from '../../formats/formats.ts';
-import { readObjects, tipOf } from '../../git/entries.ts';
+import { tipOf } from '../../git/entries.ts';
+import { filtersOf } from '../../git/filters.ts';
 import { filesIn, readLog } from '../../git/log.ts';
+import { findRepository } from '../../git/repository.ts';
+import { readVersions } from '../../git/stored.ts';
 import { wordsUnder } from './specimens.ts';
 
 const maxCommits = 5000;
 const maxEdits = 20_000;
+/** Each of these runs a program. */
+const maxFilteredEdits = 200;
 
 /** A key of a file got another value. */
 export interface FieldChange {
@@ -29,7 +34,8 @@ export interface History {
 /** What the latest commits did to the keys of the files below a folder. Agents often sign as co-authors. */
 export async function readHistory(folder: string): Promise<History> {
   const history: History = { commits: 0, creators: new Map(), changes: [] };
-  if (!(await tipOf(folder, 'HEAD'))) return history;
+  const repository = findRepository(folder);
+  if (!repository || !(await tipOf(folder, 'HEAD'))) return history;
   const args = [`-${maxCommits}`, '--no-merges', '--raw', '-M', '--no-abbrev', '--relative', '--', '.'];
   const commits = await readLog(folder, ['%aN%x02%(trailers:key=Co-authored-by,valueonly,separator=%x02)'], args);
   const edits: { path: string; oids: string[]; authors: string[] }[] = [];
@@ -52,10 +58,13 @@ export async function readHistory(folder: string): Promise<History> {
         edits.push({ path, oids: [before, after], authors });
     }
   }
-  for (const chunk of chunksOf(edits.reverse(), 500)) {
-    const blobs = await readObjects(folder, [...new Set(chunk.flatMap(({ oids }) => oids))]);
-    for (const { path, oids, authors } of chunk) {
-      const [before, after] = oids.map((oid) => readableDocument(path, blobs.get(oid))?.reading);
+  const filters = await filtersOf(folder, [...new Set(edits.map(({ path }) => path))]);
+  const skipped = new Set(edits.filter(({ path }) => filters.has(path)).slice(maxFilteredEdits));
+  for (const chunk of chunksOf(edits.filter((edit) => !skipped.has(edit)).reverse(), 500)) {
+    const versions = chunk.flatMap(({ path, oids }) => oids.map((oid) => ({ path, oid })));
+    const texts = await readVersions({ root: folder, repository }, versions);
+    for (const [at, { path, authors }] of chunk.entries()) {
+      const [before, after] = texts.slice(2 * at, 2 * at + 2).map((text) => readableDocument(path, text)?.reading);
       for (const key of after?.keys?.() ?? []) {
         const [from = '', to = ''] = [before, after].map((side) => wordsUnder(side, key).join(', '));
         if (from !== '' && to !== '' && foldWord(from) !== foldWord(to))

@@ -3,13 +3,15 @@ import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { isWorkspacePath, ownKeys } from '../../../schemas/model/record.ts';
 import { command } from '../../../schemas/model/remedy.ts';
-import { quoted } from '../../../schemas/model/text.ts';
+import { quoted, shellWord } from '../../../schemas/model/text.ts';
 import type { Change } from '../../change.ts';
 import { readableDocument } from '../../formats/formats.ts';
 import { commitNamed, tipOf, treeEntries } from '../../git/entries.ts';
+import { exposure, filterIn } from '../../git/exposure.ts';
+import { filtersOf, mayEncrypt } from '../../git/filters.ts';
 import { fileLog } from '../../git/log.ts';
 import { snapshotRef } from '../../git/snapshot-ref.ts';
-import { readAsCheckedOut } from '../../git/witness.ts';
+import { readAsCheckedOut } from '../../git/stored.ts';
 import { typedPath } from '../../tree/paths.ts';
 import { hashOf } from '../../tree/tree.ts';
 import type { Workspace } from '../../workspace.ts';
@@ -46,8 +48,16 @@ async function contentAt({ place }: Workspace, path: string, commit: string): Pr
     isWorkspacePath,
   );
   const entries = await treeEntries(place.root, commit, names);
-  const entry = names.map((name) => entries.get(name)).find((found) => found?.mode.startsWith('100'));
-  return entry && readAsCheckedOut(place.repository, place.root, path, entry.oid);
+  const name = names.find((one) => entries.get(one)?.mode.startsWith('100'));
+  if (name === undefined) return undefined;
+  const [filters, then] = await Promise.all([filtersOf(place.root, [path, name]), filterIn(place.root, commit, name)]);
+  const filter = then ?? filters.get(name);
+  const shown = `${name} in ${commit.slice(0, 7)}`;
+  if (mayEncrypt(filter) && filters.get(path) !== filter)
+    throw exposure(shown, path, 'encrypts', 'take the rule out again afterwards');
+  // The blob is read by the rule that it was stored under.
+  const storedAs = filters.get(name) === filter ? name : path;
+  return readAsCheckedOut(place.repository, place.root, storedAs, entries.get(name)?.oid ?? '');
 }
 
 async function isCommitted({ place, state }: Workspace, path: string, bytes: Buffer): Promise<boolean> {
@@ -64,7 +74,8 @@ async function planRevert(workspace: Workspace, input: InputOf<'revert'>): Promi
   const path = await pathNamed(workspace, input.path, input.folder);
   const hint = command('history', path);
   if (tree.excludes(path, false) || !(scope.layerOf(path) || state.bindings.idAt(path))) {
-    throw new Problem('forbidden', `${path} is not one of the workspace's files.`, 'Use `git restore` for it.');
+    const shown = `git -C ${shellWord(place.root)} cat-file --filters ${shellWord(`${input.commit}:${place.prefix}${path}`)}`;
+    throw new Problem('forbidden', `${path} is not one of the workspace's files.`, `\`${shown}\` prints that version.`);
   }
   const commit = await commitNamed(place.root, input.commit);
   if (!commit) throw new Problem('not_found', `There is no commit ${quoted(input.commit)}.`, hint);

@@ -129,7 +129,7 @@ export class NoteService implements Service<typeof knowledgeCalls> {
     const { workspace } = this;
     const { planIngest } = await import('./ingest/ingest.ts');
     const original = { ...about, bytes: Buffer.from(content, 'base64') };
-    const plan = (): Promise<Change<OutputOf<'ingest'>>> => planIngest(workspace, original);
+    const plan = (): Promise<Change<OutputOf<'ingest'>>> => planIngest(workspace, original, about.private);
     return (await workspace.change({ context, input: [about, content], reach: 'workspace', plan })).result;
   }
 

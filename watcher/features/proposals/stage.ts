@@ -7,7 +7,7 @@ import { isWorkspacePath } from '../../../schemas/model/record.ts';
 import { quoted } from '../../../schemas/model/text.ts';
 import { lineEndOf } from '../../formats/lines.ts';
 import { commitNamed, treeEntries } from '../../git/entries.ts';
-import { readAsCheckedOut } from '../../git/witness.ts';
+import { readAsCheckedOut } from '../../git/stored.ts';
 import { decode } from '../../system/encoding.ts';
 import { byText, isWithin, meaningsOf, typedPath } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';

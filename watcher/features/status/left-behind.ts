@@ -6,7 +6,7 @@ import type { Change, Write } from '../../change.ts';
 import { treeEntries } from '../../git/entries.ts';
 import { runGit } from '../../git/program.ts';
 import { linkedSnapshots, snapshotRef } from '../../git/snapshot-ref.ts';
-import { readAsCheckedOut } from '../../git/witness.ts';
+import { readAsCheckedOut } from '../../git/stored.ts';
 import { linkedFolder, linkedGitDirs } from '../../git/worktrees.ts';
 import type { Workspace } from '../../workspace.ts';
 

@@ -8,7 +8,6 @@ import { formatOf } from '../../formats/formats.ts';
 import { readCommitTree } from '../../git/index-tree.ts';
 import type { Checkout } from '../../git/repository.ts';
 import { parseConfigBytes } from '../../place/config.ts';
-import { isMarkdown } from '../../tree/paths.ts';
 import { Scope } from '../../tree/scope.ts';
 import type { Tree } from '../../tree/tree.ts';
 import { FileValues } from '../plan/values.ts';
@@ -57,8 +56,7 @@ export async function findChanged(
   present: Scope,
   base: Base,
 ): Promise<Notice[]> {
-  const mayBeFiltered = (path: string): boolean => isMarkdown(path) && present.typeOf(path)?.isBuiltin === false;
-  const old = await readCommitTree(checkout, base.commit, (path) => formatOf(path) !== undefined, mayBeFiltered);
+  const old = await readCommitTree(checkout, base.commit, (path) => formatOf(path) !== undefined);
   const config = attempt(() => parseConfigBytes(old.read(configFileName) ?? Buffer.alloc(0)));
   const scope = config instanceof Problem ? present : new Scope(config.settings, config.rules);
   return withCensus(old, scope, [], (then) => {

@@ -1,18 +1,36 @@
 import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import { configFileName } from '../../../schemas/model/config.ts';
 import { faultOf } from '../../../schemas/model/notice.ts';
-import { attempt, Problem } from '../../../schemas/model/problem.ts';
-import { quoted } from '../../../schemas/model/text.ts';
+import { asProblem, attempt, Problem } from '../../../schemas/model/problem.ts';
+import { ownKeys } from '../../../schemas/model/record.ts';
+import { countOf, quoted } from '../../../schemas/model/text.ts';
+import { readText } from '../../formats/content.ts';
+import { formatOf } from '../../formats/formats.ts';
 import { commitNamed, treeEntries } from '../../git/entries.ts';
+import { lockedAmong } from '../../git/filters.ts';
 import { runGit } from '../../git/program.ts';
 import { findRepository } from '../../git/repository.ts';
 import { readConfig } from '../../place/config.ts';
 import { openAnyTree } from '../../place/open-tree.ts';
+import { overlay } from '../../tree/overlay.ts';
 import { byText } from '../../tree/paths.ts';
 import { Scope } from '../../tree/scope.ts';
+import type { Tree } from '../../tree/tree.ts';
 import { withCensus } from './census.ts';
 import { findChanged } from './changes.ts';
 import { findInvalid } from './validity.ts';
+
+/** The files that a locked clone has as Git stores them. One with a stamp that shows is text all the same. */
+async function unreadableHere(root: string, tree: Tree, scope: Scope): Promise<string[]> {
+  const paths = [...tree.list('', scope.isIgnored)]
+    .map(([path]) => path)
+    .filter((path) => scope.layerOf(path) && formatOf(path));
+  // The rest of the check needs no Git.
+  const locked = await lockedAmong(root, paths).catch(asProblem);
+  return locked instanceof Problem
+    ? []
+    : [...locked.keys()].filter((path) => !readText(tree, path)?.includes(ownKeys.id));
+}
 
 /** Checks a workspace's files with no ledger, and writes nothing. */
 export async function checkFiles(root: string, { base, staged }: InputOf<'check'>): Promise<OutputOf<'check'>> {
@@ -32,9 +50,13 @@ export async function checkFiles(root: string, { base, staged }: InputOf<'check'
       next: null,
     };
 
-  const [tree, scope] = [openAnyTree(root), new Scope(config.settings, config.rules)];
+  const [disk, scope] = [openAnyTree(root), new Scope(config.settings, config.rules)];
+  const locked = repository ? await unreadableHere(root, disk, scope) : [];
+  const tree = overlay(disk, new Map(locked.map((path) => [path, undefined])));
   const items = await withCensus(tree, scope, [], async (census) => findInvalid(census));
-  let warning: string | undefined;
+  let warning =
+    locked[0] &&
+    `This clone lacks the Git filter of ${countOf(locked.length, 'file')}, such as ${locked[0]}. Unlock it to check those too.`;
   if (repository && commit) {
     // A branch that is behind its base has stamps that only the commit where they parted has too.
     const fork = String(await runGit(root, ['merge-base', commit, 'HEAD'], { accept: [1, 128] })).trim();

@@ -5,11 +5,12 @@ import { slicer } from '../../system/slices.ts';
 import { generatedMark } from '../../tree/generated.ts';
 import type { Scope } from '../../tree/scope.ts';
 import { hashOf } from '../../tree/tree.ts';
-import { nothingTouched, type Touched } from '../indexer.ts';
+import { type IndexParts, nothingTouched, type Touched } from '../indexer.ts';
 import { LineMaker, plain, type SectionName, sectionTitles } from './lines.ts';
 import { paginate, renderLines, Section, type Sized, sized } from './section.ts';
+import { Withholding } from './withheld.ts';
 
-const banner = `<!-- ${generatedMark}. An edit here is overwritten, and kept in Git. -->\n`;
+const banner = `<!-- ${generatedMark}. An edit here is overwritten, and kept in Git. -->\n\n`;
 const attributes = `# ${generatedMark}. Merging the catalog never conflicts; the next pass regenerates it.\n*.md merge=union\n`;
 
 /** What an agent can read in one go. */
@@ -42,15 +43,21 @@ function pageOf(name: string, text: () => string): Page {
 export class Catalog {
   private readonly sections = new Map(sectionNames.map((name) => [name, new Section()]));
   private readonly laidOut = new Map<SectionName, { version: number; sheets: Sheet[]; contents: readonly Sized[] }>();
+  private readonly withholding: Withholding;
   private isFilled = false;
 
   constructor(
     private readonly db: Database,
     private readonly scope: Scope,
-  ) {}
+    parts: IndexParts,
+  ) {
+    this.withholding = new Withholding(db, scope, parts);
+  }
 
-  async update(touched: Touched = nothingTouched()): Promise<void> {
+  /** `isFull` asks of every note whether it is private. */
+  async update(isFull: boolean, touched: Touched = nothingTouched()): Promise<void> {
     const { db, isFilled } = this;
+    await this.withholding.review(touched, isFull || !isFilled);
     const maker = new LineMaker(db, this.scope);
     const pause = slicer();
     for (const id of isFilled ? touched.docs : db.column<number>('SELECT id FROM docs')) {

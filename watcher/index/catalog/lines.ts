@@ -4,6 +4,7 @@ import type { Database } from '../../system/database.ts';
 import { byText, isMarkdown, isPageName, isWithin, stemOf } from '../../tree/paths.ts';
 import type { Scope } from '../../tree/scope.ts';
 import type { Doc } from '../graph.ts';
+import { isOpen, type Withheld } from './withheld.ts';
 
 export const sectionTitles = {
   compiled: 'Compiled pages',
@@ -68,7 +69,7 @@ export class LineMaker {
   private isLinkedFrom(id: number, layer: string): boolean {
     return (
       this.db.get(
-        'SELECT 1 FROM links JOIN docs ON id = source WHERE resolved = ? AND layer = ? LIMIT 1',
+        `SELECT 1 FROM links JOIN docs ON id = source WHERE resolved = ? AND layer = ? AND ${isOpen('source')} LIMIT 1`,
         id,
         layer,
       ) !== undefined
@@ -77,8 +78,12 @@ export class LineMaker {
 
   /** None for a file that is gone, or is not listed. */
   forDoc(id: number): CatalogLine | undefined {
-    const doc = this.db.get<Doc>('SELECT id, path, layer, title, summary, kind FROM docs WHERE id = ?', id);
-    if (!doc) return undefined;
+    const row = this.db.get<Doc & { what: Withheld | null }>(
+      'SELECT id, path, layer, title, summary, kind, what FROM docs LEFT JOIN withheld ON doc = id WHERE id = ?',
+      id,
+    );
+    if (!row || row.what === 'all') return undefined;
+    const doc = row.what ? { ...row, title: stemOf(row.path), summary: null, kind: null } : row;
     const { path, layer, title, summary } = doc;
     if (!layer || layer === 'catalog') return undefined;
     // What a clipping embeds is part of it, not a source of its own.
@@ -89,8 +94,10 @@ export class LineMaker {
     let group = '';
     let tail = '';
     if (layer === 'compiled') {
-      const sql = 'SELECT count(DISTINCT source) FROM links WHERE resolved = ? AND source != resolved';
-      [group, tail] = [this.kindOf(doc), ` (${countOf(this.db.column<number>(sql, id)[0] ?? 0, 'backlink')})`];
+      const sql = `SELECT count(DISTINCT source) FROM links WHERE resolved = ? AND source != resolved AND ${isOpen('source')}`;
+      group = this.kindOf(doc);
+      // A count would show which links name one of a private note's aliases.
+      tail = row.what ? '' : ` (${countOf(this.db.column<number>(sql, id)[0] ?? 0, 'backlink')})`;
     } else if (layer === 'raw') {
       [group, tail] = this.isLinkedFrom(id, 'compiled')
         ? ['Compiled', '']
@@ -103,9 +110,12 @@ export class LineMaker {
   }
 
   forTag(tag: string): CatalogLine | undefined {
-    const [count = 0] = this.db.column<number>('SELECT count(*) FROM tags WHERE tag = ?', tag);
+    const [count = 0] = this.db.column<number>(
+      `SELECT count(*) FROM tags WHERE tag = ? AND ${isOpen('tags.doc')}`,
+      tag,
+    );
     const paths = this.db.column<string>(
-      'SELECT path FROM tags JOIN docs ON id = doc WHERE tag = ? ORDER BY path LIMIT ?',
+      `SELECT path FROM tags JOIN docs ON id = doc WHERE tag = ? AND ${isOpen('id')} ORDER BY path LIMIT ?`,
       tag,
       maxExamples,
     );
@@ -122,8 +132,7 @@ export class LineMaker {
 
   /** None for a link name that no note wants. */
   forWanted(name: string): CatalogLine | undefined {
-    const sql =
-      'SELECT path, target FROM links CROSS JOIN docs ON id = source WHERE links.name = ? AND +resolved IS NULL';
+    const sql = `SELECT path, target FROM links CROSS JOIN docs ON id = source WHERE links.name = ? AND +resolved IS NULL AND ${isOpen('source')}`;
     const wanting = this.db
       .all<{ path: string; target: string }>(sql, name)
       .filter(({ target }) => isPageName(target))

@@ -3,6 +3,7 @@ import type { OutputOf } from '../../../../schemas/api/calls.ts';
 import { Problem } from '../../../../schemas/model/problem.ts';
 import { oneLine } from '../../../../schemas/model/text.ts';
 import type { Change } from '../../../change.ts';
+import { filtersOf, mayEncrypt } from '../../../git/filters.ts';
 import { hashOf } from '../../../tree/tree.ts';
 import type { Workspace } from '../../../workspace.ts';
 import { convert, type Original, sourceHashOf } from './convert.ts';
@@ -19,7 +20,11 @@ function safeStem(stem: string): string {
 }
 
 /** Puts a file into the raw layer, unless its content is there already. */
-export async function planIngest(workspace: Workspace, given: Original): Promise<Change<OutputOf<'ingest'>>> {
+export async function planIngest(
+  workspace: Workspace,
+  given: Original,
+  isPrivate = false,
+): Promise<Change<OutputOf<'ingest'>>> {
   const { db } = await workspace.index();
   const { tree, scope, state } = workspace;
   const original = { ...given, name: posix.basename(given.name.replaceAll('\\', '/')) };
@@ -46,6 +51,12 @@ export async function planIngest(workspace: Workspace, given: Original): Promise
       );
     }
     if (tree.exists(path)) continue;
+    if (isPrivate && !mayEncrypt((await filtersOf(tree.root, [path])).get(path)))
+      throw new Problem(
+        'forbidden',
+        `Git ignores or encrypts ${original.name} where it is, and would commit ${path} in the clear.`,
+        'To make it public, copy it out of the repository and ingest the copy.',
+      );
     const deed = `Ingest ${path} from ${original.source ?? original.name}`;
     return { result: { path, hash, created: true }, writes: [{ path, before: undefined, after: bytes, deed }] };
   }
