@@ -2,7 +2,7 @@ import { runGit } from './program.ts';
 import type { Checkout } from './repository.ts';
 
 /** The ref that takes this work tree's commits when the branch must not. */
-export function snapshotRef({ id, repository }: Checkout): string {
+export function snapshotRef({ id, repository }: Pick<Checkout, 'id' | 'repository'>): string {
   return `refs/gradline/${id}/${repository.linkedAs === undefined ? 'main' : `worktrees/${repository.linkedAs}`}`;
 }
 

@@ -1,6 +1,8 @@
+import { configFileName } from '../../schemas/model/config.ts';
 import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 import { asProblem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
+import { bringBack } from '../place/place.ts';
 import type { Round } from './round.ts';
 
 const leastMassCount = 5;
@@ -12,7 +14,7 @@ export function isMassDeletion(gone: number, left: number): boolean {
 }
 
 export function massDeletion(gone: number, left: number): Fault {
-  const message = say`${gone} of ${gone + left} files have vanished, so nothing is committed or restored. Bring them back (\`git restore .\`), or confirm with ${command('sync', '--accept-deletions')}.`;
+  const message = say`${gone} of ${gone + left} files have vanished, so nothing is committed or restored. ${bringBack} If you meant to delete them, confirm with ${command('sync', '--accept-deletions')}.`;
   return faultOf('mass_deletion', message);
 }
 
@@ -24,6 +26,14 @@ export async function holdsForDeletions(round: Round, isAccepted: boolean): Prom
   const { state, parts, view } = round;
   const { files, notices } = state;
   const inScope = ({ path }: { path: string }): boolean => (view.scope.layerOf(path) ?? 'catalog') !== 'catalog';
+  // Without this file there is no workspace, however many notes are left. An editor takes it away for a moment.
+  const lostAt = files.row(configFileName)?.goneAt;
+  if (lostAt && !isAccepted) {
+    const message = say`${configFileName} has vanished, so nothing is committed or restored. ${bringBack} If a checkout or a stash took it, go back instead.`;
+    if (round.hasSettled(lostAt))
+      notices.setGeneral('deletion', faultOf('mass_deletion', message, { about: configFileName }));
+    return true;
+  }
   let gone = files.gone();
   const signature = parts.witness.indexSignature();
   if (gone.length >= leastMassCount && !isAccepted) {

@@ -12,6 +12,7 @@ import { createDurably } from '../system/durable.ts';
 import { packageFile } from '../system/package-files.ts';
 import { Scope } from '../tree/scope.ts';
 import { schemaComment } from './editor-schema.ts';
+import { requireNoneLost } from './recover.ts';
 import { type Survey, survey } from './survey.ts';
 
 export interface Initialised extends Pick<Settings, 'layers' | 'keys'> {
@@ -88,11 +89,12 @@ export function requireFolder(folder: string): string {
 }
 
 /** Makes a folder a workspace. No existing file is changed, and only an empty folder gets the samples. */
-export async function initWorkspace(folder: string): Promise<Initialised> {
+export async function initWorkspace(folder: string, { isAnew = false } = {}): Promise<Initialised> {
   const root = requireFolder(folder);
   const wasVacant = isVacant(root);
   const remarks: string[] = [];
   const repository = await ensureRepository(root, remarks);
+  if (!isAnew) await requireNoneLost(root);
   const prefix = prefixOf(repository, root);
   const found = survey(openTree({ root, repository, prefix }));
   const git = prefix || found.isCode ? 'snapshot' : 'commit';

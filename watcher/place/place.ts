@@ -35,8 +35,7 @@ export function configText(root: string): string {
 }
 
 /** Read without a parser, so that a mistake elsewhere in the file cannot hide the ledger. */
-export function declaredId(root: string): string | undefined {
-  const text = configText(root);
+export function declaredId(root: string, text: string = configText(root)): string | undefined {
   return /^["']?id["']?[ \t]*:[ \t]*["']?([\w-]{1,64})["']?[ \t]*(#.*)?$/m.exec(text)?.[1];
 }
 
@@ -121,11 +120,21 @@ export function mainPlace({ repository, root, stateDir }: Place): Place | undefi
   return main instanceof Problem || main?.stateDir !== stateDir ? undefined : main;
 }
 
+export const bringBack = say`${command('recover')} brings back the files that Git has, and overwrites none.`;
+
+/** Whether a folder or one above it in its work tree is remembered as a workspace's root. */
+function hadWorkspace(folder: string): boolean {
+  if (!findRepository(folder) || dirname(folder) === folder) return false;
+  return !(attempt(() => placeAt(folder)) instanceof Problem) || hadWorkspace(dirname(folder));
+}
+
 /** The workspace that serves a folder: the one that it is in, or else its clone's. */
 export function findPlace(folder: string): Place {
   const root = existsSync(folder) ? locate(folder)?.root : undefined;
   if (root && existsSync(join(root, configFileName))) return placeAt(root);
   const detail = `There is no ${configFileName} in ${resolve(folder)} or above it.`;
+  if (hadWorkspace(realPath(resolve(folder))))
+    throw new Problem('no_workspace', `${detail} There was one, and its state is kept.`, bringBack);
   throw new Problem(
     'no_workspace',
     detail,

@@ -40,5 +40,6 @@ export const jobFile: OwnFile = {
   },
   edited: (parts) =>
     say`The ledger owns ${parts}, so the edit was not kept; the audit trail has it. Use ${command('job')} with step, once, finish, fail, stop or resume. Lessons and other text are yours.`,
-  restored: 'This file was deleted and has been restored, because it shows a job. To be rid of it, use `git rm`.',
+  restored:
+    'This file was deleted and has been restored, because it shows a job. To be rid of it, run `git rm --cached` on it, and then delete it.',
 };

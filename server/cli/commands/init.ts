@@ -72,7 +72,7 @@ async function choosesBranch(run: Invocation, folder: string): Promise<boolean> 
 export async function init(
   run: Invocation,
   dir: string | undefined,
-  { branch }: { branch?: string | true },
+  { branch, anew }: { branch?: string | true; anew?: boolean },
 ): Promise<void> {
   const folder = resolve(run.cwd, dir ?? '.');
   if (branch !== undefined) return initBeside(run, folder, branch === true ? undefined : branch);
@@ -83,7 +83,7 @@ export async function init(
   const isNew = !existsSync(join(folder, configFileName));
   if (isNew && dir === undefined && (await choosesBranch(run, folder))) return initBeside(run, folder, undefined);
 
-  const made = isNew ? await initWorkspace(folder) : undefined;
+  const made = isNew ? await initWorkspace(folder, { isAnew: anew }) : undefined;
   const root = realpathSync.native(folder);
   if (!made) await ensureRepository(root, []);
   await openLedger(root);

@@ -59,6 +59,7 @@ export function addWorkspaceCommands(program: Command, act: Act): void {
   program.commandsGroup('Run a workspace:');
   define(program, 'init [dir]', 'make a folder a workspace; no existing file is changed')
     .option('--branch [name]', 'beside code: on a branch of its own (gradline), in a folder of that name')
+    .option('--anew', 'although Git still has a workspace that was here')
     .action(lazily(act, () => import('./init.ts'))('init'));
   define(program, 'start', 'watch the workspace, and serve its API and dashboard, until Ctrl-C')
     .argument('[dir]', 'made a workspace first if it is missing or empty')
