@@ -7,6 +7,7 @@ import { asMaintainer, command, type Phrase, say } from '../../schemas/model/rem
 import { countOf, shellWord } from '../../schemas/model/text.ts';
 import { runningCommands } from '../../watcher/git/activity.ts';
 import { requireWritableFormat } from '../../watcher/git/committer.ts';
+import { hookTrouble } from '../../watcher/git/hook.ts';
 import { isEnabled, readGitConfig, runGit } from '../../watcher/git/program.ts';
 import { isDueToJoin, ledgerLocation, readAddress } from '../../watcher/place/address.ts';
 import { readConfig } from '../../watcher/place/config.ts';
@@ -145,7 +146,8 @@ function* watches(place: Place): Iterable<Result> {
   return yield folders > limit ? problem(message, remedy) : folders > limit / 2 ? advice(message, remedy) : ok(message);
 }
 
-async function* git({ root, id, repository }: Place): AsyncIterable<Result> {
+async function* git(place: Place): AsyncIterable<Result> {
+  const { root, id, repository } = place;
   yield ok((await runGit(root, ['--version'])).toString().trim());
   await runGit(root, ['ls-files', '--unmerged']);
   const settings = readGitConfig(root);
@@ -162,8 +164,11 @@ async function* git({ root, id, repository }: Place): AsyncIterable<Result> {
     );
   if (settings.get('gc.auto') === '0')
     yield advice('gc.auto is 0, so gradline does not pack what its commits add.', 'Run `git gc` now and then.');
-  if (!repository.ownBranch && !settings.has(`merge.gradline-${id}.driver`))
-    yield advice('The pre-commit hook and the merge driver are not set up.', command('setup', 'git'));
+  if (repository.ownBranch) return;
+  if (!settings.has(`merge.gradline-${id}.driver`))
+    return yield advice('The pre-commit hook and the merge driver are not set up.', command('setup', 'git'));
+  const trouble = await hookTrouble(place);
+  if (trouble) yield advice(trouble.message, trouble.remedy);
 }
 
 /** Looks for what keeps gradline from working well here. It changes nothing. */

@@ -4,7 +4,7 @@ import { applyEdits, type JSONPath, modify, type ParseError, parse } from 'jsonc
 import { sameJson } from '../../schemas/model/json.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { shellWord } from '../../schemas/model/text.ts';
-import { withBlock } from '../../watcher/git/setup.ts';
+import { withBlock } from '../../watcher/git/marked-block.ts';
 import type { Place } from '../../watcher/place/place.ts';
 import { writeDurably } from '../../watcher/system/durable.ts';
 import { readTextIfExists } from '../../watcher/system/read.ts';

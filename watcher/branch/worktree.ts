@@ -7,9 +7,9 @@ import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { shellWord } from '../../schemas/model/text.ts';
 import { unfinishedOperation } from '../git/activity.ts';
 import { commitNamed } from '../git/entries.ts';
+import { withBlock } from '../git/marked-block.ts';
 import { isEnabled, readGitConfig, splitNul } from '../git/program.ts';
 import { currentBranch, gitDirAt, ownBranchMark } from '../git/repository.ts';
-import { withBlock } from '../git/setup.ts';
 import { cloneFolder, linkedFolder, linkedGitDirs, recordedFolder } from '../git/worktrees.ts';
 import { excludePath, exclusionOf, noteBranch, type OwnBranch } from '../place/own-branch.ts';
 import { declaredId } from '../place/place.ts';
@@ -97,7 +97,7 @@ async function switchBack({ name, root }: OwnBranch, gitDir: string): Promise<vo
   throw new Problem(
     'no_workspace',
     `${root} is on the branch ${other.slice('refs/heads/'.length)}, and belongs on ${name}. ${failure.message}`,
-    `Commit what is yours there, or keep it with \`${git} stash --include-untracked\`. Then run \`${git} switch ${name}\`.`,
+    `Commit what is yours there, or set it aside with \`${git} stash --include-untracked\`, which \`stash pop\` undoes. Then run \`${git} switch ${name}\`.`,
   );
 }
 

@@ -1,60 +1,19 @@
-import { existsSync, lstatSync, renameSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { configFileName } from '../../schemas/model/config.ts';
 import { shellWord } from '../../schemas/model/text.ts';
 import type { Rules } from '../../schemas/model/type.ts';
-import { lineEndOf } from '../formats/lines.ts';
 import { writeDurably } from '../system/durable.ts';
 import { readTextIfExists } from '../system/read.ts';
+import { findHook, setUpHook } from './hook.ts';
+import { withBlock } from './marked-block.ts';
 import { runGit } from './program.ts';
 import type { Checkout } from './repository.ts';
-
-const emptyHook = '#!/bin/sh\n';
-const movedSuffix = '.before-gradline';
-const chainingHook = `${emptyHook}[ ! -x "$0${movedSuffix}" ] || exec "$0${movedSuffix}" "$@"\n`;
-
-/** A text with this workspace's marked lines replaced, or taken out. New ones go at `at`. */
-export function withBlock(text: string, id: string, lines: readonly string[], at: 'top' | 'end'): string {
-  const [open, close] = [`# >>> gradline ${id}`, `# <<< gradline ${id}`];
-  const lineEnd = lineEndOf(text);
-  const block = lines.length > 0 ? [open, ...lines, close, ''].join(lineEnd) : '';
-  const marked = new RegExp(`${open}\\r?\\n[^]*?${close}(\\r?\\n|$)`);
-  if (marked.test(text)) return text.replace(marked, () => block);
-  if (block === '') return text;
-  const whole = text === '' || (text.includes('\n') && (at === 'top' || text.endsWith('\n'))) ? text : text + lineEnd;
-  const split = at === 'end' ? whole.length : whole.indexOf('\n') + 1;
-  return whole.slice(0, split) + block + whole.slice(split);
-}
 
 /** Shell code that runs gradline: this copy, else one on the PATH, else `fallback`. */
 function runner(script: string, args: string, fallback: string): string {
   const [node, file] = [process.execPath, script].map(shellWord);
   return `if [ -x ${node} ] && [ -f ${file} ]; then ${node} ${file} ${args}; elif command -v gradline >/dev/null; then gradline ${args}; else ${fallback}; fi`;
-}
-
-async function hookPath({ repository: { workTree } }: Checkout): Promise<string> {
-  return resolve(
-    workTree,
-    (await runGit(workTree, ['rev-parse', '--git-path', 'hooks'])).toString().trim(),
-    'pre-commit',
-  );
-}
-
-/** A shell hook gets the lines at its top, ahead of any `exit`. Any other is moved aside and called from a new one. */
-function setUpHook(path: string, id: string, lines: readonly string[]): void {
-  const stats = lstatSync(path, { throwIfNoEntry: false });
-  const old = stats?.isFile() ? readTextIfExists(path) : undefined;
-  const isShell =
-    old !== undefined &&
-    /^#!.*\b(ba|da|z|k)?sh\b/.test(old) &&
-    (process.platform === 'win32' || ((stats?.mode ?? 0) & 0o100) !== 0);
-  if (!isShell && lines.length === 0) return;
-  if (stats && !isShell) renameSync(path, path + movedSuffix);
-  const text = withBlock(isShell ? old : stats ? chainingHook : emptyHook, id, lines, 'top');
-  if (text === chainingHook && lstatSync(path + movedSuffix, { throwIfNoEntry: false }))
-    renameSync(path + movedSuffix, path);
-  else if (text === emptyHook || text === chainingHook) rmSync(path);
-  else if (text !== old) writeDurably(path, text, isShell && stats ? stats.mode & 0o777 : 0o755);
 }
 
 /** A type's glob as .gitattributes patterns, which have no braces. */
@@ -93,7 +52,7 @@ export async function setUpMergeDriver(place: Checkout, rules: Rules, script: st
   if (script) {
     const command = runner(
       script,
-      `${into(place)} merge-driver \0O \0A \0B`,
+      `${into(place)} merge-driver -- \0O \0A \0B \0P`,
       'git merge-file -L ours -L base -L theirs \0A \0O \0B',
     );
     await configure(place, `merge.${driver}.driver`, command.replaceAll('%', '%%').replaceAll('\0', '%'));
@@ -111,17 +70,17 @@ export async function setUpGit(
   withPull = false,
 ): Promise<string[]> {
   const { id, prefix, repository } = place;
-  const hook = await hookPath(place);
+  const hook = await findHook(place);
   // Only a finding (status 1) stops the commit. A clone with no ledger, or with no gradline, can still commit.
   const check = script && [
     `if [ -f ${shellWord(prefix + configFileName)} ]; then`,
     `  { ${runner(script, `${into(place)} check --staged`, ':')}; } || [ $? -ne 1 ] || exit 1`,
     'fi',
   ];
-  setUpHook(hook, id, check || []);
+  if (hook) setUpHook(hook, id, check || []);
 
   await setUpMergeDriver(place, rules, script);
   for (const name of withPull ? ['pull.rebase', 'rebase.autoStash'] : [])
     await configure(place, ...(script ? [name, 'true'] : ['--unset', name]));
-  return [hook, attributesOf(place), join(repository.commonDir, 'config')];
+  return [...(hook ? [hook.path] : []), attributesOf(place), join(repository.commonDir, 'config')];
 }

@@ -2,6 +2,8 @@ import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
+import { inShell, say } from '../../../schemas/model/remedy.ts';
+import { countOf } from '../../../schemas/model/text.ts';
 import { findRoot } from '../../../watcher/place/place.ts';
 import { type Act, define } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
@@ -27,6 +29,19 @@ async function revert(run: Invocation, path: string, commit: string): Promise<vo
   );
 }
 
+async function recover(run: Invocation): Promise<void> {
+  const result = await (await import('../../../watcher/init/recover.ts')).recover(run.cwd);
+  const { root, from, paths } = result;
+  const source = from === 'index' ? "Git's index" : from;
+  await run.print(result, () =>
+    safe(
+      paths.length > 0
+        ? `Brought ${countOf(paths.length, 'file')} back to ${root} from ${source}.`
+        : `No file that ${source} has is missing.`,
+    ),
+  );
+}
+
 export async function installGitSetup(run: Invocation, { remove = false, pull = false }): Promise<string[]> {
   const [{ setUpGit }, { readConfig }] = await Promise.all([
     import('../../../watcher/git/setup.ts'),
@@ -38,22 +53,37 @@ export async function installGitSetup(run: Invocation, { remove = false, pull = 
 
 async function setUp(run: Invocation, { remove = false, pull = false }): Promise<void> {
   const files = await installGitSetup(run, { remove, pull });
+  const trouble = remove ? undefined : await (await import('../../../watcher/git/hook.ts')).hookTrouble(run.place);
   const done = remove
     ? 'The pre-commit hook and the merge driver are out of:'
-    : 'A commit now runs `check --staged`, and record files merge by revision. See:';
-  await run.print({ installed: !remove, files }, () => safe([done, ...files.map((file) => `  ${file}`)].join('\n')));
+    : trouble
+      ? 'Record files now merge by revision. See:'
+      : 'A commit now runs `check --staged`, and record files merge by revision. See:';
+  const warning = trouble && say`${trouble.message} ${trouble.remedy}`;
+  await run.print({ installed: !remove, files, warning: warning && inShell(warning) }, () =>
+    safe([done, ...files.map((file) => `  ${file}`)].join('\n')),
+  );
+  if (warning && !run.options.json) run.warn(warning);
 }
 
-async function mergeDriver(run: Invocation, ...names: [string, string, string]): Promise<void> {
-  const [{ mergeRecordFile }, { readConfig }] = await Promise.all([
+async function mergeDriver(
+  run: Invocation,
+  base: string,
+  ours: string,
+  theirs: string,
+  path: string | undefined,
+): Promise<void> {
+  const [{ mergeRecordFile, throughFilter }, { readConfig }] = await Promise.all([
     import('../../../watcher/git/merge.ts'),
     import('../../../watcher/place/config.ts'),
   ]);
   // In the middle of a merge gradline.yaml may be in conflict itself. The merge is then an ordinary one.
   const config = attempt(() => readConfig(findRoot(run.cwd) ?? run.cwd));
-  const files = { base: resolve(names[0]), ours: resolve(names[1]), theirs: resolve(names[2]) };
-  if (!(await mergeRecordFile('.', files, config instanceof Problem ? { types: {} } : config.rules)))
-    run.exitStatus = 1;
+  const files = { base: resolve(base), ours: resolve(ours), theirs: resolve(theirs) };
+  const merge = (): Promise<boolean> =>
+    mergeRecordFile('.', files, config instanceof Problem ? { types: {} } : config.rules);
+  // A driver that an earlier release set up names no path.
+  if (!(await (path === undefined ? merge() : throughFilter(process.cwd(), path, files, merge)))) run.exitStatus = 1;
 }
 
 export function addGitCommands(program: Command, act: Act): void {
@@ -62,10 +92,13 @@ export function addGitCommands(program: Command, act: Act): void {
   define(program, 'revert <path> <commit>', "take a file's text back to a commit; governed values stay").action(
     act(revert),
   );
+  define(program, 'recover', "bring back the workspace's files that are missing; none is overwritten").action(
+    act(recover),
+  );
   const setup = define(program, 'setup', 'connect gradline to other tools');
   define(setup, 'git', 'add a pre-commit hook and a merge driver to this clone')
     .option('--pull', 'also set pull.rebase and rebase.autoStash, for clones that share a ledger')
     .option('--remove', 'take them out again')
     .action(act(setUp));
-  program.command('merge-driver', { hidden: true }).arguments('<base> <ours> <theirs>').action(act(mergeDriver));
+  program.command('merge-driver', { hidden: true }).arguments('<base> <ours> <theirs> [path]').action(act(mergeDriver));
 }
