@@ -90,6 +90,7 @@ export const ledgerCalls = {
     input: z.strictObject({
       after: queryCount.optional(),
       record: refSchema.optional(),
+      actor: z.string().optional().describe('Only what was done under this name'),
       refused: queryFlag.optional(),
       newest: queryFlag.optional().describe('Newest first'),
       wait_ms: queryCount.max(60_000).optional().describe('How long to wait for an event when there is none'),

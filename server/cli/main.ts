@@ -15,6 +15,7 @@ import { addRecordCommands } from './commands/records.ts';
 import { addTeamCommands } from './commands/team.ts';
 import { addWorkspaceCommands } from './commands/workspace.ts';
 import type { Act } from './kit/define.ts';
+import { noteIdleFlags } from './kit/idle-flags.ts';
 import { type GlobalOptions, Invocation } from './kit/invocation.ts';
 import { offersMaintainer } from './kit/prompts.ts';
 import { paint } from './kit/terminal.ts';
@@ -75,7 +76,7 @@ function fail(run: Invocation, program: Command, error: unknown): number {
   const entries =
     problem.code !== 'ambiguous_ref' ? (problem.subject.entries ?? []).map((entry) => `  - ${entry}`) : [];
   if (process.env.GRADLINE_DEBUG) console.error(error);
-  if (run.options.json) process.stdout.write(`${JSON.stringify(problem)}\n`);
+  if (run.options.json) process.stdout.write(`${run.asJson(problem.toJSON())}\n`);
   else
     process.stderr.write(
       `${run.words([problem.message, ...entries].join('\n'))}\n${paint('dim', 'hint:', process.stderr)} ${run.words(problem.wayOut)}\n`,
@@ -96,6 +97,7 @@ export async function main(args: readonly string[]): Promise<number> {
   };
   const program = createProgram((handler) => async (...given) => {
     const run = begin();
+    noteIdleFlags(run, given.at(-1) as Command);
     if (!unprepared.includes(program.args[0] ?? '')) await run.prepare();
     await handler(run, ...given).catch(async (error: unknown) => {
       if (!(await offersMaintainer(run, error))) throw error;

@@ -198,13 +198,20 @@ export class Ledger implements LedgerDoor {
   }
 
   listEvents(input: InputOf<'listEvents'>, { signal }: Pick<CallContext, 'signal'>): Promise<OutputOf<'listEvents'>> {
-    const { after, refused, newest, limit, wait_ms = 0 } = input;
+    const { after, actor, refused, newest, limit, wait_ms = 0 } = input;
     const cursor = input.cursor === undefined ? undefined : Number(input.cursor);
     const look = (): Promise<OutputOf<'listEvents'>> =>
       this.read(async (snapshot, { ledger, epoch, seq }) => {
         const record = input.record === undefined ? undefined : (await lookUp(snapshot, input.record)).id;
         const range = newest ? { after, before: cursor } : { after: cursor ?? after };
-        const found = await snapshot.events({ ...range, record, refused, newestFirst: newest, limit: limit + 1 });
+        const found = await snapshot.events({
+          ...range,
+          record,
+          actor,
+          refused,
+          newestFirst: newest,
+          limit: limit + 1,
+        });
         const items = found.slice(0, limit);
         return { items, next: found.length > limit ? String(items.at(-1)?.seq) : null, head: { ledger, epoch, seq } };
       });

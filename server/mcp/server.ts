@@ -2,6 +2,7 @@ import { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { allItems, type Client } from '../../schemas/api/client.ts';
 import { searchLayers } from '../../schemas/api/knowledge-calls.ts';
+import { outlasting } from '../../schemas/api/outlast.ts';
 import { subjectOf } from '../../schemas/api/subject.ts';
 import { whenClaimable } from '../../schemas/api/waiting.ts';
 import { typesOf } from '../../schemas/builtin/registry.ts';
@@ -62,12 +63,14 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
       wait_seconds: z.number().min(0).max(50).optional(),
       takeover: z.boolean().optional().describe('Resume your own claim from an earlier session'),
     },
-    async (client, { id: ref, type, wait_seconds = 0, takeover }, signal) => {
+    async (direct, { id: ref, type, wait_seconds = 0, takeover }, signal) => {
+      const timeoutMs = takeover ? 0 : wait_seconds * 1000;
+      const client = timeoutMs > 0 ? outlasting(direct, { until: Date.now() + timeoutMs, signal }) : direct;
       const take = async (): Promise<object> => {
         if (ref !== undefined) return operate(client, ref, takeover ? ledgerOps.takeover : 'claim', {});
         return claims.follow(await client.claimNextFile({ type }));
       };
-      return whenClaimable(client, { ref, type, timeoutMs: takeover ? 0 : wait_seconds * 1000, signal }, take);
+      return whenClaimable(client, { ref, type, timeoutMs, signal }, take);
     },
   );
   tool(

@@ -1,4 +1,7 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Client } from '../../schemas/api/client.ts';
+import { outlasting } from '../../schemas/api/outlast.ts';
+import { ledgerOps } from '../../schemas/model/event.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
@@ -11,6 +14,9 @@ export type Held = Pick<LedgerRecord, 'id' | 'claim'>;
 
 const beatsPerLease = 3;
 const maxBeatMs = 60_000;
+const longPollMs = 30_000;
+/** Between two looks at a record. A short command is over before the first. */
+const restMs = 500;
 
 const ended = (id: string, why: string): Problem =>
   new Problem(
@@ -70,4 +76,34 @@ export function keepAlive(calling: Calling, held: Held, onLost: (problem: Proble
     stop();
     await beating;
   };
+}
+
+/** Resolves as soon as a claim has ended, with a lease or without. */
+export async function untilEnded(calling: Calling, { id, claim }: Held, signal: AbortSignal): Promise<void> {
+  await delay(restMs, undefined, { signal });
+  await calling(async (direct) => {
+    const client = outlasting(direct, { until: Number.POSITIVE_INFINITY, signal });
+    for (let after: number | undefined; ; await delay(restMs, undefined, { signal })) {
+      const wait_ms = after === undefined ? 0 : longPollMs;
+      after = (await client.listEvents({ record: id, after, limit: 1, wait_ms }, { signal })).head.seq;
+      if ((await client.getRecord({ id }, { signal })).claim?.fence !== claim?.fence) return;
+    }
+  });
+}
+
+/** What has become of a claim: it is still held, its holder has ended it with an operation, or it is lost. */
+export async function fateOf(client: Client, { id, claim }: Held): Promise<'held' | 'ended' | 'lost'> {
+  const fence = claim?.fence ?? 0;
+  const { items } = await client.listEvents({ record: id, newest: true, limit: 200 });
+  const ending = items.findLast(
+    ({ rev, after }) => rev !== null && rev > fence && (after?.claim as Held['claim'])?.fence !== fence,
+  );
+  if (!ending) return 'held';
+  // A person often has the very name under which their agent works.
+  const isByPerson =
+    ['file', 'dashboard'].includes(ending.via) || (ending.op === 'release' && ending.role === 'maintainer');
+  const isTaken = ending.via === 'ledger' || ending.op === ledgerOps.takeover || Boolean(ending.after?.claim);
+  return ending.actor !== ending.before?.owner || isTaken || (isByPerson && ending.op !== 'complete')
+    ? 'lost'
+    : 'ended';
 }

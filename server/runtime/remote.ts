@@ -60,6 +60,7 @@ export function remoteLedger({ urls, token, ca }: Remote): LedgerDoor {
             'unavailable',
             `${urls[at]} no longer knows this clone's token.`,
             say`Get a new one, and run ${command('connect', 'URL')} with it in GRADLINE_TOKEN.`,
+            { field: 'token' },
           );
         hang = patience.signal.aborted ? error : undefined;
         if (error.code !== 'unavailable') throw error;

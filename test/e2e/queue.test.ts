@@ -66,14 +66,52 @@ describe('claim -- CMD', () => {
     ]);
   });
 
-  it('stops the command when its claim is lost', async () => {
+  it("tells a command's status and output from its own", async () => {
     const space = await Space.create();
-    const { id } = await space.task();
-    const working = space.cli('claim', id, '--lease', '3s', '--json', ...node('setTimeout(() => undefined, 100_000)'));
-    await until(() => space.value(path, 'status') === 'running');
-    await space.maintainer.operate({ id, op: 'release' });
-    expect((await working).json.code).toBe('not_holder');
+    await space.task();
+    const claim = (...flags) =>
+      space.cli('claim', '--json', ...flags, ...node('console.error("noise"); process.exit(5)'));
+    expect((await claim('--output', 'no/such/folder')).json.code).toBe('bad_request');
+    const failed = await claim('--own-status', '--output', 'work.log');
+    expect([failed.status, failed.json.command, failed.stderr.includes('noise\n'), space.read('work.log')]).toEqual([
+      1,
+      { status: 5, how: 'exited' },
+      false,
+      'noise\n',
+    ]);
+    const empty = await claim('--own-status');
+    expect([empty.status, empty.json.command]).toEqual([5, undefined]);
   });
+
+  it.each(['3s', 'none'])(
+    'stops all that the command started when a claim with the lease %s is lost',
+    async (lease) => {
+      const space = await Space.create();
+      const { id } = await space.task();
+      // Each keeps gradline's pipes open, so its run ends only when all have: an orphan, a stubborn one, and a child.
+      const stubborn = lease === 'none' ? `env -i sh -c 'trap "" TERM; touch deaf; sleep 600' &` : 'touch deaf;';
+      const script = `(sleep 600 &); ${stubborn} sleep 600; touch late`;
+      const working = space.cli('claim', id, '--lease', lease, '--json', '--', 'sh', '-c', script);
+      await until(() => space.has('deaf'));
+      await space.as({ actor: 'Tester', role: 'maintainer' }).operate({ id, op: 'release' });
+      expect([(await working).json, space.has('late')]).toMatchObject([
+        { code: 'not_holder', command: { how: 'interrupted' } },
+        false,
+      ]);
+    },
+  );
+});
+
+it('filters the log by --actor, and says where a flag does nothing', async () => {
+  const space = await Space.create();
+  const { id } = await space.task();
+  await space.operate(id, 'claim');
+  expect((await space.cli('log', '--actor', 'bot', '--json')).json.items).toMatchObject([{ op: 'claim' }]);
+  const { json, stderr } = await space.cli('list', '--actor', 'nobody', '--all', '--limit', '5', '--json');
+  expect([json.items.length, stderr]).toEqual([
+    1,
+    expect.stringMatching(/--limit has no effect.*list --owner nobody/s),
+  ]);
 });
 
 it('checks evidence, and keeps what it found', async () => {

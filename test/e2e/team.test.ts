@@ -102,6 +102,26 @@ it('moves a ledger to a server with its history and its proposals, and refuses a
   ]);
 });
 
+it('keeps waiting, and records finished work, across a restart of the server and the end of the watcher', async () => {
+  const [server, space] = await Promise.all([newServer(), Space.create()]);
+  const { id } = await space.task();
+  const later = await space.task('tasks/b.md', 'depends_on: a\n');
+  await connect(space, server.owner, server.url);
+  const watcher = await space.start();
+  const wrapped = (name) => ['--json', '--', 'sh', '-c', `touch ${name}; until [ -e go ]; do sleep .1; done`];
+  const told = [];
+  const begin = (...args) => gradline(space.root, args, { onStderr: (text) => told.push(text) });
+  const waiting = begin('claim', later.id, '--wait', '--json');
+  const running = [begin('claim', id, ...wrapped('claimed')), begin('job', 'run', 'digest', ...wrapped('started'))];
+  await until(() => space.has('claimed') && space.has('started'));
+  await Promise.all([watcher.stop('SIGKILL'), server.daemon.stop('SIGKILL')]);
+  space.write('go', '');
+  await until(() => told.filter((text) => text.includes('did not answer')).length >= 3);
+  await server.start();
+  const results = await Promise.all([...running, waiting]);
+  expect(results.map(({ status, json }) => `${status} ${json.status}`)).toEqual(['0 done', '0 idle', '0 running']);
+});
+
 it('moves a ledger between its three homes with its history, and closes each shared home that it leaves', async () => {
   const [server, team] = await Promise.all([newServer(), Team.create()]);
   const { first, id } = team;

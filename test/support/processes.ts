@@ -22,11 +22,12 @@ export async function until(condition, what = String(condition), timeoutMs = 30_
   }
 }
 
-export async function run(command, args, { input = '', env = {}, ...options } = {}) {
+export async function run(command, args, { input = '', env = {}, onStderr = undefined, ...options } = {}) {
   const child = spawn(command, args, { ...options, env: { ...process.env, ...env } });
   const [out, err] = [[], []];
   child.stdout.on('data', (chunk) => out.push(chunk));
   child.stderr.on('data', (chunk) => err.push(chunk));
+  child.stderr.on('data', (chunk) => onStderr?.(String(chunk)));
   child.stdin.on('error', () => undefined).end(input);
   const [status] = await once(child, 'close');
   const stdout = Buffer.concat(out).toString();

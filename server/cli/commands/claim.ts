@@ -3,11 +3,13 @@ import type { ProjectedRecord } from '../../../schemas/api/record-file-calls.ts'
 import { whenClaimable } from '../../../schemas/api/waiting.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
+import { command } from '../../../schemas/model/remedy.ts';
+import type { WrapOptions } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
-import { supervise } from '../kit/supervise.ts';
+import { type Ending, requireOutput, supervise } from '../kit/supervise.ts';
 import { printChanged, runOperation } from './operation.ts';
 
-export interface ClaimOptions {
+export interface ClaimOptions extends WrapOptions {
   type?: string;
   lease?: string;
   takeover?: boolean;
@@ -25,29 +27,37 @@ async function take(
   return record;
 }
 
+/** Neither an interruption nor a command that never ran says anything about the work. */
+const verdictOn = ({ how, status }: Ending): string =>
+  how === 'unstarted' || how === 'interrupted' ? 'release' : status === 0 ? 'complete' : 'fail';
+
 /** Runs a command under a claim, and ends the claim by how that went. */
-async function workOn(run: Invocation, record: ProjectedRecord): Promise<void> {
+function workOn(run: Invocation, record: ProjectedRecord, options: WrapOptions): Promise<void> {
   const { id, path, file, claim, file_pending, file_remedy } = record;
   if (file_pending) run.warn(file_remedy?.parts ?? file_pending);
-  const { status, outcome, how, hasEndedClaim } = await supervise(run, record, {
-    GRADLINE_RECORD: id,
-    GRADLINE_FILE: file ?? (path ? join(run.place.root, path) : ''),
+  return supervise(run, options, {
+    held: record,
+    env: { GRADLINE_RECORD: id, GRADLINE_FILE: file ?? (path ? join(run.place.root, path) : '') },
+    async conclude(ending, hasEndedClaim) {
+      const op = verdictOn(ending);
+      const reason = op === 'complete' ? undefined : ending.outcome;
+      const ended = await (hasEndedClaim
+        ? run.client.getRecord({ id })
+        : run.client.operateOnFile({ id, op, args: { reason }, token: claim?.token }));
+      run.claimTokens.update(ended);
+      if (reason) run.warn(reason);
+      await printChanged(run, ended);
+    },
+    byHand(ending) {
+      const op = verdictOn(ending);
+      return command(op, id, ...(op === 'fail' ? ['--reason', ending.outcome] : []), '--actor', run.actor);
+    },
   });
-  // Neither an interruption nor a command that never ran says anything about the work.
-  const op = how === 'unstarted' || how === 'interrupted' ? 'release' : status === 0 ? 'complete' : 'fail';
-  const reason = op === 'complete' ? undefined : outcome;
-  const ended = await (hasEndedClaim
-    ? run.client.getRecord({ id })
-    : run.client.operateOnFile({ id, op, args: { reason }, token: claim?.token }));
-  run.claimTokens.update(ended);
-  if (reason) run.warn(reason);
-  await printChanged(run, ended);
-  run.exitStatus = status;
 }
 
 export async function claim(run: Invocation, operands: string[], options: ClaimOptions): Promise<void> {
-  const command = run.wrapped;
-  const [ref, ...extra] = operands.slice(0, operands.length - command.length);
+  const { wrapped } = run;
+  const [ref, ...extra] = operands.slice(0, operands.length - wrapped.length);
   if (extra.length > 0)
     throw new Problem('bad_request', 'claim takes one record; a command goes after `--`.', {
       command: ['claim', '--help'],
@@ -56,10 +66,15 @@ export async function claim(run: Invocation, operands: string[], options: ClaimO
     throw new Problem('bad_request', '--takeover needs the record to take over.', {
       command: ['claim', 'REF', '--takeover'],
     });
+  if (ref !== undefined && options.type) run.noteIgnored('--type', 'when the record is named');
+  if (wrapped.length > 0) requireOutput(run, options);
+  else if (options.output ?? options.ownStatus)
+    run.noteIgnored(options.output ? '--output' : '--own-status', 'without a command after `--`');
 
   const timeoutMs = options.wait && !options.takeover ? Number.POSITIVE_INFINITY : 0;
+  if (timeoutMs > 0) run.outlast(timeoutMs);
   const wanted = { ref, folder: run.folder, type: options.type, timeoutMs };
   const record = await whenClaimable(run.client, wanted, () => take(run, ref, options));
-  if (command.length === 0) return printChanged(run, record);
-  await workOn(run, record);
+  if (wrapped.length === 0) return printChanged(run, record);
+  await workOn(run, record, options);
 }

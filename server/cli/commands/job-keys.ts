@@ -2,8 +2,9 @@ import type { Effect } from '../../../schemas/api/job-calls.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { quoted } from '../../../schemas/model/text.ts';
+import type { WrapOptions } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
-import { supervise } from '../kit/supervise.ts';
+import { type Ending, supervise } from '../kit/supervise.ts';
 import { safe } from '../kit/terminal.ts';
 import { countersIn, enclosingToken, requireCommand } from './job-run.ts';
 
@@ -16,6 +17,7 @@ async function whenSettled(run: Invocation, ask: () => Promise<Effect | undefine
     const { head } = await run.client.listEvents({ newest: true, limit: 1 });
     const effect = await ask();
     if (effect) return effect;
+    run.outlast(Number.POSITIVE_INFINITY);
     await run.client.listEvents({ after: head.seq, limit: 1, wait_ms: 30_000 });
   }
 }
@@ -30,9 +32,9 @@ export async function once(
   name: string,
   key: string,
   operands: string[],
-  { lease = keyLease }: { lease?: string },
+  { lease = keyLease, ...options }: { lease?: string } & WrapOptions,
 ): Promise<void> {
-  requireCommand(run, 'once NAME KEY');
+  requireCommand(run, 'once NAME KEY', options);
   const counters = countersIn(operands.slice(0, operands.length - run.wrapped.length));
   const effect = await whenSettled(run, async () => {
     const answer = await run.client.reserveKey({ name, key, counters, lease, token: enclosingToken(name) });
@@ -44,17 +46,26 @@ export async function once(
     return run.print({ ...effect, ran: false }, () =>
       process.stdout.isTTY ? safe(`${quoted(key)} is done already.`) : '',
     );
-  const { status, outcome, how } = await supervise(run, effect, {});
   const token = effect.claim?.token;
-  run.exitStatus = status;
-  if (how === 'killed' || how === 'interrupted') {
-    // Cut off in the middle, it may have had its effect or not.
-    await run.client.operate({ id: effect.id, op: 'lapse', token }).catch(asRefusal);
-    return run.options.json
-      ? run.print({ ...effect, status: 'doubt', claim: null, ran: true }, () => '')
-      : run.warn(inDoubt(name, key, outcome).message);
-  }
-  await run.print({ ...(await run.client.settleKey({ name, key, done: status === 0, token })), ran: true }, () => '');
+  // Cut off in the middle, it may have had its effect or not.
+  const isCutOff = ({ how }: Ending): boolean => how === 'killed' || how === 'interrupted';
+  await supervise(run, options, {
+    held: effect,
+    async conclude(ending) {
+      if (isCutOff(ending)) {
+        await run.client.operate({ id: effect.id, op: 'lapse', token }).catch(asRefusal);
+        return run.options.json
+          ? run.print({ ...effect, status: 'doubt', claim: null, ran: true }, () => '')
+          : run.warn(inDoubt(name, key, ending.outcome).message);
+      }
+      const settled = await run.client.settleKey({ name, key, done: ending.status === 0, token });
+      await run.print({ ...settled, ran: true }, () => '');
+    },
+    byHand: (ending) =>
+      isCutOff(ending)
+        ? command('job', 'show', name)
+        : command('job', 'settle', name, key, ...(ending.status === 0 ? [] : ['--retry']), '--actor', run.actor),
+  });
 }
 
 export async function settle(
@@ -68,6 +79,7 @@ export async function settle(
     if (answer instanceof Problem && answer.code !== 'not_holder') throw answer;
     if (!(answer instanceof Problem)) return answer;
     // Right after a crash its lease has a moment left. The refusal was itself an event, so wait past that.
+    run.outlast(Number.POSITIVE_INFINITY);
     const { head } = await run.client.listEvents({ newest: true, limit: 1 });
     await run.client.listEvents({ after: head.seq, limit: 1, wait_ms: 30_000 });
     return undefined;

@@ -7,12 +7,12 @@ import { foldCase, oneLine, quoted } from '../../../schemas/model/text.ts';
 import { codeFolderOf } from '../../../watcher/place/caller.ts';
 import { isTrusted, trust } from '../../../watcher/place/trust.ts';
 import { realPath } from '../../../watcher/system/read.ts';
-import { parsePairs } from '../kit/define.ts';
+import { parsePairs, type WrapOptions } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
-import { supervise } from '../kit/supervise.ts';
+import { type Ending, requireOutput, supervise } from '../kit/supervise.ts';
 import { printJob } from './job-present.ts';
 
-export type JobOptions = Record<string, string | string[] | number | boolean | undefined>;
+export type JobOptions = Record<string, string | string[] | number | boolean | undefined> & WrapOptions;
 
 /** Short, since the wrapper renews it: this is how long a crash goes unseen. */
 const runLease = '30s';
@@ -44,7 +44,11 @@ export async function operateOnJob(
   explicit?: string,
 ): Promise<Job> {
   const joined = explicit ?? enclosingToken(name);
-  if (op === 'start' && joined) return run.client.operateOnJob({ name, op: 'heartbeat', token: joined });
+  if (op === 'start' && joined) {
+    if (Object.values(given).some((value) => value !== undefined))
+      run.noteIgnored('An option of `job start`', 'inside `job run`, which has started the run: give it there');
+    return run.client.operateOnJob({ name, op: 'heartbeat', token: joined });
+  }
   const job = [...runOps, 'heartbeat'].includes(op) ? await run.client.getJob({ name }) : undefined;
   // The goal check runs here, in the caller's own shell. The server never runs a command for anyone.
   const check = op === 'finish' && given.status !== 'partial' ? job?.run?.goal_check : undefined;
@@ -66,36 +70,47 @@ export async function operateOnJob(
   return changed;
 }
 
-export function requireCommand(run: Invocation, usage: string): void {
+export function requireCommand(run: Invocation, usage: string, options: WrapOptions): void {
   if (run.wrapped.length === 0)
     throw new Problem('bad_request', 'The command to run goes after `--`.', {
       command: ['job', ...usage.split(' '), '--', 'COMMAND'],
     });
+  requireOutput(run, options);
 }
 
 export async function runJob(run: Invocation, name: string, options: JobOptions): Promise<void> {
-  requireCommand(run, 'run NAME');
+  requireCommand(run, 'run NAME', options);
   const job = await run.client.operateOnJob({
     name,
     op: 'start',
     args: startArgs(run, { lease: runLease, ...options }),
   });
   const token = job.claim?.token ?? '';
-  const { status, outcome, hasEndedClaim } = await supervise(run, job, {
-    GRADLINE_JOB: name,
-    GRADLINE_JOB_TOKEN: token,
-  });
+  const unresolved = options.unresolved ?? 'only the exit status was checked';
+  const isDone = ({ status, how }: Ending): boolean => status === 0 && how === 'exited';
   const fail = (reason: string): Promise<Job> =>
     operateOnJob(run, name, 'fail', { reason: oneLine(reason, 400) }, token);
-  const unresolved = options.unresolved ?? 'only the exit status was checked';
-  run.exitStatus = status;
-  if (hasEndedClaim) return printJob(run, await run.reader.getJob({ name }), { isBrief: true });
-  const ended = await (status === 0
-    ? operateOnJob(run, name, 'finish', { unresolved, evidence: options.evidence }, token)
-    : fail(outcome)
-  ).catch(asRefusal);
-  if (!(ended instanceof Problem)) return printJob(run, ended, { isBrief: true });
-  // A goal that does not hold, or evidence that does not exist, fails the run although its command did not.
-  if (ended.code !== 'not_holder') await fail(ended.message);
-  throw ended;
+  await supervise(run, options, {
+    held: job,
+    env: { GRADLINE_JOB: name, GRADLINE_JOB_TOKEN: token },
+    async conclude(ending, hasEndedClaim) {
+      if (hasEndedClaim) return printJob(run, await run.reader.getJob({ name }), { isBrief: true });
+      const ended = await (isDone(ending)
+        ? operateOnJob(run, name, 'finish', { unresolved, evidence: options.evidence }, token)
+        : fail(ending.outcome)
+      ).catch(asRefusal);
+      if (!(ended instanceof Problem)) return printJob(run, ended, { isBrief: true });
+      // A goal that does not hold, or evidence that does not exist, fails the run although its command did not.
+      if (ended.code !== 'not_holder') await fail(ended.message);
+      throw ended;
+    },
+    byHand(ending) {
+      const words = isDone(ending)
+        ? ['finish', name, ...[unresolved].flat().flatMap((risk) => ['--unresolved', String(risk)])]
+        : ['fail', name, '--reason', ending.outcome];
+      // So that the command finds the run's token, and no log has to show it.
+      run.claimTokens.update(job);
+      return command('job', ...words, '--actor', run.actor);
+    },
+  });
 }

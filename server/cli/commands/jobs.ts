@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import * as z from 'zod';
 import type { InputOf } from '../../../schemas/api/calls.ts';
 import { jobSchema } from '../../../schemas/builtin/job/state.ts';
-import { type Act, define, repeated, wholeNumber } from '../kit/define.ts';
+import { type Act, define, repeated, wholeNumber, wrapping } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
 import { printFindings } from '../kit/present.ts';
@@ -113,11 +113,11 @@ export function addJobCommands(program: Command, act: Act): void {
     act((run, name: string) => operate(run, name, 'stop', {})),
   );
   named('resume', 'let a paused job start again').action(act((run, name: string) => operate(run, name, 'resume', {})));
-  receipting(starting(named('run', 'run a command as one run: start, heartbeats, then finish or fail')))
+  wrapping(receipting(starting(named('run', 'run a command as one run: start, heartbeats, then finish or fail'))))
     .usage('[options] <name> -- <command...>')
     .argument('[command...]')
     .action(act((run, name: string, _command: string[], options: JobOptions) => runJob(run, name, options)));
-  named('once', 'run a side effect unless its key is done')
+  wrapping(named('once', 'run a side effect unless its key is done'))
     .usage('[options] <name> <key> [counter=n...] -- <command...>')
     .argument('<key>')
     .argument('[rest...]', 'counters to add when it is done, then the command')

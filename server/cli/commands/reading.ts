@@ -48,9 +48,9 @@ async function log(
   // A program reads forward from the start; a person wants to see how it ends.
   const newest = !run.options.json;
   const page = await fetchPage(options, (input) =>
-    run.reader.listEvents({ ...input, record, refused: options.refused, newest }),
+    run.reader.listEvents({ ...input, record, actor: run.options.actor, refused: options.refused, newest }),
   );
-  await printPage(run, page, 'No events.', (events) => eventTable(events.toReversed()));
+  await printPage(run, page, 'No events.', (events) => eventTable(events.toReversed()), { isByActor: true });
 }
 
 export function addReadingCommands(program: Command, act: Act): void {
@@ -64,6 +64,7 @@ export function addReadingCommands(program: Command, act: Act): void {
   define(program, 'show <ref>', 'show one record').action(act(show));
   paged(define(program, 'log [ref]', 'show the audit trail: its end, or with --json from its start'))
     .option('--refused', 'only what was refused')
+    .addHelpText('after', '\nHere --actor NAME shows only what was done under that name.')
     .action(act(log));
   define(program, 'query <sql>', "run read-only SQL over records, events and each type's view")
     .argument('[values...]', 'one for each ? in it')

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type Act, define, parsePairs, repeated, wholeNumber } from '../kit/define.ts';
+import { type Act, define, parsePairs, repeated, wholeNumber, wrapping } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { claim } from './claim.ts';
 import { type OperationOptions, printChanged, runOperation } from './operation.ts';
@@ -43,7 +43,7 @@ export function addRecordCommands(program: Command, act: Act): void {
     .argument('[key=value...]')
     .option(...ifRev)
     .action(act(operate));
-  define(program, 'claim', 'take a record, or the next ready one')
+  wrapping(define(program, 'claim', 'take a record, or the next ready one'))
     .usage('[options] [ref] [-- command...]')
     .argument(
       '[ref...]',
@@ -51,7 +51,7 @@ export function addRecordCommands(program: Command, act: Act): void {
     )
     .option('--wait', 'wait until there is something to take')
     .option('--type <type>', 'the queue to take from')
-    .option('--lease <duration>', "such as 30s, or none; by default the type's, and none under your own Git name")
+    .option('--lease <duration>', "such as 30s, or none; by default the type's, and none for a person")
     .option('--takeover', 'get a new token for a claim that is already yours')
     .action(act(claim));
   const plain = (op: string): ReturnType<typeof act<[string, OperationOptions]>> =>

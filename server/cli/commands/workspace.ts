@@ -14,6 +14,7 @@ async function sync(
 ): Promise<void> {
   const result = await run.client.sync({ commit, accept_deletions: acceptDeletions, keep_both: keepBoth });
   const { graduated, rejected, refreshed, committed, branch, notices } = result;
+  if (keepBoth && !branch) run.noteIgnored('--keep-both', 'here, since no branch was exchanged with a remote');
   const summary = `${graduated} graduated, ${rejected} rejected, ${refreshed} refreshed, ${countOf(committed, 'file')} committed.`;
   const moved = [branch?.received && 'merged from', branch?.sent && 'pushed to'].filter(Boolean).join(' and ');
   const exchanged = moved ? [safe(`The branch ${branch?.name} was ${moved} ${branch?.remote}.`)] : [];

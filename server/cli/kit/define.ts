@@ -14,6 +14,18 @@ export function define(parent: Command, usage: string, summary: string): Command
   return parent.command(usage).description(summary);
 }
 
+export interface WrapOptions {
+  output?: string;
+  ownStatus?: boolean;
+}
+
+/** Adds the options of a command that runs another. */
+export function wrapping(command: Command): Command {
+  return command
+    .option('--output <file>', "append the command's output and errors to this file")
+    .option('--own-status', "exit 1 if the command fails, and never with the command's own status");
+}
+
 export function wholeNumber(min: number, max: number = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);

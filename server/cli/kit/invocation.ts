@@ -2,6 +2,7 @@ import { realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { OutputOf } from '../../../schemas/api/calls.ts';
 import type { Client, Transport } from '../../../schemas/api/client.ts';
+import { outlasting, type Patience } from '../../../schemas/api/outlast.ts';
 import { actorSchema, type Role, type Via } from '../../../schemas/model/caller.ts';
 import { Problem, toProblem } from '../../../schemas/model/problem.ts';
 import { command, type Phrase, say } from '../../../schemas/model/remedy.ts';
@@ -15,7 +16,8 @@ import { findHome, findPlace, type Home, locate, type Place } from '../../../wat
 import { realPath } from '../../../watcher/system/read.ts';
 import { toWorkspacePath } from '../../../watcher/tree/paths.ts';
 import { tokenPrefix } from '../../ledger/tokens.ts';
-import { type Connection, localClient, open } from '../../runtime/open.ts';
+import { localClient, open } from '../../runtime/open.ts';
+import { redialing } from '../../runtime/redial.ts';
 import { ClaimTokens } from './claim-tokens.ts';
 import { forTerminal, localTime, paint, reportProgress } from './terminal.ts';
 
@@ -35,9 +37,14 @@ export class Invocation {
   isInProcess = false;
   /** When the ledger last caught up with its remote, if the last answer says that it cannot now. */
   staleSince: string | undefined;
+  /** How the wrapped command ended, once it has run. A result or a problem in JSON has it as `command`. */
+  commandEnding: { status: number; how: string } | undefined;
+  private patience: Patience | undefined;
   private foundHome: Home | undefined;
   private obstacle: Problem | undefined;
-  private connection: Promise<Connection> | undefined;
+  private readonly connection = redialing(() =>
+    open(this.home, { inProcess: this.isInProcess, report: reportProgress }),
+  );
   private foundGitName: string | undefined;
 
   constructor(
@@ -139,24 +146,29 @@ export class Invocation {
   /** For a process that lives long, while watchers come and go: each call chooses its way in afresh. */
   readonly call = async <T>(work: (client: Client) => Promise<T>): Promise<T> => {
     await this.prepare();
-    const connection = await open(this.home);
+    const connection = redialing(() => open(this.home));
     return work(this.clientOn(connection.transport, this.actor)).finally(() => connection.close());
   };
 
-  /** Connects on first use, and again after `close`. */
-  private readonly transport: Transport = async (request, name) => {
-    this.connection ??= open(this.home, { inProcess: this.isInProcess, report: reportProgress });
-    return (await this.connection).transport(request, name);
-  };
+  /** From now on and for this long, calls wait for a watcher or a server that is away. */
+  outlast(forMs: number): void {
+    const onAbsence = ({ message }: Problem): void => reportProgress({ event: 'waiting', message });
+    this.patience = { until: Date.now() + forMs, onAbsence };
+  }
+
+  private clientAs(actor: string | undefined): Client {
+    const client = this.clientOn(this.connection.transport, actor);
+    return this.patience ? outlasting(client, this.patience) : client;
+  }
 
   /** For calls that act in someone's name. */
   get client(): Client {
-    return this.clientOn(this.transport, this.actor);
+    return this.clientAs(this.actor);
   }
 
   /** For calls that only read, which need no name and so no question to Git. */
   get reader(): Client {
-    return this.clientOn(this.transport, undefined);
+    return this.clientAs(undefined);
   }
 
   /** A message for people, made safe, whose commands work as pasted. */
@@ -168,9 +180,13 @@ export class Invocation {
   readonly dated = <Result>(result: Result): Result =>
     this.staleSince ? { ...result, stale_since: this.staleSince } : result;
 
+  asJson(result: unknown): string {
+    return JSON.stringify(this.commandEnding ? { ...(result as object), command: this.commandEnding } : result);
+  }
+
   /** Prints the result: as JSON, or as `forPeople` puts it, which must have made users' text safe. */
   async print(result: unknown, forPeople: () => string | Promise<string>): Promise<void> {
-    const text = this.options.json ? JSON.stringify(this.dated(result)) : await forPeople();
+    const text = this.options.json ? this.asJson(this.dated(result)) : await forPeople();
     if (text !== '') process.stdout.write(`${text}\n`);
     if (this.staleSince && !this.options.json)
       this.warn(
@@ -187,9 +203,12 @@ export class Invocation {
     if (file_pending && !this.options.json) this.warn(file_remedy?.parts ?? file_pending);
   }
 
-  async close(): Promise<void> {
-    const closing = this.connection;
-    this.connection = undefined;
-    await (await closing?.catch(() => undefined))?.close();
+  /** For a flag that does nothing here. Scripts may pass it, so it is not refused. */
+  noteIgnored(flag: string, why: Phrase): void {
+    this.warn(say`${flag} has no effect ${why}.`);
+  }
+
+  close(): Promise<void> {
+    return this.connection.close();
   }
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { limits } from '../../../schemas/model/limits.ts';
-import type { Phrase } from '../../../schemas/model/remedy.ts';
+import { command, type Phrase, say } from '../../../schemas/model/remedy.ts';
 import { wholeNumber } from './define.ts';
 import type { Invocation } from './invocation.ts';
 
@@ -10,8 +10,8 @@ export interface PageOptions {
   all?: boolean;
 }
 
-export function paged(command: Command): Command {
-  return command
+export function paged(listing: Command): Command {
+  return listing
     .option('--limit <n>', 'at most this many', wholeNumber(1))
     .option('--cursor <cursor>', 'go on from the `next` of an earlier page')
     .option('--all', 'every page');
@@ -39,7 +39,14 @@ export function printPage<Item>(
   page: { items: Item[]; next: string | null },
   none: Phrase,
   forPeople: (items: Item[]) => string | Promise<string>,
+  { isByActor = false } = {},
 ): Promise<void> {
+  const { actor } = run.options;
+  if (actor !== undefined && !isByActor)
+    run.noteIgnored(
+      '--actor',
+      say`on this list. ${command('list', '--owner', actor)} shows what they hold, and ${command('log', '--actor', actor)} what they did`,
+    );
   const more = page.next === null ? '' : `\nThere are more: add --all, or --cursor ${page.next}.`;
   return run.print(page, async () => (page.items.length > 0 ? (await forPeople(page.items)) + more : run.words(none)));
 }

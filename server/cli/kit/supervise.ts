@@ -1,75 +1,121 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { constants } from 'node:os';
-import { ledgerOps } from '../../../schemas/model/event.ts';
-import { errorCode } from '../../../schemas/model/problem.ts';
-import { type Held, keepAlive } from '../../runtime/leases.ts';
+import { resolve } from 'node:path';
+import { isAbsence } from '../../../schemas/api/outlast.ts';
+import { errorCode, Problem } from '../../../schemas/model/problem.ts';
+import { type Action, say } from '../../../schemas/model/remedy.ts';
+import { Family } from '../../../watcher/system/family.ts';
+import { withOpenFile } from '../../../watcher/system/read.ts';
+import { fateOf, type Held, keepAlive, untilEnded } from '../../runtime/leases.ts';
+import type { WrapOptions } from './define.ts';
 import type { Invocation } from './invocation.ts';
 import { stopSignals } from './signals.ts';
 
 /** How long a command that has lost its claim gets to stop by itself. */
 const stopGraceMs = 5000;
+/** The outcome waits this long for a ledger that is away, or a whole lease if that is longer. */
+const leastPatienceMs = 60_000;
 
 export interface Ending {
   status: number;
   /** The command's name, and what became of it. */
   outcome: string;
   how: 'exited' | 'killed' | 'interrupted' | 'unstarted';
-  /** The command ended the claim with an operation of its own. */
-  hasEndedClaim: boolean;
 }
 
-/** Runs the wrapped command while renewing a claim, and stops it if that claim is lost. */
-export async function supervise(run: Invocation, held: Held, env: Record<string, string>): Promise<Ending> {
+interface Supervision {
+  held: Held;
+  env?: Record<string, string>;
+  /** Tells the ledger how it went, unless the command has ended the claim with an operation of its own. */
+  conclude(ending: Ending, hasEndedClaim: boolean): Promise<void>;
+  /** What does the same later, if the ledger stays away. */
+  byHand(ending: Ending): Action;
+}
+
+/** For use before anything is claimed. */
+export function requireOutput(run: Invocation, { output }: WrapOptions): void {
+  if (output === undefined) return;
+  try {
+    withOpenFile(resolve(run.cwd, output), 'a', () => undefined);
+  } catch (error) {
+    const detail = `--output cannot write to ${resolve(run.cwd, output)} (${errorCode(error)}).`;
+    throw new Problem('bad_request', detail, 'Name a file in a folder that exists, and that you may write to.');
+  }
+}
+
+function launch(run: Invocation, { output }: WrapOptions, env: Record<string, string>): ChildProcess {
   const [program = '', ...args] = run.wrapped;
-  await run.close();
+  const writingTo = (out: number, errors: number): ChildProcess =>
+    spawn(program, args, {
+      cwd: run.cwd,
+      env: { ...process.env, GRADLINE_ACTOR: run.actor, ...env },
+      stdio: ['inherit', out, errors],
+    });
+  if (output !== undefined) return withOpenFile(resolve(run.cwd, output), 'a', (fd) => writingTo(fd, fd));
   // With --json, standard output is the result alone.
-  const child = spawn(program, args, {
-    cwd: run.cwd,
-    env: { ...process.env, GRADLINE_ACTOR: run.actor, ...env },
-    stdio: ['inherit', run.options.json ? 2 : 'inherit', 'inherit'],
+  return writingTo(run.options.json ? 2 : 1, 2);
+}
+
+function endOf(child: ChildProcess, program: string): Promise<Ending> {
+  return new Promise((done) => {
+    const end = (status: number, what: string, how: Ending['how']): void =>
+      done({ status, outcome: `${program} ${what}`, how });
+    child.on('error', (error) =>
+      end(errorCode(error) === 'ENOENT' ? 127 : 126, `could not be started (${errorCode(error)})`, 'unstarted'),
+    );
+    child.on('exit', (code, signal) =>
+      signal
+        ? end(128 + constants.signals[signal], `was ended by ${signal}`, 'killed')
+        : end(code ?? 1, `exited with status ${code}`, 'exited'),
+    );
   });
+}
+
+/** Renews the claim until the command ends. If either is cut off, all that the command started is stopped. */
+async function watchOver(run: Invocation, held: Held, family: Family): Promise<Ending> {
   let isInterrupted = false;
   const passOn = (signal: NodeJS.Signals): void => {
     isInterrupted = true;
-    child.kill(signal);
+    // A terminal has sent its Ctrl-C to all of them already.
+    if (signal === 'SIGINT' && process.stdin.isTTY) family.head.kill(signal);
+    else family.signal(signal);
   };
   for (const signal of stopSignals) process.on(signal, passOn);
-  const hasEndedClaim = async (): Promise<boolean> => {
-    const fence = held.claim?.fence ?? 0;
-    const { items } = await run.call((client) => client.listEvents({ record: held.id, newest: true, limit: 200 }));
-    const ending = items.findLast(
-      ({ rev, after }) => rev !== null && rev > fence && (after?.claim as Held['claim'])?.fence !== fence,
-    );
-    return (
-      ending !== undefined &&
-      ending.actor === ending.before?.owner &&
-      ending.via !== 'ledger' &&
-      ending.op !== ledgerOps.takeover
-    );
+  const over = new AbortController();
+  let stopping: Promise<void> | undefined;
+  const stopIfLost = async (): Promise<void> => {
+    const fate = await run.call((client) => fateOf(client, held)).catch(() => 'lost');
+    if (fate !== 'ended' && !over.signal.aborted) stopping ??= family.stop(stopGraceMs);
   };
-  const stopBeating = keepAlive(run.call, held, async () => {
-    if (await hasEndedClaim().catch(() => false)) return;
-    child.kill();
-    setTimeout(() => child.kill('SIGKILL'), stopGraceMs).unref();
-  });
-  const [status, outcome, how] = await new Promise<[number, string, Ending['how']]>((resolve) => {
-    child.on('error', (error) =>
-      resolve([errorCode(error) === 'ENOENT' ? 127 : 126, `could not be started (${errorCode(error)})`, 'unstarted']),
-    );
-    child.on('exit', (code, signal) =>
-      resolve(
-        signal
-          ? [128 + constants.signals[signal], `was ended by ${signal}`, 'killed']
-          : [code ?? 1, `exited with status ${code}`, 'exited'],
-      ),
-    );
-  });
+  const stopBeating = keepAlive(run.call, held, stopIfLost);
+  // Where it cannot follow, the heartbeats still find out.
+  const following = untilEnded(run.call, held, over.signal).then(stopIfLost, () => undefined);
+  const ending = await endOf(family.head, run.wrapped[0] ?? '');
+  over.abort();
+  const isCutOff = stopping !== undefined || (isInterrupted && ending.status !== 0);
+  if (isCutOff || ending.how === 'killed') await (stopping ?? family.stop(stopGraceMs));
   for (const signal of stopSignals) process.off(signal, passOn);
-  await stopBeating();
-  return {
-    status,
-    outcome: `${program} ${outcome}`,
-    how: isInterrupted && status !== 0 ? 'interrupted' : how,
-    hasEndedClaim: await hasEndedClaim(),
-  };
+  await Promise.all([stopBeating(), following]);
+  return isCutOff ? { ...ending, how: 'interrupted' } : ending;
+}
+
+/** Runs the wrapped command under a claim, and sees to it that the ledger hears how that went. */
+export async function supervise(run: Invocation, options: WrapOptions, supervision: Supervision): Promise<void> {
+  const { held, env, conclude, byHand } = supervision;
+  await run.close();
+  const family = new Family((mark) => launch(run, options, { ...env, ...mark }));
+  const ending = await watchOver(run, held, family);
+  const { status, how, outcome } = ending;
+  run.commandEnding = { status, how };
+  run.exitStatus = options.ownStatus ? Number(status !== 0) : status;
+  run.outlast(how === 'interrupted' ? 0 : Math.max(leastPatienceMs, held.claim?.lease_ms ?? 0));
+  try {
+    const fate = await fateOf(run.client, held);
+    if (fate === 'lost') await family.stop(stopGraceMs);
+    await conclude(ending, fate === 'ended');
+  } catch (error) {
+    if (!isAbsence(error)) throw error;
+    const detail = `${outcome}, and the ledger may not have heard that. ${error.message}`;
+    throw new Problem(error.code, detail, say`When it is back, run ${byHand(ending)}.`, { record: held.id });
+  }
 }

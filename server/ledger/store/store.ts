@@ -65,6 +65,7 @@ export interface EventFilter {
   after?: number;
   before?: number;
   record?: string;
+  actor?: string;
   rev?: number;
   refused?: boolean;
   newestFirst?: boolean;

@@ -118,6 +118,7 @@ export class SqlSnapshot implements Snapshot {
       [filter.after, 'seq > @after'],
       [filter.before, 'seq < @before'],
       [filter.record, 'record = @record'],
+      [filter.actor, 'actor = @actor'],
       [filter.rev, 'rev = @rev'],
       [filter.refused || undefined, "outcome = 'refused'"],
     ]);
