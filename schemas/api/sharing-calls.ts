@@ -31,6 +31,7 @@ export const sharingCalls = {
       remote: z.string(),
       ref: z.string(),
       published: publicationSchema.nullable(),
+      closes: z.string().nullable().describe('The home that the ledger leaves'),
       lost: z.array(z.string()).describe('The events that the ledger goes on without'),
       kept: z.string().nullable().describe('Where those are kept'),
       file_pending: z.string().optional().describe('Why gradline.yaml does not name the remote yet'),

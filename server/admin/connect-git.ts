@@ -8,7 +8,13 @@ import { asMaintainer, command, say } from '../../schemas/model/remedy.ts';
 import { listOf } from '../../schemas/model/text.ts';
 import { runGit } from '../../watcher/git/program.ts';
 import { remotesOf } from '../../watcher/git/remote.ts';
-import { defaultLedgerRef, type GitAddress, isDueToJoin, readAddress } from '../../watcher/place/address.ts';
+import {
+  defaultLedgerRef,
+  type GitAddress,
+  isDueToJoin,
+  ledgerLocation,
+  readAddress,
+} from '../../watcher/place/address.ts';
 import { ledgerSettingOf } from '../../watcher/place/ledger-setting.ts';
 import { homeOf, type Place } from '../../watcher/place/place.ts';
 import { movedAway } from '../ledger/commands/session.ts';
@@ -19,7 +25,7 @@ import { createLedger } from './create.ts';
 import { closeLedger, disconnect, withCopyOf } from './disconnect.ts';
 import { addressFor, hasOwnHistory, holdingClone, lacksRef, settleIn, withRemoteCopy } from './join.ts';
 import { publicationOf } from './privacy.ts';
-import { publish } from './publish.ts';
+import { beginLog, publish } from './publish.ts';
 import { RemoteLog } from './remote-log.ts';
 import { highWaterOf } from './restore.ts';
 
@@ -82,7 +88,7 @@ function meet(place: Place, target: GitAddress, asked: Asked, caller: Caller, ow
       const address = readAddress(place.stateDir);
       const isConnected = sameJson(address.git, target);
       const action = actionFor(target, asked, copy, isConnected);
-      const report = { action, done: false, ...target, published: null, kept: null };
+      const report = { action, done: false, ...target, published: null, closes: null, kept: null };
       if (copy && action === 'join') {
         const lost = copy.onlyHere.map(describeEvent);
         if (lost.length > 0 && !asked.yes) return { ...report, lost };
@@ -102,8 +108,11 @@ function meet(place: Place, target: GitAddress, asked: Asked, caller: Caller, ow
       }
       const published = await readAt(longer?.path ?? ownPath, (ledger) => publicationOf(place, ledger));
       const lost = longer ? [] : (copy?.onlyThere ?? []);
-      const planned = { ...report, published, lost: lost.map(describeEvent) };
-      if (!asked.yes || address.remote || address.database || (address.git && !isConnected)) return planned;
+      const isMoving = address.remote || address.database || (address.git && !isConnected);
+      const closes = isMoving ? ledgerLocation(place) : null;
+      const planned = { ...report, published, closes, lost: lost.map(describeEvent) };
+      if (asked.yes && isMoving && tip === undefined) await readAt(ownPath, (ledger) => beginLog(log, ledger));
+      if (!asked.yes || isMoving) return planned;
       const replaced = copy && (await readAt(copy.path, highWaterOf));
       if (longer) await settleIn(place, target, longer);
       await publish(place, log, tip, action === 'repair' ? { caller, replaced } : undefined);
@@ -141,7 +150,12 @@ export async function connectGit(place: Place, client: Client, asked: Asked, cal
       throw new Problem(code, `The ledger's present home could not be closed, so it has not moved. ${message}`, hint);
     });
     await disconnect(place, client);
-    report = await meet(place, target, asked, caller, place.ledgerPath);
+    const sent = await meet(place, target, asked, caller, place.ledgerPath).catch((error: unknown) => {
+      const { code, message, wayOut } = asProblem(error);
+      const detail = `The ledger's old home is closed, so no other clone can write, and this one has the whole history. ${message}`;
+      throw new Problem(code, detail, say`${wayOut} Then run this once more, or move it to another home.`);
+    });
+    report = { ...sent, action: report.action, closes: report.closes };
   }
   const named = ledgerSettingOf(place.root);
   const { remote, ref } = target;

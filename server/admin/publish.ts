@@ -39,6 +39,23 @@ async function writeHistory(place: Place, log: Log, ledger: Snapshot, tip: strin
   throw new Problem('corrupt_ledger', detail, say`${command('verify')} says more.`);
 }
 
+/** Throws unless the ref holds the commit afterwards. */
+async function send(log: Log, commit: string, tip: string | undefined): Promise<void> {
+  const failure = await log.push(commit, tip, 'long');
+  const found = failure ? await log.fetch('usual').catch(asProblem) : commit;
+  if (found instanceof Problem) throw unconfirmed(found.message);
+  if (failure && found === tip) throw await unpushed(log, commit, tip, failure);
+  if (found !== commit)
+    throw new Problem('unavailable', `Another clone has just written to ${log.remote}.`, 'Run this again.');
+}
+
+/** Begins a log with a ledger's first event. Only a real push shows that a host will take the ref. */
+export async function beginLog(log: Log, ledger: Snapshot): Promise<void> {
+  const first = { events: await ledger.events({ after: 0, limit: 1 }), leases: [], keys: [] };
+  for await (const part of partsOf(await ledger.head(), first))
+    await send(log, await log.write(undefined, part), undefined);
+}
+
 /**
  * Sends this clone's whole ledger, on top of whatever the remote has, and makes it a copy of that log. No other process
  * can write to it meanwhile, and if the push fails it is as it was. A repair begins an epoch. Needs the clone's lock.
@@ -55,12 +72,7 @@ export function publish(
       if (repair) await beginEpoch(tx, homeOf(place), repair.caller, repair.replaced);
       const commit = await writeHistory(place, log, tx, tip);
       const at = new Date().toISOString();
-      const failure = await log.push(commit, tip, 'long');
-      const found = failure ? await log.fetch('usual').catch(asProblem) : commit;
-      if (found instanceof Problem) throw unconfirmed(found.message);
-      if (failure && found === tip) throw await unpushed(log, commit, tip, failure);
-      if (found !== commit)
-        throw new Problem('unavailable', `Another clone has just written to ${log.remote}.`, 'Run this again.');
+      await send(log, commit, tip);
       distrustOthers(place.stateDir, await commandsIn(tx));
       // After a crash from here on, the next command finds this very history on the remote, and joins it.
       await noteConnected(place, log, tx);

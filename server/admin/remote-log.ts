@@ -105,12 +105,17 @@ export class RemoteLog implements Log {
   }
 
   async push(commit: string, expected: string | undefined, patience: Patience): Promise<PushFailure | undefined> {
-    const ending = await this.reach().push(commit, this.ref, expected, timeoutsMs[patience]);
-    if (ending.status === 0) return undefined;
+    const remote = this.reach();
+    const ending = await remote.push(commit, this.ref, expected, timeoutsMs[patience]);
+    const doubt = remote.mayPushElsewhere
+      ? 'It may go to another repository than is fetched from; see `git remote -v`.'
+      : '';
+    // Only the repository that all clones read can order their writes, so then a fetch has to tell.
+    if (ending.status === 0 && !doubt) return undefined;
     // Porcelain output, which is the same in every language.
     const verdict = /^!\t[^\t]*\t(\[(remote )?rejected\].*)$/m.exec(ending.output.toString())?.[1];
     return {
-      words: wordsOf({ words: `${verdict ?? ''} ${ending.words}` }),
+      words: wordsOf({ words: `${doubt} ${verdict ?? ''} ${ending.words}` }),
       isAnswered: verdict !== undefined,
       isLate: ending.isLate,
     };

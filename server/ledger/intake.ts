@@ -22,6 +22,11 @@ export function causeOf(error: unknown): string {
   return issue ? `${issue.path.join('.')}: ${issue.message}` : error.message;
 }
 
+/** Numbers jump at a restore, but never so far that they could run out. The bound rises faster than any ledger counts. */
+function requireRoomAbove(number: number, seq: number): void {
+  if (number > 2 ** 48 + seq * 100_000) throw new Error(`Event ${seq} has a number that is out of all proportion.`);
+}
+
 /** Takes events that were decided elsewhere into a store, and throws at the first that does not hold. */
 export class Intake {
   readonly replay = new Replay();
@@ -60,10 +65,12 @@ export class Intake {
       event.rules !== head.rules + Number(bringsRules)
     )
       throw new Error(`Event ${seq} numbers its revision or its rules wrongly.`);
+    requireRoomAbove(rev ?? 0, seq);
     if (after) await tx.putRecord(toStored(this.rules, after, before, seq));
     else if (bringsRules) await this.takeRules(rulesSchema.parse(event.after));
     else if (isApplied && event.op === ledgerOps.restore) {
       const { epoch, rev_floor } = restorationSchema.parse(event.after);
+      requireRoomAbove(Math.max(epoch, rev_floor), seq);
       Object.assign(head, { epoch, revFloor: rev_floor });
     }
   }

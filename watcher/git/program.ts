@@ -7,6 +7,7 @@ import { oneLine } from '../../schemas/model/text.ts';
 import { findRepository, signatureOf } from './repository.ts';
 
 const defaultTimeoutMs = 120_000;
+const lastWordsMs = 200;
 const keptCharacters = 10_000;
 
 export interface GitOptions {
@@ -75,6 +76,8 @@ export function tryGit(cwd: string, args: readonly string[], options: GitOptions
       if (systemFaultOf(error)?.isShortage) reject(toProblem(error));
       else reject(failure(args, errorCode(error) === 'ENOENT' ? 'the git program was not found' : error.message));
     });
+    // A helper that stays, such as ssh's connection master, would keep this pipe open long after Git's last word.
+    child.on('exit', () => setTimeout(() => child.stderr?.destroy(), lastWordsMs).unref());
     child.on('close', (status) => {
       clearTimeout(timer);
       resolve({ status: isLate ? null : status, isLate, output: Buffer.concat(out), words });

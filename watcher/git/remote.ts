@@ -1,4 +1,5 @@
 import { Problem } from '../../schemas/model/problem.ts';
+import { command, say } from '../../schemas/model/remedy.ts';
 import { oneLine, shellWord } from '../../schemas/model/text.ts';
 import { type GitEnding, readGitConfig, tryGit } from './program.ts';
 import { findRepository } from './repository.ts';
@@ -29,14 +30,20 @@ export class GitRemote {
     readonly name: string,
   ) {}
 
-  private run(command: string, options: string[], refs: string[], timeoutMs: number): Promise<GitEnding> {
+  private run(verb: string, options: string[], refs: string[], timeoutMs: number): Promise<GitEnding> {
     const settings = ['credential.interactive=false', `remote.${this.name}.mirror=false`, 'maintenance.auto=false'];
-    const args = [...settings.flatMap((setting) => ['-c', setting]), command, ...options, '--', this.name, ...refs];
+    const args = [...settings.flatMap((setting) => ['-c', setting]), verb, ...options, '--', this.name, ...refs];
     const { ownBranch, commonDir = '' } = findRepository(this.root) ?? {};
     return tryGit(ownBranch ? cloneFolder({ root: this.root, commonDir }) : this.root, args, {
       env: unprompted,
       timeoutMs,
     });
+  }
+
+  /** Whether pushes may go to another repository than fetches come from. Often it is the same one, under another URL. */
+  get mayPushElsewhere(): boolean {
+    const names = [...readGitConfig(this.root).keys()];
+    return names.some((name) => name === `remote.${this.name}.pushurl` || /^url\..*\.pushinsteadof$/s.test(name));
   }
 
   /** Why an exchange got no answer. */
@@ -45,7 +52,7 @@ export class GitRemote {
     return new Problem(
       'unavailable',
       `The remote ${this.name} ${cause}.`,
-      `Try again when \`git ls-remote ${shellWord(this.name)}\` works without asking for a password.`,
+      say`When \`git ls-remote ${shellWord(this.name)}\` works without asking for a password, run ${command('sync')}.`,
     );
   }
 

@@ -49,7 +49,7 @@ async function toServer(run: Invocation, urls: string[], options: ConnectOptions
 }
 
 /** What would be sent, and what would be lost. */
-function consequences({ action, remote, ref, published, lost }: OutputOf<'connectGit'>): string[] {
+function consequences({ action, remote, ref, published, closes, lost }: OutputOf<'connectGit'>): string[] {
   const lines = [
     published && [
       `Everyone who can read ${remote} will see, in ${ref}, ${countOf(published.events, 'event')} about ${countOf(published.records, 'record')}, and all later ones:`,
@@ -59,6 +59,7 @@ function consequences({ action, remote, ref, published, lost }: OutputOf<'connec
       `  refused values: ${countOf(published.refusals, 'event')}`,
       `  logged tool calls: ${published.tool_calls}; later ones stay in their clone`,
     ],
+    closes && `Its present home, ${closes}, will take no more writes from any clone.`,
     action === 'repair' && 'Every clone will follow this history. Claims end, and jobs pause.',
     lost.length > 0 &&
       `The ledger will go on without ${countOf(lost.length, 'event')}, which will be kept in a file: ${named(lost)}.`,
@@ -89,11 +90,12 @@ async function toGit(
     if (!yes && !(await agrees(run, 'Go on?'))) return undefined;
     result = await run.client.connectGit({ ...asked, yes: true });
   }
+  run.staleSince = undefined;
   const { action, remote, kept, file_pending } = result;
   const outcome = {
     publish: run.place.repository.ownBranch
       ? `The ledger is on ${remote} now. Every clone that has the workspace's branch joins by itself.`
-      : `The ledger is on ${remote} now. Push gradline.yaml with your files; every clone that has it joins by itself.`,
+      : `The ledger is on ${remote} now. Commit and push gradline.yaml with your files; every clone that has it joins by itself.`,
     join: `This clone uses the ledger on ${remote}.`,
     repair: `The ledger on ${remote} is repaired. Other clones follow it by themselves.`,
   };

@@ -5,7 +5,7 @@ import { ledgerOps } from '../../../schemas/model/event.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { say } from '../../../schemas/model/remedy.ts';
-import { own } from '../../../schemas/model/text.ts';
+import { foldCase, own, quoted } from '../../../schemas/model/text.ts';
 import { sameValue } from '../../../schemas/rules/fields.ts';
 import { admit, keyOf, newRecord } from '../../../schemas/rules/graduation.ts';
 import { findRecords, revisionsOf } from '../store/lookup.ts';
@@ -45,10 +45,18 @@ export async function graduate(
 
   const earlier = await findEarlier(session, command, key);
   if (earlier) {
+    const revisions = await revisionsOf(session.tx, earlier.id);
+    const titles = [earlier, ...revisions.map(({ record }) => record)].map(({ title }) => foldCase(title));
+    // Two people may well think of the same name for a file. Its key, where it has one, has already told.
+    if (key === null && command.title && earlier.title && !titles.includes(foldCase(command.title))) {
+      const detail = `${command.path} is the path of ${earlier.id}, ${quoted(earlier.title)}, which was made elsewhere.`;
+      const hint = 'Give this file another name. If it is that very record, give it that title.';
+      throw new Problem('already_exists', detail, hint, { record: earlier.id });
+    }
     const isSame = ({ record }: { record: LedgerRecord }): boolean =>
       record.status === status &&
       [...type.fields].every(([name, field]) => sameValue(field, own(record.fields, name), own(fields, name)));
-    if ((await revisionsOf(session.tx, earlier.id)).some(isSame)) return earlier;
+    if (revisions.some(isSame)) return earlier;
     const detail = `${command.path} has graduated already, as ${earlier.id}, with other values.`;
     const hint = say`Change it with ${{ command: ['set', earlier.id, '…'] }}, or use another path.`;
     throw new Problem('already_exists', detail, hint, { record: earlier.id });

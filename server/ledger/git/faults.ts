@@ -47,7 +47,7 @@ export async function unpushed(
 export function unconfirmed(why: string): Problem {
   return new Problem(
     'unavailable',
-    `${why} The change is not confirmed. It is not sent again by itself, but may have arrived.`,
+    `${why} The change is not confirmed, but may have arrived.`,
     say`When the remote is back, ${command('log')} shows whether it did.`,
   );
 }

@@ -1,4 +1,5 @@
 import { dirname, join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import type { CommandOf } from '../../../schemas/api/command.ts';
 import type { HomeState } from '../../../schemas/model/home.ts';
@@ -8,6 +9,7 @@ import { movedAway } from '../commands/session.ts';
 import type { SqliteStore } from '../store/sqlite/sqlite-store.ts';
 import type { Replica, Snapshot, Store, Transaction } from '../store/store.ts';
 import { Follower } from './follower.ts';
+import type { Patience } from './log.ts';
 import { Publisher, type PublisherParts } from './publisher.ts';
 import { listSetAside } from './set-aside.ts';
 
@@ -42,6 +44,11 @@ export class GitStore implements Store, Replica {
     this.publisher = new Publisher(parts, this.follower);
   }
 
+  /** A watched copy that gave up as soon as a read does would never hear from a remote that is merely slow. */
+  private get patience(): Patience {
+    return this.watchers > 0 ? 'usual' : 'short';
+  }
+
   /** A time in the future means that the clock was set back. */
   private isWithin(ms: number, since: string | null): boolean {
     return Math.abs(this.parts.clock.now() - Date.parse(since ?? '')) < ms;
@@ -54,14 +61,16 @@ export class GitStore implements Store, Replica {
     let contact = await follower.contact();
     if (!this.isWithin(currentMs, contact.tried_at) && this.writers === 0) {
       this.refreshing ??= this.lock
-        .hold(async () => (await isDue()) && follower.catchUp('short'), readerPatienceMs)
+        .hold(async () => (await isDue()) && follower.catchUp(this.patience), readerPatienceMs)
         .catch(() => undefined)
         .finally(() => {
           this.refreshing = undefined;
         });
       // While it is watched it keeps up in the background, and no save has to wait for the network.
       if (this.watchers === 0 || !(contact.problem || this.isWithin(2 * currentMs, contact.synced_at))) {
-        await this.refreshing;
+        await (this.watchers === 0
+          ? this.refreshing
+          : Promise.race([this.refreshing, delay(readerPatienceMs, 0, { ref: false })]));
         contact = await follower.contact();
       }
     }
@@ -95,7 +104,7 @@ export class GitStore implements Store, Replica {
 
   async hasNews(): Promise<boolean> {
     if ((await this.follower.contact()).problem) return false;
-    const news = await this.lock.hold(() => this.follower.catchUp('short'), readerPatienceMs).catch(asProblem);
+    const news = await this.lock.hold(() => this.follower.catchUp(this.patience), readerPatienceMs).catch(asProblem);
     return !(news instanceof Problem) && news.length > 0;
   }
 

@@ -61,10 +61,11 @@ export class Publisher {
     const deadline = clock.now() + patienceMs;
     if (!isCurrent) await follower.catchUp('usual');
     for (let losses = 0, hasLooked = !isCurrent; ; hasLooked = true) {
-      const decided = await this.rehearse(work);
-      if (decided.events.length + decided.leases.length === 0) {
-        // With no push to prove it, "nothing is ready" or "no such record" may be old news.
+      const decided = await this.rehearse(work).catch(asProblem);
+      if (decided instanceof Problem || decided.events.length + decided.leases.length === 0) {
+        // With no push to prove it, "nothing is ready", "no such record" or "it has moved" may be old news.
         if (!hasLooked && (await follower.catchUp('usual')).length > 0) continue;
+        if (decided instanceof Problem) throw decided;
         await copy.transaction((tx) => keepUnpublished(tx, decided.unpublished));
         return decided.value;
       }

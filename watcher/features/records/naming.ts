@@ -30,6 +30,8 @@ export async function recordOfFile(tree: Tree, ledger: LedgerClient, path: strin
   }
   const record = await ledger.getRecord({ id: path }).catch(asRefusal);
   if (!(record instanceof Problem) && !record.archived) return record;
+  const away = id === undefined ? null : (await ledger.getHome({})).problem;
+  if (away) throw Problem.fromJson(away);
   throw new Problem(
     'not_found',
     `${path} has not graduated, so it has no record.`,

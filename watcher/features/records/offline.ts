@@ -78,7 +78,7 @@ function withLine(
     : request
       ? say`Make the request in ${file} read ${line}`
       : say`Add the line ${line} to the frontmatter of ${file}${isStale ? say`, once ${command('sync')} has refreshed that file` : ''}`;
-  const hint = say`${edit}. It waits there, and runs in your own name once the ledger is back.`;
+  const hint = say`${edit}. It waits there, and runs in your own name once the ledger is back. Do not commit it yourself.`;
   return new Problem(away.code, worded(away.sentence), hint, { record: record.id });
 }
 

@@ -82,23 +82,31 @@ function identifyUnstamped(path: string, hash: string, reading: Reading, view: V
   if (keyed && isFreeFor(path, keyed, view)) return { is: 'record', record: keyed };
   const hasOtherKey = (record: LedgerRecord): boolean =>
     Boolean(key) && foldCase(record.key ?? '') !== foldCase(key ?? '');
+  const crosses = type?.crosses(reading.cell(type.definition.line.field)?.raw);
+  const title = titleFor(path, reading);
+  // A record that has never had a file here, nor this title, was made in another clone under the same file name.
+  const isNamesake = (record: LedgerRecord): boolean =>
+    Boolean(crosses && !key && record.title && !view.bindings.of(record.id)) &&
+    [record.path, record.origin].some((one) => samePath(one, path)) &&
+    !mirror.namesakes(foldCase(title)).some((named) => named.id === record.id && named.path === '');
   const resident = recordAtOwnPath(path, view);
+  if (type && resident && isNamesake(resident)) return { is: 'draft', type, distinctFrom: [] };
   // Another key in the very file that held the record is an edit. In one never seen here, it makes another record.
   if (resident && (view.bindings.idAt(path) === resident.id || !hasOtherKey(resident)))
     return { is: 'record', record: resident };
   if (!type) return { is: 'note' };
-  if (!type.crosses(reading.cell(type.definition.line.field)?.raw)) return { is: 'draft', type, distinctFrom: [] };
+  if (!crosses) return { is: 'draft', type, distinctFrom: [] };
 
   // It is about to graduate. It may have done so already: before a rename, or just before a crash.
   const formerPaths = [path, ...view.bindings.graduatingFrom(hash).filter((former) => !view.files.present(former))];
   const earlier = formerPaths
     .flatMap((former) => mirror.recordsAt(former))
     .filter((record) => record.type === type.name);
-  const free = earlier.find((record) => !hasOtherKey(record) && isFreeFor(path, record, view));
+  const free = earlier.find((record) => !hasOtherKey(record) && !isNamesake(record) && isFreeFor(path, record, view));
   if (free) return { is: 'record', record: free };
   // Those records have their files. With the same key, or the same first path and title, this is an old buffer
   // saved beside the file that has moved. Otherwise it only reuses the path, which the ledger must be told.
-  const twin = keyed ?? earlier.find((record) => !hasOtherKey(record) && record.title === titleFor(path, reading));
+  const twin = keyed ?? earlier.find((record) => !hasOtherKey(record) && record.title === title);
   const original = twin && holderOf(twin, view);
   return twin && original
     ? { is: 'copy', record: twin, original }

@@ -187,6 +187,24 @@ describe('joining', () => {
     team.git('fsck', '--strict');
   });
 
+  it('takes no new file for the record that another clone made under the same name', async () => {
+    const team = await Team.create();
+    const clone = team.clone();
+    await clone.sync();
+    const { id } = await team.first.task('tasks/release.md');
+    for (const op of ['claim', 'complete']) await team.first.operate(id, op);
+    clone.write('tasks/release.md', '---\ntitle: Release the site\nstatus: pending\n---\n');
+    const { notices } = await clone.sync();
+    expect(notices).toContainEqual(expect.objectContaining({ message: expect.stringMatching(/another name/) }));
+    expect(['status', 'ledger_id'].map((key) => clone.value('tasks/release.md', key))).toEqual(['pending', undefined]);
+    clone.move('tasks/release.md', 'tasks/site.md');
+    await clone.sync();
+    expect((await clone.records()).slice(1)).toMatchObject([
+      { id, path: 'tasks/release.md', status: 'done' },
+      { title: 'Release the site', status: 'pending' },
+    ]);
+  });
+
   it('refuses nothing and puts nothing back, whether the file or its event comes first', async () => {
     const team = await Team.create();
     const [early, late] = [team.clone(), team.clone()];
@@ -498,6 +516,46 @@ describe('on a bad day', () => {
     expect(await first.sync()).toMatchObject({ graduated: 1, notices: [] });
   });
 
+  it('closes no home for a move to a remote that refuses it', async () => {
+    const team = await Team.create();
+    const { first, id } = team;
+    const backup = join(team.folder, 'backup.git');
+    first.git('init', '--bare', backup);
+    first.git('remote', 'add', 'backup', backup);
+    script(join(backup, 'hooks/pre-receive'), 'exit 1');
+    const move = (yes) => first.maintainer.connectGit({ remote: 'backup', yes });
+    expect((await move(false)).closes).toContain('origin');
+    await expect(move(true)).rejects.toMatchObject(refusal('git_failed', /nothing was changed/));
+    await team.clone().operate(id, 'claim');
+    rmSync(join(backup, 'hooks/pre-receive'));
+    expect([await move(true), await first.records()]).toMatchObject([{ done: true }, [{ status: 'running' }]]);
+  });
+
+  it('acknowledges no push that went to another repository than the others read', async () => {
+    const team = await Team.create();
+    const { first, id } = team;
+    const mirror = join(team.folder, 'mirror.git');
+    team.git('clone', '-q', '--mirror', '.', mirror);
+    first.git('config', 'remote.origin.pushurl', mirror);
+    await expect(first.operate(id, 'claim')).rejects.toMatchObject({
+      exitStatus: 4,
+      message: expect.stringMatching(/another repository/),
+    });
+    first.git('config', 'remote.origin.pushurl', `file://${team.remote}`);
+    expect(await first.operate(id, 'claim')).toMatchObject({ rev: 2 });
+  });
+
+  it('does not wait for a helper of Git that stays', async () => {
+    const team = await Team.create();
+    const [helper, pidFile] = [join(team.folder, 'receive'), join(team.folder, 'pid')];
+    script(helper, `sleep 600 </dev/null >/dev/null &\necho $! > '${pidFile}'\nexec git receive-pack "$@"`);
+    team.first.git('config', 'remote.origin.receivepack', helper);
+    const push = vi.spyOn(RemoteLog.prototype, 'push');
+    await team.first.operate(team.id, 'claim');
+    process.kill(Number(readFileSync(pidFile, 'utf8')));
+    expect(await push.mock.results[0].value).toBeUndefined();
+  });
+
   const forged = (change) => async (team) => {
     const batch = JSON.parse(team.git('show', `${team.ref}:batch.json`));
     const [last] = batch.events;
@@ -534,6 +592,11 @@ describe('on a bad day', () => {
         Object.assign(event.after, { fields: { ...event.after.fields, depends_on: ['task-00000000'] } }),
       ),
       /FOREIGN KEY/,
+    ],
+    [
+      'leaves no revision to use',
+      forged((event) => Object.assign(event, { rev: 2 ** 53 - 1, after: { ...event.after, rev: 2 ** 53 - 1 } })),
+      /out of all proportion/,
     ],
     ["is another ledger's", forged((_, batch) => Object.assign(batch, { ledger: 'other' })), /another ledger/],
     ['has a newer format', (team) => team.plant('{"format": 2}'), /format 2.*Upgrade/],
