@@ -10,12 +10,14 @@ export const layoutNames = ['backlog', 'tasknotes', 'beads', 'plain'] as const;
 
 const remarkSchema = z.object({ path: z.string(), line: z.int(), message: z.string() });
 export type Remark = z.infer<typeof remarkSchema>;
+const lineRemarkSchema = remarkSchema.omit({ path: true });
 
 const adoptionSchema = z.object({
   applied: z.boolean(),
   types: z.array(z.string()),
   layout: z.string().nullable(),
   definition: z.string().nullable().describe('The YAML of a type that is new or changed'),
+  replaces: z.array(z.string()).optional().describe('The files of the unused type from `init` whose name it takes'),
   adopted: z.int(),
   already: z.int().describe('Files that were records before'),
   drafts: z.int().describe("Files of the type that have not crossed the line, and those outside the type's files"),
@@ -46,7 +48,9 @@ export const adoptionCalls = {
     output: adoptionSchema.extend({
       written: z.int(),
       skipped: z.int().describe('Rows that are not live issues'),
-      bad_lines: z.array(remarkSchema.omit({ path: true })),
+      bad_lines: z.array(lineRemarkSchema),
+      unused_lines: z.array(lineRemarkSchema).describe('Rows that gave way to another row, or to an earlier import'),
+      not_kept: z.array(z.string()).describe('What the rows have and the files do not, as in `comments.id`'),
     }),
     maxBodyBytes: limits.batchRequestBytes,
   }),

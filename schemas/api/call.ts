@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import type { Role } from '../model/caller.ts';
 import { limits } from '../model/limits.ts';
+import { Problem } from '../model/problem.ts';
+import { oneLine } from '../model/text.ts';
 
 /** One call of the API. Routes, OpenAPI and the client all derive from these. */
 export interface Call<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodType = z.ZodType> {
@@ -67,3 +69,16 @@ export function pageOf<Item extends z.ZodType>(
 
 /** The folder that a relative path is also tried from, as a path from the workspace's root. */
 export const folderInput = z.string().optional();
+
+export const describedAt = 'GET /v1/openapi.json describes each call.';
+
+/** What a call takes, or the problem with which it is refused. */
+export function validInput<One extends Call>(call: One, given: unknown): z.output<One['input']> {
+  const parsed = call.input.safeParse(given);
+  if (parsed.success) return parsed.data as z.output<One['input']>;
+  const issues = parsed.error.issues
+    .slice(0, 3)
+    .map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message));
+  const code = call.method === 'POST' ? 'invalid_value' : 'bad_request';
+  throw new Problem(code, `${oneLine(issues.join('; '), 500)}.`, describedAt, { call: call.path });
+}

@@ -2,7 +2,10 @@ import * as z from 'zod';
 import { roleSchema } from './caller.ts';
 import { durationSchema } from './duration.ts';
 
-const word = z.union([z.string().trim().min(1), z.number().transform(String)], 'expected a word');
+const word = z.union(
+  [z.string().trim().min(1), z.number().transform(String), z.boolean().transform(String)],
+  'expected a word',
+);
 const words = z.array(word);
 
 /** One text or a list of them. */

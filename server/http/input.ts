@@ -1,13 +1,11 @@
 import type { Context, MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { except } from 'hono/combine';
-import type { Call } from '../../schemas/api/call.ts';
+import { type Call, describedAt, validInput } from '../../schemas/api/call.ts';
 import { hasInfinity, nestsDeeperThan } from '../../schemas/model/json.ts';
 import { formatBytes, limits } from '../../schemas/model/limits.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { oneLine } from '../../schemas/model/text.ts';
-
-const describedAt = 'GET /v1/openapi.json describes each call.';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -54,11 +52,5 @@ async function readBody(c: Context): Promise<object> {
 /** A call's validated input, from its path and its query or body. */
 export async function readInput(c: Context, call: Call): Promise<unknown> {
   const given = call.method === 'POST' ? await readBody(c) : c.req.query();
-  const parsed = call.input.safeParse({ ...given, ...c.req.param() });
-  if (parsed.success) return parsed.data;
-  const issues = parsed.error.issues
-    .slice(0, 3)
-    .map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message));
-  const code = call.method === 'POST' ? 'invalid_value' : 'bad_request';
-  throw new Problem(code, `${oneLine(issues.join('; '), 500)}.`, describedAt, { call: call.path });
+  return validInput(call, { ...given, ...c.req.param() });
 }

@@ -16,7 +16,28 @@ export function renderScalar(value: Scalar, quote = ''): string {
   if (typeof value !== 'string') return String(value);
   if (quote === "'" && value.search(unprintable) < 0) return `'${value.replaceAll("'", "''")}'`;
   if (quote !== '"' && isPlain(value)) return value;
-  return JSON.stringify(value).replace(unprintable, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return escapeUnprintable(JSON.stringify(value));
+}
+
+/** JSON that YAML readers take as well. */
+export function escapeUnprintable(json: string): string {
+  return json.replace(unprintable, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** The boolean or the number that a word spells, or else the word. */
+export function unquoted(word: string): Scalar {
+  if (word === 'true' || word === 'false') return word === 'true';
+  return /^-?[\d.]+$/.test(word) && String(Number(word)) === word ? Number(word) : word;
+}
+
+const yesOrNo = /^(true|false|yes|no|on|off)$/i;
+
+/** A scalar in place of the one that is written `old`: in its quotes, and a bare `yes` or `1` in place of a bare `no` or `2`. */
+export function renderInPlaceOf(old: string, value: Scalar): string {
+  const text = String(value);
+  if (/^["']/.test(old)) return renderScalar(value, old.charAt(0));
+  const isNumber = (word: string): boolean => typeof unquoted(word) === 'number';
+  return [old, text].every((word) => yesOrNo.test(word)) || [old, text].every(isNumber) ? text : renderScalar(value);
 }
 
 export function renderItem(item: Item): string {

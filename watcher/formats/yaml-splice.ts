@@ -2,7 +2,7 @@ import { isNode, isSeq, type Node, type YAMLSeq } from 'yaml';
 import { type Item, itemsIn, textOfItem, type Written } from './format.ts';
 import { linesOf } from './lines.ts';
 import type { Entry } from './yaml-entries.ts';
-import { renderItem, renderScalar } from './yaml-render.ts';
+import { renderInPlaceOf, renderItem, renderScalar } from './yaml-render.ts';
 import type { ValueReader } from './yaml-values.ts';
 
 /** Puts `text` in place of the offsets from `start` up to `end`. */
@@ -121,7 +121,7 @@ export function replaceValue(context: SpliceContext, entry: Entry, value: Writte
     ];
   }
   if (!isSeq(node) && !Array.isArray(value) && value !== null)
-    return [{ start, end, text: renderScalar(value, text.charAt(start)) }];
+    return [{ start, end, text: renderInPlaceOf(text.slice(start, end), value) }];
   const kept = isSeq(node) ? matchItems(context, entry, leavesOf(node), items) : [];
   const spelled = items.map((item, index) => {
     const old = kept[index];

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { isCollection, parseDocument } from 'yaml';
 import { configFileName, type GitMode, type Settings } from '../../schemas/model/config.ts';
 import { Problem } from '../../schemas/model/problem.ts';
+import { own } from '../../schemas/model/text.ts';
 import { readGitConfig, runGit } from '../git/program.ts';
 import { findRepository, prefixOf, type Repository } from '../git/repository.ts';
 import { parseConfig } from '../place/config.ts';
@@ -52,7 +53,7 @@ export async function ensureRepository(root: string, remarks: string[]): Promise
   return ensureRepository(root, remarks);
 }
 
-function configText(found: Survey, git: GitMode, remarks: string[]): string {
+function configText(found: Survey, git: GitMode, remarks: string[], adopting: readonly string[] = []): string {
   const document = parseDocument(readFileSync(join(templateFolder(), configFileName), 'utf8'));
   const set = (path: string[], value: string | string[] | object): void => {
     const node = document.createNode(value);
@@ -69,8 +70,8 @@ function configText(found: Survey, git: GitMode, remarks: string[]): string {
   const { settings, rules } = parseConfig(String(document));
   const scope = new Scope(settings, rules);
   const matching = found.paths.find((path) => scope.typeOf(path)?.isBuiltin === false);
+  if (matching || adopting.some((name) => own(rules.types, name))) set(['types'], {});
   if (matching) {
-    set(['types'], {});
     remarks.push(
       `No type is enabled, because files such as ${matching} would graduate unasked. \`gradline adopt DIR\` shows what they would become.`,
     );
@@ -88,8 +89,14 @@ export function requireFolder(folder: string): string {
   return realpathSync.native(folder);
 }
 
-/** Makes a folder a workspace. No existing file is changed, and only an empty folder gets the samples. */
-export async function initWorkspace(folder: string, { isAnew = false } = {}): Promise<Initialised> {
+/**
+ * Makes a folder a workspace. No existing file is changed, and only an empty folder gets the samples. `adopting` are the
+ * types that an adoption is about to add, whose names are left free.
+ */
+export async function initWorkspace(
+  folder: string,
+  { isAnew = false, adopting }: { isAnew?: boolean; adopting?: string[] } = {},
+): Promise<Initialised> {
   const root = requireFolder(folder);
   const wasVacant = isVacant(root);
   const remarks: string[] = [];
@@ -105,7 +112,7 @@ export async function initWorkspace(folder: string, { isAnew = false } = {}): Pr
     );
   }
 
-  const config = `${schemaComment(root, repository)}\n${configText(found, git, remarks)}`;
+  const config = `${schemaComment(root, repository)}\n${configText(found, git, remarks, adopting)}`;
   const template = templateFolder();
   const samples = readdirSync(template, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.md'));
   const names = wasVacant ? samples.sort() : ['AGENTS.md'];

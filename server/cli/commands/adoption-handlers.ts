@@ -1,12 +1,14 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { Adoption, Remark } from '../../../schemas/api/adoption-calls.ts';
+import { type Adoption, adoptionCalls, type Remark } from '../../../schemas/api/adoption-calls.ts';
+import { validInput } from '../../../schemas/api/call.ts';
 import type { InputOf } from '../../../schemas/api/calls.ts';
 import { requireRole } from '../../../schemas/model/caller.ts';
-import { settingsSchema } from '../../../schemas/model/config.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, listOf, oneLine } from '../../../schemas/model/text.ts';
+import { unfinishedOperation, wayOutOf } from '../../../watcher/git/activity.ts';
+import { findRepository } from '../../../watcher/git/repository.ts';
 import { isDueToJoin, ledgerLocation, readAddress } from '../../../watcher/place/address.ts';
 import { findRoot, locate } from '../../../watcher/place/place.ts';
 import { decodeAnySize } from '../../../watcher/system/encoding.ts';
@@ -51,6 +53,13 @@ function listed(heading: string, remarks: readonly Remark[]): string[] {
   return remarks.length === 0 ? [] : ['', heading, ...lines];
 }
 
+function replacement({ applied, types: [name] }: Adoption, files: string[]): string {
+  const what = `the unused type ${name} that init wrote, for ${listOf(files, 'and')}`;
+  return applied
+    ? `That replaced ${what}. Git's history of gradline.yaml has it.`
+    : `That would replace ${what}. To keep both, name the new one with --type.`;
+}
+
 function describe(adoption: Adoption): string[] {
   const { applied, types, layout, definition, adopted, already, drafts, states, misfits, remarks } = adoption;
   const byState = Object.entries(states)
@@ -65,31 +74,36 @@ function describe(adoption: Adoption): string[] {
     safe(
       `${applied ? 'Adopted' : 'Would adopt'} ${countOf(adopted, 'file')}${types.length > 0 ? ` as ${listOf(types, 'and')}` : ''}${byState && ` (${byState})`}${rest.map((part) => `; ${part}`).join('')}.`,
     ),
+    ...(adoption.replaces ? [paint('yellow', safe(replacement(adoption, adoption.replaces)))] : []),
     ...listed(paint('yellow', `${countOf(misfits.length, 'file')} cannot be adopted:`), misfits),
     ...listed('References that stay as they are spelt:', remarks),
     ...(adoption.warning ? ['', paint('yellow', safe(adoption.warning))] : []),
   ];
 }
 
-/** A preview in a folder that is no workspace yet. */
-async function previewBare(root: string, dir: string, options: AdoptOptions): Promise<Adoption> {
-  const [{ chooseType }, { planAdoption }, { readSpecimens }, { openAnyTree }] = await Promise.all([
-    import('../../../watcher/features/adopt/choose-type.ts'),
-    import('../../../watcher/features/adopt/plan.ts'),
-    import('../../../watcher/features/adopt/specimens.ts'),
-    import('../../../watcher/place/open-tree.ts'),
-  ]);
-  const ground = { settings: settingsSchema.parse({}), inForce: { types: {} }, declared: { types: {} }, records: [] };
-  const specimens = await readSpecimens(openAnyTree(root), dir, () => false, reportProgress);
-  return (await planAdoption(ground, chooseType(ground, specimens, dir, options), specimens)).report;
-}
+const rehearsals = (): Promise<typeof import('../../../watcher/features/adopt/rehearse.ts')> =>
+  import('../../../watcher/features/adopt/rehearse.ts');
 
-/** Makes the workspace if there is none, and a ledger although the files have stamps: they are about to be its records. */
-async function prepare(run: Invocation, root: string): Promise<void> {
-  if (!process.env.GRADLINE_TOKEN) requireRole(run.options.as ?? 'worker', 'maintainer', 'Adopting files');
-  if (!findRoot(root)) await (await import('../../../watcher/init/init.ts')).initWorkspace(root);
-  if (ledgerLocation(run.place) || isDueToJoin(run.place, readAddress(run.place.stateDir))) return;
-  await (await import('../../admin/create.ts')).createLedger(run.home, { isRebuilding: true });
+/**
+ * Makes the workspace if there is none, and a ledger although the files have stamps: they are about to be its records.
+ * All that could refuse comes first, so that a refusal leaves neither.
+ */
+async function prepare(run: Invocation, root: string, preview: () => Promise<Adoption>): Promise<void> {
+  const { GRADLINE_TOKEN: token, GRADLINE_STATE_DIR: stateDir } = process.env;
+  if (!token) requireRole(run.options.as ?? 'worker', 'maintainer', 'Adopting files');
+  const isNew = !findRoot(root);
+  const hasLedger = (): boolean =>
+    Boolean(ledgerLocation(run.place) || isDueToJoin(run.place, readAddress(run.place.stateDir)));
+  if (!isNew && hasLedger()) return;
+  if (isNew && token && !stateDir)
+    throw new Problem('forbidden', 'A new ledger cannot know GRADLINE_TOKEN.', 'Unset it, and add --as maintainer.');
+  const repository = findRepository(root);
+  const hold = repository && unfinishedOperation(repository);
+  if (hold) throw new Problem('unavailable', `Nothing was changed, since ${hold.cause}.`, wayOutOf(hold));
+  const { types } = await preview();
+  await run.close();
+  if (isNew) await (await import('../../../watcher/init/init.ts')).initWorkspace(root, { adopting: types });
+  if (!hasLedger()) await (await import('../../admin/create.ts')).createLedger(run.home, { isRebuilding: true });
 }
 
 export async function adopt(outer: Invocation, typed: string, options: AdoptOptions): Promise<void> {
@@ -102,13 +116,16 @@ export async function adopt(outer: Invocation, typed: string, options: AdoptOpti
     throw new Problem('bad_request', `${folder} is outside the workspace.`, `Move it into ${served} first.`);
   const run = new Invocation({ ...outer.options, C: root });
   try {
-    if (options.apply) await prepare(run, root);
-    const dir = toWorkspacePath(root, folder);
+    const input = validInput(adoptionCalls.adopt, { dir: toWorkspacePath(root, folder) || '.', ...options });
     // So that the progress shows here, and a running watcher's API is not held up.
     run.isInProcess = true;
-    const adoption = findRoot(root)
-      ? await run.client.adopt({ dir: dir || '.', ...options })
-      : await previewBare(root, dir, options);
+    const preview = async (): Promise<Adoption> => {
+      if (findRoot(root)) return run.client.adopt({ ...input, apply: false });
+      const { bareSite, rehearseAdoption } = await rehearsals();
+      return (await rehearseAdoption(bareSite(root, reportProgress), input)).report;
+    };
+    if (options.apply) await prepare(run, root, preview);
+    const adoption = options.apply ? await run.client.adopt(input) : await preview();
     const next =
       adoption.applied || adoption.adopted === 0
         ? []
@@ -146,15 +163,27 @@ export async function importBeads(
   const decoded = decodeAnySize(await readInput(run, file));
   if (!('text' in decoded))
     throw new Problem('unreadable', `${file}, line ${decoded.line}: ${decoded.message}`, 'Nothing was imported.');
-  if (!locate(run.cwd)) await prepare(run, run.cwd);
+  const input = validInput(adoptionCalls.importBeads, { text: decoded.text, ...options });
+  const preview = async (): Promise<Adoption> => {
+    const { bareSite, rehearseImport } = await rehearsals();
+    return (await rehearseImport(bareSite(realpathSync.native(run.cwd), reportProgress), input)).report;
+  };
+  if (!locate(run.cwd)) await prepare(run, run.cwd, preview);
   run.isInProcess = true;
-  const result = await run.client.importBeads({ text: decoded.text, ...options });
-  const bad = result.bad_lines.map((one) => ({ ...one, path: file }));
-  if (bad.length + result.misfits.length > 0) run.exitStatus = 1;
+  const result = await run.client.importBeads(input);
+  const { bad_lines, unused_lines, not_kept } = result;
+  const inFile = (lines: typeof bad_lines): Remark[] => lines.map((one) => ({ ...one, path: file }));
+  if (bad_lines.length + result.misfits.length > 0) run.exitStatus = 1;
   const head = safe(
     `Wrote ${countOf(result.written, 'file')} in ${options.dir}/, and skipped ${countOf(result.skipped, 'row')} of other kinds.`,
   );
   await run.print(result, () =>
-    [head, ...describe(result), ...listed(paint('yellow', 'Lines that cannot be read:'), bad)].join('\n'),
+    [
+      head,
+      ...describe(result),
+      ...listed('Rows that were not taken:', inFile(unused_lines)),
+      ...(not_kept.length > 0 ? ['', safe(`The files have no place for ${listOf(not_kept)}.`)] : []),
+      ...listed(paint('yellow', 'Lines that cannot be read:'), inFile(bad_lines)),
+    ].join('\n'),
   );
 }

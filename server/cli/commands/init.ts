@@ -1,14 +1,18 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import { configFileName } from '../../../schemas/model/config.ts';
+import { configFileName, settingsSchema } from '../../../schemas/model/config.ts';
 import type { HomeState } from '../../../schemas/model/home.ts';
+import { Problem } from '../../../schemas/model/problem.ts';
 import { command, inShell, type Phrase, say } from '../../../schemas/model/remedy.ts';
 import { findRepository } from '../../../watcher/git/repository.ts';
 import { ensureRepository, type Initialised, initWorkspace } from '../../../watcher/init/init.ts';
+import { requireNoneLost } from '../../../watcher/init/recover.ts';
 import { survey } from '../../../watcher/init/survey.ts';
 import { openAnyTree } from '../../../watcher/place/open-tree.ts';
 import { homeOf, locate, placeAt } from '../../../watcher/place/place.ts';
+import { findStamps } from '../../../watcher/place/stamps.ts';
 import { realPath } from '../../../watcher/system/read.ts';
+import { Scope } from '../../../watcher/tree/scope.ts';
 import { localClient, open } from '../../runtime/open.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { agrees } from '../kit/prompts.ts';
@@ -40,6 +44,19 @@ async function openLedger(root: string, { commitsFiles = false } = {}): Promise<
   } finally {
     await close();
   }
+}
+
+/** A workspace with a new id could never have the ledger of files that have graduated, so none is begun. */
+async function requireUnstamped(folder: string): Promise<void> {
+  const tree = openAnyTree(folder);
+  const [stamp] = findStamps(tree, new Scope(settingsSchema.parse({ layers: survey(tree).layers }), { types: {} }));
+  if (!stamp) return;
+  if (findRepository(folder)) await requireNoneLost(folder);
+  throw new Problem(
+    'no_ledger',
+    `Files such as ${stamp.path} have graduated in a workspace whose ${configFileName} is not here. Nothing was changed.`,
+    say`Bring that file back, from Git or from where these came. If their ledger is lost, ${command('adopt', '.')} previews making a new one.`,
+  );
 }
 
 /** A phrase whose commands work where the user is. */
@@ -83,6 +100,7 @@ export async function init(
   const isNew = !existsSync(join(folder, configFileName));
   if (isNew && dir === undefined && (await choosesBranch(run, folder))) return initBeside(run, folder, undefined);
 
+  if (isNew && !anew && existsSync(folder)) await requireUnstamped(realPath(folder));
   const made = isNew ? await initWorkspace(folder, { isAnew: anew }) : undefined;
   const root = realpathSync.native(folder);
   if (!made) await ensureRepository(root, []);

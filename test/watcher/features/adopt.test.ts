@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
@@ -121,6 +121,35 @@ describe('Backlog.md', () => {
     ]).toEqual(['@a', 'Done', 'To Do']);
   });
 
+  it.each([
+    ['backlog/config.yml', ['Nowe', 'W toku', 'Test', 'Gotowe'], 'W toku'],
+    ['backlog.config.yml', ['Nowe', 'Gotowe'], 'Nowe'],
+  ])('has the statuses of %s, %j, and no others', async (config, statuses, held) => {
+    const { space, adopt, ready, run } = await holding({
+      [config]: `project_name: "P"\r\ndefault_status: "Nowe"\r\nstatuses: ${JSON.stringify(statuses)}\r\n`,
+      'backlog/tasks/task-1 - One.md': backlogTask('TASK-1', 'Nowe'),
+      'backlog/tasks/task-2 - Two.md': backlogTask('TASK-2', 'Nowe', '[TASK-1]'),
+    });
+    expect(await adopt('backlog')).toMatchObject({ replaces: ['tasks/**/*.md'] });
+    expect((await space.api.getRules({})).rules.types.task.states).toEqual(statuses);
+    expect([(await run('TASK-1', 'claim')).status, await ready()]).toEqual([held, []]);
+    await expect(run('TASK-1', 'claim', {}, 'rival')).rejects.toThrow(/held by bot/);
+    expect([(await run('TASK-1', 'complete')).status, await ready()]).toEqual(['Gotowe', ['TASK-2']]);
+    // Backlog.md has made one that no pass has seen.
+    space.write('backlog/tasks/task-3 - Three.md', backlogTask('TASK-3', 'Nowe'));
+    expect(await space.api.createFile({ type: 'task', title: 'Next one' })).toMatchObject({
+      key: 'TASK-4',
+      status: 'Nowe',
+      path: 'backlog/tasks/task-4 - next-one.md',
+    });
+  });
+
+  it('is adopted before it has a task', async () => {
+    const { space, adopt } = await holding({ 'backlog/config.yml': 'default_status: To Do\ntask_prefix: "ops"\n' });
+    await adopt('.');
+    expect((await space.api.createFile({ type: 'task', title: 'A' })).path).toBe('backlog/tasks/ops-1 - a.md');
+  });
+
   it('is finished by a second run, wherever the first was killed', async () => {
     const { space: origin } = await holding(backlog);
     await origin.close();
@@ -165,6 +194,61 @@ it('adopts TaskNotes, and keeps what a dependency says beside its link', async (
     ['Test'],
     [],
   ]);
+});
+
+it("takes TaskNotes' statuses and their key from its settings", async () => {
+  const customStatuses = ['later', 'next', 'busy', 'over'].map((value, order) => ({
+    value,
+    order,
+    isCompleted: order === 3,
+  }));
+  const settings = { customStatuses, defaultTaskStatus: 'next', fieldMapping: { status: 'task_status' } };
+  const { adopt, run } = await holding({
+    '.obsidian/plugins/tasknotes/data.json': JSON.stringify(settings),
+    'T/a.md': note('task_status: next\ndateCreated: 2026-01-01'),
+  });
+  await adopt('T');
+  expect([(await run('T/a.md', 'claim')).status, (await run('T/a.md', 'complete')).status]).toEqual(['busy', 'over']);
+});
+
+it.each([
+  ['false', 'true'],
+  ['No', 'yes'],
+  ['"false"', '"true"'],
+])('keeps a status of %s a checkbox, which becomes %s', async (off, on) => {
+  const { space, adopt, run } = await holding({ 'T/a.md': note(`status: ${off}`) });
+  await adopt('T');
+  await run('T/a.md', 'claim');
+  expect(space.value('T/a.md', 'status')).toBe(off);
+  await run('T/a.md', 'complete');
+  expect(space.value('T/a.md', 'status')).toBe(on);
+});
+
+it('writes states and values that are booleans or numbers bare', async () => {
+  const type =
+    'todo: { files: todo/*.md, line: { field: done }, states: [false, true], fields: { size: { type: enum, values: [1, 2] } } }';
+  const space = await Space.create({ config: (text) => `${text}  ${type}\n` });
+  const { path } = await space.api.createFile({ type: 'todo', title: 'A' });
+  await space.api.operateOnFile({ id: path, op: 'set', args: { size: '2' } });
+  expect([space.value(path, 'done'), space.value(path, 'size')]).toEqual(['false', '2']);
+});
+
+it.each([
+  [['adopt', 'notes', '--apply'], /has a status/],
+  [['adopt', 'T', '--apply', '--type', 'job'], /collide/],
+  [['adopt', 'T', '--apply', '--type', '1'], /starts with a letter/],
+  [['import', 'T/a.md'], /no issue in it/],
+  [['import', 'rows.jsonl', '--dir', 'T/a.md'], /no folder/],
+  [['init', 'copied'], /have graduated/],
+])('leaves nothing behind when %j is refused', async (args, cause) => {
+  const space = new Space(tempFolder());
+  space.write('T/a.md', note('status: open'));
+  space.write('notes/a.md', 'Prose.');
+  space.write('copied/a.md', note('status: done\nledger_id: task-7k3m9x2q'));
+  space.write('rows.jsonl', '{"id":"p-1"}');
+  const before = readdirSync(space.root, { recursive: true });
+  expect((await space.cli(...args, '--as', 'maintainer')).stderr).toMatch(cause);
+  expect(readdirSync(space.root, { recursive: true })).toEqual(before);
 });
 
 it('governs plain YAML files like frontmatter, and lists what does not fit', async () => {
@@ -288,6 +372,41 @@ it('imports beads, and twice is once', async () => {
     ['bd-4', 'bd-1', 'bd-5'],
     head,
     [],
+  ]);
+});
+
+it('settles rows of one id by their dates, and loses nothing of an export without a word', async () => {
+  const space = await Space.create();
+  const row = (id, status, month, more = {}) =>
+    JSON.stringify({ id, title: 'T', status, updated_at: `2026-0${month}-01T00:00:00Z`, ...more });
+  const extra = { owner: 'a@example.com', estimated_minutes: 30, spec_id: 'a: b', do: 'claim', 'a: b': [1] };
+  const links = { dependencies: [{ depends_on_id: 'p-1', type: 'discovered-from', created_by: 'kim' }] };
+  const rows = [
+    row('p-1', 'closed', 3),
+    row('p-1', 'open', 1),
+    row('p-2', 'tombstone', 3),
+    row('p-2', 'open', 1),
+    row('p-3', 'open', 1, { ...extra, ...links }).replace(/}$/, ',"metadata":{"n":[12345678901234567891]}}'),
+  ];
+  expect(await space.maintainer.importBeads({ text: rows.join('\n') })).toMatchObject({
+    states: { closed: 1, open: 1 },
+    unused_lines: [{ line: 2 }, { line: 4, message: expect.stringContaining('line 3 deletes it') }],
+    not_kept: ['dependencies.created_by'],
+  });
+  expect(parse(space.read('issues/p-3-t.md').split('---')[1], { intAsBigInt: true })).toMatchObject({
+    owner: 'a@example.com',
+    estimated_minutes: 30n,
+    spec_id: 'a: b',
+    beads_do: 'claim',
+    'a: b': [1n],
+    updated_at: '2026-01-01T00:00:00Z',
+    link_types: [{ id: 'p-1', type: 'discovered-from' }],
+    metadata: { n: [12345678901234567891n] },
+  });
+  const later = [row('p-1', 'tombstone', 4), row('p-3', 'closed', 4)].join('\n');
+  expect((await space.maintainer.importBeads({ text: later })).unused_lines.map(({ message }) => message)).toEqual([
+    expect.stringMatching(/p-1 was deleted/),
+    expect.stringMatching(/p-3 was changed/),
   ]);
 });
 

@@ -13,6 +13,7 @@ import { layouts } from './layouts.ts';
 import { readersOf, readScripts } from './scripts.ts';
 import { keysIn, nearMisses, readSpecimens, type Specimen, tally, wordsUnder } from './specimens.ts';
 import { asideFolder, stageOf } from './vocabulary.ts';
+import { readWorkflow } from './workflow.ts';
 
 const minFiles = 4;
 const maxValues = 12;
@@ -198,7 +199,7 @@ export async function advise(root: string, report: Report): Promise<Advice> {
     };
   }
   const transitions = top.transitions.map(({ from, to }) => [from, to] as const);
-  const hints = { stateKey: top.field, transitions };
+  const hints = { stateKey: top.field, transitions, workflow: readWorkflow(tree, '', all) };
   // A layout may keep its tasks in several folders side by side.
   const whole = inferType(all, '', hints);
   const isSpread = whole && layouts[whole.layout].folders !== undefined;

@@ -12,7 +12,7 @@ import { matchWord } from '../../../schemas/rules/fields.ts';
 import { parseConfig } from '../../place/config.ts';
 import { packageFile } from '../../system/package-files.ts';
 import { Scope } from '../../tree/scope.ts';
-import { type Inferred, inferType } from './infer.ts';
+import { type Hints, type Inferred, inferType } from './infer.ts';
 import { machineFor } from './machine.ts';
 import type { Specimen } from './specimens.ts';
 
@@ -31,6 +31,8 @@ export interface Choice {
   layout: Inferred['layout'] | undefined;
   /** The type that gradline.yaml does not have like this yet. */
   written?: { name: string; definition: TypeDefinition };
+  /** The template's type, where the written one takes its name. */
+  replaced?: TypeDefinition;
 }
 
 const templateTask = (): TypeDefinition | undefined =>
@@ -54,12 +56,21 @@ function widened(type: TypeDefinition, more: TypeDefinition | undefined, withSta
   return { ...type, files: [...new Set([...type.files, ...(more?.files ?? [])])], states, operations };
 }
 
+function noState(specimens: readonly Specimen[], dir: string, key: string): Problem {
+  const detail = `No file in ${quoted(dir || '.')} has a ${key} with a few recurring values.`;
+  for (const { path, reading, fault = reading?.fault([key]) } of specimens)
+    if (fault)
+      return new Problem('not_found', `${detail} ${path}, line ${fault.line}: ${fault.message}`, 'Then adopt again.');
+  const hint = say`Write the type in gradline.yaml (${command('advise')} drafts one), then adopt again.`;
+  return new Problem('not_found', detail, hint);
+}
+
 /** The types that take the files in already, or else the one that was named, or else one that is inferred from them. */
 export function chooseType(
   ground: Ground,
   specimens: readonly Specimen[],
   dir: string,
-  asked: { type?: string; layout?: Inferred['layout'] },
+  asked: Pick<Hints, 'layout' | 'workflow'> & { type?: string },
 ): Choice {
   const { settings, inForce, declared, records } = ground;
   // What gradline.yaml says of a type counts, unless it has records: changing those is for `rules apply`.
@@ -76,7 +87,7 @@ export function chooseType(
     !specimens.some(({ reading }) => typeInId(reading?.stamp.id ?? '') === name) &&
     sameJson(own(known, name), templateTask());
   const named = asked.type === undefined ? undefined : own(known, asked.type);
-  const inferred = inferType(specimens, dir, { layout: asked.layout, stateKey: named?.line.field });
+  const inferred = inferType(specimens, dir, { ...asked, stateKey: named?.line.field });
   const withTypes = (types: Rules['types']): Rules => ({ ...inForce, types: { ...inForce.types, ...types } });
   // The template's own type is no choice of anybody's, and gives way to what the files show.
   const isOutgrown = (name: string): boolean =>
@@ -93,14 +104,7 @@ export function chooseType(
       rules: withTypes(Object.fromEntries(Object.entries(known).filter(([name]) => taking.includes(name)))),
       layout: inferred?.layout,
     };
-  if (!inferred) {
-    const hint = say`Write the type in gradline.yaml (${command('advise')} drafts one), then adopt again.`;
-    throw new Problem(
-      'not_found',
-      `No file in ${quoted(dir || '.')} has a ${named?.line.field ?? 'status'} with a few recurring values.`,
-      hint,
-    );
-  }
+  if (!inferred) throw noState(specimens, dir, named?.line.field ?? 'status');
   const isAlike = (name: string): boolean =>
     sameJson(keysOf(inferred.definition), own(known, name) && keysOf(own(known, name) as TypeDefinition));
   const candidates = [
@@ -125,5 +129,6 @@ export function chooseType(
     rules,
     layout: inferred.layout,
     written: sameJson(definition, own(declared.types, name)) ? undefined : { name, definition },
+    replaced: existing ? undefined : own(known, name),
   };
 }

@@ -2,7 +2,8 @@ import { ledgerOps } from '../../../schemas/model/event.ts';
 import { foldWord } from '../../../schemas/model/text.ts';
 import type { Operation, TypeDefinition } from '../../../schemas/model/type.ts';
 import { commonOps } from '../../../schemas/rules/record-type.ts';
-import { statesAt } from './vocabulary.ts';
+import { stageOf, statesAt } from './vocabulary.ts';
+import type { Workflow } from './workflow.ts';
 
 export type Transition = readonly [from: string, to: string];
 
@@ -20,15 +21,35 @@ function opName(state: string, taken: Record<string, unknown>): string {
   return name;
 }
 
+type Order = Pick<Workflow, 'states' | 'initial' | 'done'>;
+
+/**
+ * Which states stand for the stages of a queue. Their names say; where another tool lists them, so does their order.
+ * That tool knows no other state, so with none between ready and done, a claim leaves the state as it is.
+ */
+function stagesOf(
+  found: readonly string[],
+  order: Order | undefined,
+): { ready?: string; held?: string; done: string[] } {
+  if (!order)
+    return { ready: statesAt('ready', found)[0], held: statesAt('held', found)[0], done: statesAt('done', found) };
+  const live = order.states.filter((state) => !['failed', 'dropped'].includes(stageOf(state) ?? ''));
+  const marked = live.filter((state) => order.done?.includes(state));
+  const ends = marked.length > 0 ? marked : live.slice(1).slice(-1);
+  const done = [...new Set([...statesAt('done', live), ...ends])];
+  const open = live.filter((state) => !done.includes(state));
+  const ready = statesAt('ready', open)[0] ?? open.find((state) => state === order.initial) ?? open[0];
+  return { ready, held: statesAt('held', open)[0] ?? open[open.indexOf(ready ?? '') + 1] ?? ready, done };
+}
+
 /**
  * A state machine over the users' own states. It has a queue where they name the stages of one. Its other operations
  * are the transitions that were `seen`; a state that none reaches or leaves is joined to the others, so no record is stuck.
  */
-export function machineFor(found: readonly string[], seen: readonly Transition[] = []): Machine {
-  const [[ready], [held], [done], [failed]] = (['ready', 'held', 'done', 'failed'] as const).map((stage) =>
-    statesAt(stage, found),
-  ) as [string[], string[], string[], string[]];
-  const ended = [...statesAt('done', found), ...statesAt('failed', found), ...statesAt('dropped', found)];
+export function machineFor(found: readonly string[], seen: readonly Transition[] = [], order?: Order): Machine {
+  const { ready, held, done: satisfied } = stagesOf(found, order);
+  const [[done], [failed]] = [satisfied, statesAt('failed', found)];
+  const ended = [...satisfied, ...statesAt('failed', found), ...statesAt('dropped', found), ...(order?.done ?? [])];
   const states = [...new Set([ready ?? [], held ?? [], found.filter((state) => !ended.includes(state)), ended].flat())];
   const entry = ready ?? states[0] ?? '';
   const operations: Record<string, Operation> = {};
@@ -62,8 +83,8 @@ export function machineFor(found: readonly string[], seen: readonly Transition[]
   }
   return {
     states,
-    entry: [entry],
-    satisfied: statesAt('done', states),
+    entry: [...new Set([order?.initial ?? entry, entry])],
+    satisfied,
     ...(hasQueue && { lease: '30m', on_expire: 'release' }),
     operations,
   };

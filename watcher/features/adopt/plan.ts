@@ -198,7 +198,7 @@ export async function planAdoption(
     const state = record.archived ? 'archived' : record.status;
     if (state !== null) states.set(state, (states.get(state) ?? 0) + 1);
   }
-  const { written } = choice;
+  const { written, replaced } = choice;
   const records = candidates.map(({ type, record }) => {
     const { id, rev, path, title, archived } = record;
     return { id, rev, path, title, archived, fields: type.valuesOf(record) };
@@ -213,6 +213,7 @@ export async function planAdoption(
       types,
       layout: (written && choice.layout) ?? null,
       definition,
+      replaces: replaced?.files,
       adopted: records.length,
       already,
       drafts,

@@ -1,15 +1,24 @@
 import { foldWord } from '../../../schemas/model/text.ts';
+import { matchWord } from '../../../schemas/rules/fields.ts';
 
 const words = (text: string): string[] => text.split(', ');
 
 /** What people call the stages of work, the likeliest name first. */
 const stages = {
   draft: words('draft, 草稿'),
-  ready: words('pending, to do, todo, open, ready, new, not started, queued, planned, backlog, 待办, 待处理, 未开始'),
-  held: words('running, in progress, doing, active, started, wip, working, 进行中, 处理中'),
-  done: words('done, closed, completed, complete, finished, resolved, shipped, published, 已完成, 完成'),
+  ready: words(
+    'pending, to do, todo, open, ready, new, not started, queued, planned, backlog, 待办, 待处理, 未开始, 未着手, offen, à faire, pendiente',
+  ),
+  held: words(
+    'running, in progress, doing, active, started, wip, working, 进行中, 处理中, 進行中, in arbeit, en cours, en curso',
+  ),
+  done: words(
+    'done, closed, completed, complete, finished, resolved, shipped, published, 已完成, 完成, 完了, erledigt, terminé, hecho',
+  ),
   failed: words('failed, error, 失败'),
-  dropped: words("cancelled, canceled, dropped, won't do, wontfix, rejected, abandoned, 已取消, 取消"),
+  dropped: words(
+    "cancelled, canceled, dropped, won't do, wontfix, rejected, abandoned, 已取消, 取消, 中止, abgebrochen, annulé, cancelado",
+  ),
 };
 export type Stage = keyof typeof stages;
 
@@ -20,6 +29,15 @@ export function stageOf(state: string): Stage | undefined {
 /** Those of some states that stand for a stage, the likeliest first. */
 export function statesAt(stage: Stage, states: readonly string[]): string[] {
   return stages[stage].flatMap((word) => states.filter((state) => foldWord(state) === word));
+}
+
+const checkboxes = [words('false, true'), words('no, yes'), words('否, 是')];
+
+/** Where states are the values of a checkbox: all of them, from unticked to ticked, with whatever else is between. */
+export function checkboxOrder(states: readonly string[]): string[] | undefined {
+  const pair = checkboxes.find((values) => states.some((state) => values.includes(foldWord(state))));
+  const [off = '', on = ''] = pair?.map((value) => matchWord(value, states) ?? value) ?? [];
+  return pair && [off, ...states.filter((state) => state !== off && state !== on), on];
 }
 
 const urgencies = words(

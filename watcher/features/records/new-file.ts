@@ -1,7 +1,6 @@
 import { Problem } from '../../../schemas/model/problem.ts';
-import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
-import { oneLine, own, quoted, shellWord } from '../../../schemas/model/text.ts';
+import { foldCase, oneLine, own, quoted, shellWord } from '../../../schemas/model/text.ts';
 import { invalidValue, itemsOf } from '../../../schemas/rules/fields.ts';
 import { admit, byGovernedKey } from '../../../schemas/rules/graduation.ts';
 import { ownerSeparator, type RecordType } from '../../../schemas/rules/record-type.ts';
@@ -9,9 +8,9 @@ import type { Written } from '../../formats/format.ts';
 import { formatOf } from '../../formats/formats.ts';
 import { conflictFault } from '../../formats/frontmatter.ts';
 import { spellReference } from '../../guard/plan/references.ts';
-import { asWritten } from '../../guard/plan/values.ts';
+import { asWritten, inFileForm } from '../../guard/plan/values.ts';
 import type { View } from '../../guard/plan/view.ts';
-import { isMarkdown } from '../../tree/paths.ts';
+import { folderOf, isMarkdown, stemOf } from '../../tree/paths.ts';
 import type { Tree } from '../../tree/tree.ts';
 
 export function slugOf(title: string): string {
@@ -25,26 +24,57 @@ export function slugOf(title: string): string {
   return /^(con|prn|aux|nul|com\d|lpt\d)$/.test(slug) ? `${slug}-1` : slug;
 }
 
-/** The key after the highest, where a type's keys are numbered like `BACK-24`. */
-export function nextKey(type: RecordType, records: readonly LedgerRecord[]): string | undefined {
-  const numbered = records.flatMap((record) => {
-    const [, prefix, number] = (record.type === type.name && /^(\p{L}+-)(\d{1,9})(\.|$)/u.exec(record.key ?? '')) || [];
-    return number === undefined ? [] : [{ prefix, number: Number(number), width: number.length }];
-  });
-  const last = numbered.sort((a, b) => a.number - b.number).at(-1);
-  return last && last.prefix + String(last.number + 1).padStart(last.width, '0');
-}
-
-/** A path that the type takes in and that no file or record has had. */
-export function newPath(type: RecordType, title: string, tree: Tree, view: View): string {
-  const glob = (type.definition.files[0] ?? '')
+/** The path of a new file, with `*` for its name. */
+const patternOf = ({ definition }: RecordType): string =>
+  (definition.files[0] ?? '')
     .replace(/^\.\//, '')
     .replace(/\*\*$/, '*.md')
     .replaceAll('**/', '')
     .replace(/\{([^,}]*)[^}]*\}/g, '$1');
+
+const numberedKey = /^(\p{L}+-)(\d{1,9})(?![\p{L}\p{N}])/u;
+
+/** The key after the highest, where a type's keys are numbered like `BACK-24`. */
+export function nextKey(type: RecordType, tree: Tree, view: View): string | undefined {
+  const parts = (text: string): { prefix: string; digits: string }[] => {
+    const [, prefix, digits] = numberedKey.exec(text) ?? [];
+    return prefix && digits ? [{ prefix, digits }] : [];
+  };
+  const highest = (keys: string[]): ReturnType<typeof parts>[number] | undefined =>
+    keys
+      .flatMap(parts)
+      .sort((a, b) => Number(a.digits) - Number(b.digits))
+      .at(-1);
+  const keys = view.mirror.records().flatMap((record) => (record.type === type.name && record.key) || []);
+  const prefix = highest(keys)?.prefix ?? type.definition.key_prefixes?.[0];
+  if (prefix === undefined) return undefined;
+  // Another tool may just have given the next number to a file that has yet to graduate.
+  const names = [...tree.list(folderOf(patternOf(type)), () => false)]
+    .map(([path]) => stemOf(path))
+    .filter((name) => foldCase(name).startsWith(foldCase(prefix)));
+  const digits = highest([...keys, ...names])?.digits ?? '0';
+  return prefix + String(Number(digits) + 1).padStart(digits.length, '0');
+}
+
+/** What leads the name of a new file. Backlog.md lists only files that are named like `task-3 - Title`. */
+function leadOf(type: RecordType, key: unknown, view: View): string {
+  if (typeof key !== 'string' || !/^[\p{L}\p{N}][\p{L}\p{N}._-]{0,60}$/u.test(key)) return '';
+  const leads = view.mirror.records().flatMap(({ type: name, key: other, path }) => {
+    const stem = stemOf(path ?? '');
+    const isLed = name === type.name && other && foldCase(stem).startsWith(foldCase(other));
+    const [separator] = (isLed && /^( - |[-_ ])/.exec(stem.slice(other.length))) || [];
+    return separator ? [(stem.startsWith(foldCase(other ?? '')) ? foldCase(key) : key) + separator] : [];
+  });
+  return leads.at(-1) ?? (type.definition.key_prefixes ? `${foldCase(key)} - ` : '');
+}
+
+/** A path that the type takes in and that no file or record has had. */
+export function newPath(type: RecordType, title: string, key: unknown, tree: Tree, view: View): string {
+  const glob = patternOf(type);
+  const name = leadOf(type, key, view) + slugOf(title);
   for (let count = 1; ; count++) {
     const path = glob
-      .replaceAll('*', count === 1 ? slugOf(title) : `${slugOf(title)}-${count}`)
+      .replaceAll('*', count === 1 ? name : `${name}-${count}`)
       .replace(/(?<!\.md|\.markdown|\.ya?ml)$/, '.md');
     if (view.scope.typeOf(path) !== type || (count > 1 && !glob.includes('*'))) {
       const detail = `No name for a new ${type.name} follows from its files, ${quoted(type.definition.files[0])}.`;
@@ -69,14 +99,14 @@ export function newFileText(
   const values = byGovernedKey(type, given);
   const { status, owner, fields } = admit(type, values);
   const patch = new Map<string, Written>([['title', oneLine(title)]]);
-  if (type.stateKey) patch.set(type.stateKey, status);
+  if (type.stateKey) patch.set(type.stateKey, inFileForm({ type: 'enum' }, status));
   if (type.definition.owner)
     patch.set(type.definition.owner, owner && type.definition.owner_list ? owner.split(ownerSeparator) : owner);
   for (const [name, field] of type.fields) {
     if (own(values, name) === undefined) continue;
     const links =
       field.type === 'ref' ? itemsOf(own(fields, name)).map((id) => spellReference(String(id), path, view)) : undefined;
-    patch.set(name, links ? asWritten(field, links) : (own(fields, name) ?? null));
+    patch.set(name, links ? asWritten(field, links) : inFileForm(field, own(fields, name) ?? null));
   }
   return formatOf(path)?.splice('', patch) ?? '';
 }

@@ -143,9 +143,9 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
       const given = byGovernedKey(type, await this.resolveArgs(type, input.fields, input.folder));
       if (type.stateKey && own(given, type.stateKey) === undefined) given[type.stateKey] = type.entry[0];
       const { key } = type.definition;
-      if (key && own(given, key) === undefined) given[key] = nextKey(type, view.mirror.records());
+      if (key && own(given, key) === undefined) given[key] = nextKey(type, workspace.tree, view);
       admit(type, given);
-      const path = newPath(type, input.title, workspace.tree, view);
+      const path = newPath(type, input.title, key && own(given, key), workspace.tree, view);
       const command = { kind: 'graduate', type: type.name, path, title: input.title, fields: given } as const;
       // The file names records as the ledger will know them.
       const [trial] = (await workspace.ledgerAs(context.caller).runCommands({ commands: [command], dry_run: true }))

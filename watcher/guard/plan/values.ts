@@ -16,6 +16,7 @@ import {
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import type { Request } from '../../../schemas/rules/request.ts';
 import type { Item, Reading, Written } from '../../formats/format.ts';
+import { unquoted } from '../../formats/yaml-render.ts';
 import { resolveReference, spellReference } from './references.ts';
 import type { View } from './view.ts';
 
@@ -30,6 +31,12 @@ export function asWritten(field: Field, spellings: string[], present: readonly u
         [key]: spelling,
       },
   );
+}
+
+/** A value as a file has it. A state such as `true` or `2` must stay a boolean or a number to the tools that read it. */
+export function inFileForm({ type }: Field, value: Value): Value {
+  if (type !== 'enum' || value === null) return value;
+  return Array.isArray(value) ? value.map((item) => unquoted(String(item))) : unquoted(String(value));
 }
 
 /** A file's governed values, to be held against a record's. */
@@ -85,7 +92,10 @@ export class FileValues {
   /** A value as the file should have it: references keep the spelling they have, and a default is not added. */
   spell(key: string, field: Field, value: Value, wasAbsent: boolean): Written {
     if (wasAbsent && sameValue(field, value, defaultValue(key, field))) return null;
-    if (field.type !== 'ref') return value;
+    // Where the file has such a word already, its quotes or their lack are kept.
+    const raw = this.raw(key);
+    if (field.type !== 'ref')
+      return typeof raw === 'string' && unquoted(raw) !== raw ? value : inFileForm(field, value);
     const parsed = this.parsed(key, field);
     const spellings = parsed instanceof Problem ? [] : itemsOf(parsed).map(String);
     const spelled = itemsOf(value).map(
