@@ -16,6 +16,8 @@ const findingSchema = z.object({
     'wanted_page',
     'stale_source',
     'invalid_yaml',
+    'unread_frontmatter',
+    'wrong_encoding',
   ]),
   message: z.string(),
 });
@@ -79,7 +81,7 @@ export const knowledgeCalls = {
       to: z.string(),
       links: z.int(),
       rewritten: z.array(z.string()),
-      skipped: z.array(z.string()).describe('Notes with a link that could not be rewritten'),
+      skipped: z.array(z.string()).describe('Files with a link that was not rewritten'),
     }),
   }),
   ingest: post('/v1/workspace/sources', {

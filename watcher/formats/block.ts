@@ -28,7 +28,7 @@ export function findBlock(text: string): Block | undefined {
     const bare = line.text.trimEnd();
     if (!block) {
       if (bare === '') continue;
-      if (bare !== '---') return undefined;
+      if (!/^---(ya?ml)?$/.test(bare)) return undefined;
       block = { start: line.end, end: line.end, line: number + 1, bodyStart: 0, bodyLine: 1, isClosed: false };
     } else if (bare === '---' || bare === '...') {
       // Two rules with only prose between them are part of the body.

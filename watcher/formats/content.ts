@@ -2,7 +2,7 @@ import { formatBytes, limits } from '../../schemas/model/limits.ts';
 import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 import { errorCode } from '../../schemas/model/problem.ts';
 import { throwIfShortage } from '../../schemas/model/system-faults.ts';
-import { textIn } from '../system/encoding.ts';
+import { legibleText, textIn } from '../system/encoding.ts';
 import type { FileStat, Tree } from '../tree/tree.ts';
 
 /** A file's bytes, or why it is not read; undefined if it is gone. */
@@ -33,4 +33,10 @@ export function readContent(
 export function readText(tree: Tree, path: string): string | undefined {
   const bytes = readContent(tree, path);
   return Buffer.isBuffer(bytes) ? textIn(bytes) : undefined;
+}
+
+/** As much of a file's text as reads; undefined if it is gone or cannot be opened. */
+export function readLegible(tree: Tree, path: string): string | undefined {
+  const bytes = readContent(tree, path);
+  return Buffer.isBuffer(bytes) ? legibleText(bytes) : undefined;
 }

@@ -25,8 +25,8 @@ export interface Reading {
   cell(key: string): Cell | undefined;
   /** The file's own keys, as it spells them. */
   keys?(): string[];
-  /** What stands in the way of trusting and writing these keys and gradline's own. */
-  fault(keys: Iterable<string>): Fault | undefined;
+  /** What stands in the way of trusting and writing these keys and gradline's own. The first is the one that crosses the line; `id` is the record whose file this is. */
+  fault(keys: Iterable<string>, id?: string): Fault | undefined;
 }
 
 /** One of a list's values, or a small map that holds it. */

@@ -3,23 +3,15 @@ import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 import { ownKeys } from '../../schemas/model/record.ts';
 import { type Block, findBlock } from './block.ts';
 import type { Format, Reading } from './format.ts';
-import { lineEndOf, linesOf } from './lines.ts';
+import { lineEndOf, unfencedLines } from './lines.ts';
+import { misplacedFault } from './misplaced.ts';
 import { YamlKeys } from './yaml-keys.ts';
 
 /** The first line of a merge conflict. One inside a code fence is somebody's example. */
 function conflictLine(text: string): number | undefined {
   if (!text.includes('<<<<<<<')) return undefined;
-  let fence: string | undefined;
-  let opened: number | undefined;
-  let number = 0;
-  for (const { text: line } of linesOf(text)) {
-    number++;
-    const marker = /^ {0,3}(`{3,}|~{3,})/.exec(line)?.[1];
-    if (opened !== undefined) {
-      if (/^>{7}( |$)/.test(line)) return opened;
-    } else if (marker) fence = fence === undefined ? marker : marker.startsWith(fence) ? undefined : fence;
-    else if (fence === undefined && /^<{7}( |$)/.test(line)) opened = number;
-  }
+  for (const { text: line, start, number } of unfencedLines(text))
+    if (/^<{7}( |$)/.test(line)) return /^>{7}( |$)/m.test(text.slice(start)) ? number : undefined;
   return undefined;
 }
 
@@ -50,10 +42,10 @@ export function keysOf(text: string, block: Block | undefined): YamlKeys {
 }
 
 /** The `title` key, else a heading that opens the body. */
-export function titleOf(text: string, block: Block | undefined, keys: YamlKeys): string | undefined {
+export function titleOf(text: string, bodyStart: number, keys: Pick<YamlKeys, 'cell'>): string | undefined {
   const raw = keys.cell('title')?.raw;
   if (typeof raw === 'string' && raw.trim() !== '') return raw;
-  const opening = text.slice(block?.bodyStart, (block?.bodyStart ?? 0) + 1000);
+  const opening = text.slice(bodyStart, bodyStart + 1000);
   return /^\s*# +([^\r\n]+)/.exec(opening)?.[1]?.replace(/ #+ *$/, '');
 }
 
@@ -62,7 +54,7 @@ export function readingOf(
   text: string,
   keys: YamlKeys,
   title: string | undefined,
-  outerFault: () => Fault | undefined,
+  outerFault: (lineKey: string | undefined, id: string | undefined) => Fault | undefined,
 ): Reading {
   const line = (keys.cell(ownKeys.id) ?? keys.cell(ownKeys.rev))?.line ?? 1;
   return {
@@ -72,14 +64,20 @@ export function readingOf(
     title,
     cell: (key) => keys.cell(key),
     keys: () => keys.names(),
-    fault: (governed) => conflictFault(text) ?? outerFault() ?? keys.fault(governed),
+    fault: ([...governed], id) => conflictFault(text) ?? outerFault(governed[0], id) ?? keys.fault(governed),
   };
 }
 
 function read(text: string): Reading {
   const block = findBlock(text);
   const keys = keysOf(text, block);
-  return readingOf(text, keys, titleOf(text, block, keys), () => blockFault(text, block));
+  return readingOf(
+    text,
+    keys,
+    titleOf(text, block?.bodyStart ?? 0, keys),
+    (lineKey, id) =>
+      blockFault(text, block) ?? (lineKey === undefined ? undefined : misplacedFault(text, block, keys, lineKey, id)),
+  );
 }
 
 /** Changes the keys of a file, which gets frontmatter if it had none and now needs it. */

@@ -60,6 +60,12 @@ export function applyVerdict(round: Round, seen: Seen, verdict: Verdict): Applie
     const displaced = bindings.idAt(path);
     if (document && displaced && displaced !== binding?.record.id) bindings.seek(displaced);
     if (binding) {
+      // The file that had the record until now may still be there, as a copy.
+      const former = bindings.of(binding.record.id)?.path;
+      if (former !== undefined && former !== path && files.present(former)?.stamp === binding.record.id) {
+        files.update(former, { isPending: 1 });
+        round.comeBackSoon(0);
+      }
       bindings.bind({ id: binding.record.id, path, title: binding.title }, shown);
       bindings.stopSeeking(binding.record.id);
       notices.set('missing', binding.record.id, undefined);

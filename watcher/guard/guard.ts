@@ -61,7 +61,7 @@ async function guardDue(round: Round, mode: Mode): Promise<string[]> {
   const hopeful = state.fact('judged') === named ? [] : notices.restingOnOthers();
   const retried = mode.is === 'sync' ? notices.from('file').map(({ path }) => path) : hopeful;
   await guardFiles(round, [...files.pending(), ...ids.flatMap((id) => placesOf(id, round)), ...retried]);
-  if (round.hasRebound) await guardFiles(round, notices.restingOnOthers());
+  if (round.hasRebound) await guardFiles(round, [...notices.restingOnOthers(), ...files.pending()]);
   state.setFact('judged', named);
   return [...ids, ...bindings.sought()];
 }

@@ -7,6 +7,7 @@ import type { TreeState } from '../state/state.ts';
 import type { Clock } from '../system/clock.ts';
 import { isPlainUtf8 } from '../system/encoding.ts';
 import { slicer } from '../system/slices.ts';
+import { conflictCopyFault, conflictOriginalOf } from '../tree/conflict-copies.ts';
 import type { Scope } from '../tree/scope.ts';
 import { type FileStat, hashOf, type Tree } from '../tree/tree.ts';
 import type { Seen } from './plan/verdict.ts';
@@ -126,7 +127,9 @@ export class Observer {
     const opened = bytes && formatOf(path) && !isOrdinary(bytes) ? openDocument(path, bytes) : undefined;
     const document = opened && 'reading' in opened ? opened : undefined;
     const trouble = Buffer.isBuffer(content) ? (opened && 'code' in opened ? opened : undefined) : content;
-    const fault = isGuarded || this.scope.layerOf(path) ? trouble : undefined;
+    const original = conflictOriginalOf(path);
+    const asCopy = original !== undefined && this.scope.layerOf(original) ? conflictCopyFault(original) : undefined;
+    const fault = (isGuarded || this.scope.layerOf(path) ? trouble : undefined) ?? asCopy;
 
     const old = files.present(path);
     const hash = bytes ? hashOf(bytes) : '';

@@ -2,7 +2,7 @@ import type { Settings } from '../../schemas/model/config.ts';
 import type { Fault } from '../../schemas/model/notice.ts';
 import { foldCase, foldWord } from '../../schemas/model/text.ts';
 import { type Note, readNote } from '../markdown/note.ts';
-import { textIn } from '../system/encoding.ts';
+import { decode, legibleText } from '../system/encoding.ts';
 import { stemOf } from '../tree/paths.ts';
 import { hashOf } from '../tree/tree.ts';
 import type { Texts } from './full-text.ts';
@@ -26,13 +26,22 @@ export function digestNote(
   bytes: Buffer | undefined,
   keys: Settings['keys'],
 ): Digest {
-  // A note that cannot be read has its notice from the guard, and is still listed and found by its name.
-  const text = textIn(bytes) ?? '';
+  const decoded = bytes && decode(bytes);
+  const unread = decoded && 'kind' in decoded && decoded.kind === 'wrong_encoding' ? decoded : undefined;
+  const text = decoded && 'text' in decoded ? decoded.text : legibleText(bytes);
   // A raw note's `source` says where it came from, and names no page.
   const note = readNote(text, keys, layer !== 'raw');
   const hash = bytes ? hashOf(bytes) : '';
   const stem = stemOf(path);
-  const { title = stem, summary, kind, status, stamp, sourceHash, headings, blocks, slips, fault } = note;
+  const { kind, status, stamp, sourceHash, headings, blocks, fault } = note;
+  // In another encoding altogether, the words are noise.
+  const legible = (words: string | undefined): string | undefined =>
+    unread && /\ufffd.{0,2}\ufffd/.test(words ?? '') ? undefined : words;
+  const [title = stem, summary = ''] = [note.title, note.summary].map(legible);
+  const flaws: Details['flaws'] = [
+    ...note.flaws,
+    ...(unread ? [{ line: unread.line, code: 'wrong_encoding', message: unread.message } as const] : []),
+  ];
   const firstLines = new Map<string, number>();
   for (const { target, line } of note.links) if (target !== '' && !firstLines.has(target)) firstLines.set(target, line);
   const links: Details['links'] = note.links.map(({ target, anchor, style, line }) => [target, anchor, style, line]);
@@ -40,7 +49,7 @@ export function digestNote(
   const outline = [...note.tags, ...headings.map((heading) => heading.text)];
   return {
     row: { hash, title, summary, kind, status: status && foldWord(status), stamp, sourceHash },
-    details: { headings, blocks, slips, links },
+    details: { headings, blocks, flaws, links },
     firstLines,
     tags: note.tags.map(foldCase),
     aliases: note.aliases.map(foldCase),

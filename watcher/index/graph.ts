@@ -1,11 +1,12 @@
 import { foldCase } from '../../schemas/model/text.ts';
+import type { Link } from '../markdown/extracts.ts';
 import type { Note } from '../markdown/note.ts';
 import { bestMatches } from '../markdown/resolve.ts';
 import type { Database } from '../system/database.ts';
 import { linkNameOf } from '../tree/paths.ts';
 import type { Layer } from '../tree/scope.ts';
 
-export const indexVersion = 1;
+export const indexVersion = 2;
 export const indexSchema = `
   CREATE TABLE settings (fingerprint TEXT);
   -- Every file that a link can name. One outside the layers has no layer, and is not read.
@@ -40,8 +41,8 @@ export interface Doc {
   kind: string | null;
 }
 
-export type Details = Pick<Note, 'headings' | 'blocks' | 'slips'> & {
-  links: [target: string, anchor: string, style: 'wiki' | 'markdown', line: number][];
+export type Details = Pick<Note, 'headings' | 'blocks' | 'flaws'> & {
+  links: [target: string, anchor: string, style: Link['style'], line: number][];
 };
 
 export type Target = Pick<Doc, 'id' | 'path'>;

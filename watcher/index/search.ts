@@ -1,7 +1,7 @@
 import type { InputOf, OutputOf } from '../../schemas/api/calls.ts';
 import { foldCase, foldWord } from '../../schemas/model/text.ts';
-import { findBlock } from '../formats/block.ts';
-import { readText } from '../formats/content.ts';
+import { readLegible } from '../formats/content.ts';
+import { headOf } from '../formats/head.ts';
 import type { Mirror } from '../state/mirror.ts';
 import type { Database } from '../system/database.ts';
 import type { Tree } from '../tree/tree.ts';
@@ -76,8 +76,8 @@ export function search(db: Database, tree: Tree, mirror: Mirror, input: InputOf<
   });
   const snip = snipper(terms);
   const items = docs.slice(0, limit).map((doc) => {
-    const content = readText(tree, doc.path) ?? '';
-    const bodyStart = findBlock(content)?.bodyStart ?? 0;
+    const content = readLegible(tree, doc.path) ?? '';
+    const { bodyStart } = headOf(content);
     // A heading that opens the note is its title, which is shown anyway.
     const from = bodyStart + (/^\s*(# .*\s*)?/.exec(content.slice(bodyStart, bodyStart + 500))?.[0].length ?? 0);
     return { path: doc.path, title: doc.title, layer: doc.layer ?? '', ...snip(content, from) };

@@ -24,5 +24,5 @@ export function hasAnchor(
   if (hasChain(headings, anchor.split('#').map(bare).filter(Boolean)) || hasChain(headings, [bare(anchor)]))
     return true;
   const slugger = new Slugger();
-  return style === 'markdown' && headings.some(({ text }) => slugger.slug(text) === foldCase(anchor));
+  return style !== 'wiki' && headings.some(({ text }) => slugger.slug(text) === foldCase(anchor));
 }

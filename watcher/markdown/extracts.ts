@@ -5,8 +5,11 @@ export interface Link {
   target: string;
   /** What follows `#`: headings, or `^block`. */
   anchor: string;
-  /** `wiki` also covers a bare name under a frontmatter key. */
-  style: 'wiki' | 'markdown';
+  /**
+   * `wiki` also covers a bare name under a frontmatter key, and `markdown` an attribute in HTML. `rooted` is a plain path
+   * from the root of a vault or a site, as in a canvas or a Hugo `ref`.
+   */
+  style: 'wiki' | 'markdown' | 'rooted';
   line: number;
   /** Where the target is spelt, so that it can be rewritten. Equal if that cannot be told. */
   start: number;

@@ -1,7 +1,7 @@
-import type { Definition, Image, Link as LinkNode, Nodes, Root } from 'mdast';
+import type { Definition, Image, Link as LinkNode, Nodes } from 'mdast';
 import { showPrices } from './dollars.ts';
-import { type Extracts, type Link, spanOf, walk } from './extracts.ts';
-import { percentDecoded } from './resolve.ts';
+import { type Link, spanOf } from './extracts.ts';
+import { isRelative, percentDecoded } from './resolve.ts';
 
 export function isExternal(url: string): boolean {
   return /^([a-z][a-z0-9+.-]*:(?! )|\/\/)/i.test(url);
@@ -47,25 +47,34 @@ export function linkIn(node: Nodes, source: string): Link | undefined {
     const link = wikilink(source.slice(opening + 2, end - 2), opening + 2, line);
     return link.target.includes('://') ? undefined : link;
   }
-  if (node.url === '' || isExternal(node.url)) return undefined;
-  const [path = '', ...anchor] = showPrices(node.url).split('#');
-  const [from, to] = destinationSpan(source, node);
+  return node.url === '' || isExternal(node.url)
+    ? undefined
+    : urlLink(showPrices(node.url), destinationSpan(source, node), source, line);
+}
+
+/** The link that a relative URL makes, whose path is spelt in this span. A query, as in `a.png?raw=true`, is no part of it. */
+export function urlLink(url: string, [start, end]: [number, number], source: string, line: number): Link {
+  const [address = '', ...anchor] = url.split('#');
+  const query = /(?<=\.\w+)\?[\w=&;%.-]*$/;
   return {
-    target: percentDecoded(path),
+    target: percentDecoded(address.replace(query, '')),
     anchor: percentDecoded(anchor.join('#')),
     style: 'markdown',
     line,
-    start: from,
-    end: to,
+    start,
+    end: start + source.slice(start, end).replace(query, '').length,
   };
 }
 
-/** Wikilinks, embeds and Markdown links to files. Code, math and HTML have none, since the parser makes no link there. */
-export function extractLinks(tree: Root, source: string): Pick<Extracts, 'links'> {
-  const links: Link[] = [];
-  walk(tree, (node): undefined => {
-    const link = linkIn(node, source);
-    if (link) links.push(link);
-  });
-  return { links };
+/** A link whose target is spelt as it is, at this offset. A `#` begins its anchor. */
+export function plainLink(spelled: string, start: number, line: number): Link {
+  const [target = '', ...anchor] = spelled.split('#');
+  return {
+    target,
+    anchor: anchor.join('#'),
+    style: isRelative(target) ? 'wiki' : 'rooted',
+    line,
+    start,
+    end: start + target.length,
+  };
 }

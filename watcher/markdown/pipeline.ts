@@ -1,9 +1,9 @@
 import type { Root } from 'mdast';
 import { markdownToMdast } from 'satteri';
 import { type Plugin, type Processor, unified } from 'unified';
+import { extractLinks } from './body-links.ts';
 import { hidePrices } from './dollars.ts';
 import type { Extracts } from './extracts.ts';
-import { extractLinks } from './links.ts';
 import { deepLineIn, deepLineOf } from './nesting.ts';
 import { extractOutline } from './outline.ts';
 import { extractSummary } from './summary.ts';

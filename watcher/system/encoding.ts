@@ -43,7 +43,8 @@ function encodingFault(bytes: Buffer): Fault {
   const guess = bytes.includes(0)
     ? 'binary, or UTF-16 with no byte order mark'
     : 'GBK, Big5, Shift JIS or Windows-1252';
-  return faultOf('wrong_encoding', `Its encoding is not UTF-8 (it may be ${guess}). Save it as UTF-8.`, { line });
+  const message = `Its encoding is not UTF-8 (it may be ${guess}). Save it as UTF-8, or delete a stray character on this line.`;
+  return faultOf('wrong_encoding', message, { line });
 }
 
 function tooLargeToParse(size: number): Fault | undefined {
@@ -68,4 +69,10 @@ export function decodeAnySize(bytes: Buffer): Decoded | Fault {
 export function textIn(bytes: Buffer | undefined): string | undefined {
   const decoded = bytes && decode(bytes);
   return decoded && 'text' in decoded ? decoded.text : undefined;
+}
+
+/** As much of a text as reads, for those who never write it back. What does not is U+FFFD. */
+export function legibleText(bytes: Buffer | undefined): string {
+  if (!bytes || tooLargeToParse(bytes.length)) return '';
+  return textIn(bytes) ?? new TextDecoder().decode(bytes).replaceAll('\0', '\ufffd');
 }

@@ -66,7 +66,9 @@ async function move(run: Invocation, from: string, to: string): Promise<void> {
     ),
   );
   if (result.skipped.length > 0 && !run.options.json)
-    run.warn(say`Links in ${listOf(result.skipped, 'and')} could not be rewritten; ${command('lint')} shows them.`);
+    run.warn(
+      say`Links in ${listOf(result.skipped, 'and')} were not rewritten. Correct them by hand; ${command('lint')} shows those in the layers.`,
+    );
 }
 
 function contentOf(path: string): string {

@@ -376,3 +376,41 @@ describe('ingest', () => {
     expect(space.has('raw/x y.md')).toBe(true);
   });
 });
+
+it('moves the links in properties, HTML, site tags, canvases and bases, and names the files that it leaves', async () => {
+  const space = await Space.create();
+  const files = (name, url) => ({
+    'compiled/f.md': `---\nup: '[p.md](${url.replace("'", "''")}.md)'\n---\n<a href='${url.replace("'", '%27')}.md#top'>p.md</a> {{< ref "/compiled/${name}.md" >}}\n`,
+    'compiled/t.md': `+++\nup = "[[${name}]]"\n+++\n`,
+    'board.canvas': `{\n\t"nodes":[{"type":"file","file":"compiled/${name}.md"},{"type":"text","text":"\\"\\u8d26\\"\\n[[${name}|p]]"}]\n}`,
+    'compiled/b.base': `filters: file.hasLink("${name.includes("'") ? 'p' : name}") && file.inFolder("compiled")\n`,
+  });
+  for (const [path, text] of Object.entries(files('p', 'p'))) space.write(path, text);
+  space.write('compiled/p.md', '# Top\n');
+  space.write('README.md', '[P](compiled/p.md)\n');
+  space.write('raw/pdf.md', Buffer.from('4\xb5s [[p]]\n', 'latin1'));
+  const contents = () => Object.fromEntries(Object.keys(files('', '')).map((path) => [path, space.read(path)]));
+  expect((await space.api.move({ from: 'compiled/p.md', to: 'compiled/q r.md' })).skipped.sort()).toEqual([
+    'README.md',
+    'raw/pdf.md',
+  ]);
+  expect(contents()).toEqual(files('q r', 'q%20r'));
+  await space.api.move({ from: 'compiled/q r.md', to: 'compiled/p.md' });
+  expect((await space.api.move({ from: 'compiled/p.md', to: "compiled/it's.md" })).skipped).toContain(
+    'compiled/b.base',
+  );
+  expect(contents()).toEqual(files("it's", "it's"));
+  const broken = (await space.api.lint({})).items.filter(({ code }) => code === 'broken_link');
+  expect(broken.map(({ path }) => path)).toEqual(['compiled/b.base', 'raw/pdf.md']);
+});
+
+it('finds a note with stray bytes, and says where they are', async () => {
+  const space = await Space.create();
+  space.write('raw/timing.md', Buffer.from('# Timing\n\nThe walrus\0 clock runs at 4\xb5s.\n', 'latin1'));
+  await space.sync();
+  expect((await space.api.search({ text: 'walrus' })).items).toMatchObject([
+    { title: 'Timing', snippet: expect.stringContaining('clock runs') },
+  ]);
+  expect(space.read('catalog/index.md')).toContain('clock runs');
+  expect((await space.api.lint({})).items).toMatchObject([{ code: 'wrong_encoding', line: 3 }]);
+});

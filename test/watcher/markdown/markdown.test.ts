@@ -33,6 +33,18 @@ describe('links', () => {
       '---\nup: "[[A]]"\nlist:\n  - "[[B|b]] and [[C]]"\nsources: [raw/a.md, "https://example.com"]\nrelated: D\nother: E\n---\n',
       ['A', 'B', 'C', 'raw/a.md', 'D'],
     ],
+    [
+      '---\nup: "[P](p%20q.md#H)"\nsources: ["[S](../s.md)", "[Web](https://example.com)"]\ncover: ../a.png\n---\n',
+      ['p q.md#H', '../s.md', '../a.png'],
+    ],
+    [
+      '<img alt="src=no.png" src=a.png srcset="b.png 1x, c.png 2x"> <a href=\'d&amp;e.md#H\'>d</a> <a href="/about">x</a> `<img src="no.png">` <!-- <img src="no.png"> --> ![](f.png?raw=true)',
+      ['a.png', 'b.png', 'c.png', 'd&e.md#H', 'f.png'],
+    ],
+    [
+      '[a]({{< ref "/blog/a.md#h" >}}) [b]({{% relref "../b" %}}) [c]({% link docs/c.md %}) {% post_url 2026-01-01-d %} ![]({{site.baseurl}}/e.png) `{% link no.md %}`',
+      ['blog/a.md#h', '../b', 'docs/c.md', '2026-01-01-d', 'e.png'],
+    ],
     ['---\nreporter: @kim\ntitle: A: B\n---\n[[A]]', ['A']],
   ])('in %j', (text, expected) => expect(links(text)).toEqual(expected));
 
@@ -107,6 +119,28 @@ it('finds tags, aliases, kind, title and summary', () => {
     summary: 'Given.',
   });
 });
+
+it.each([
+  '+++\ntitle = "T"\ndate = 2026-01-01\nup = "[[A]]"\n[taxonomies]\ntags = ["x"]\n+++\n',
+  '{\r\n  "title": "T",\r\n  "tags": ["x"],\r\n  "up": "[[A]]"\r\n}\r\n',
+  ';;;\n"title": "T", "tags": ["x"], "up": "[[A]]"\n;;;\n',
+  '---\ntitle: T\ntags: x\nup: "[[A]]"\n...\n',
+  'title:: T\ntags:: x\nup:: [[A]]\n\n',
+])('reads the properties in %j', (head) => {
+  const text = `${head}Words.\n`;
+  const { title, tags, summary, flaws, links: found } = note(text);
+  expect([title, tags, summary, flaws, found.map(({ start, end }) => text.slice(start, end))]).toEqual([
+    'T',
+    ['x'],
+    'Words.',
+    [],
+    ['A'],
+  ]);
+});
+
+it.each(['+++\ntitle = T\n+++\n', '---\na: 1\n---\n\n---\ntitle: T\n---\n'])('says that %j is not read', (text) =>
+  expect(note(text).flaws).toMatchObject([{ code: 'unread_frontmatter' }]),
+);
 
 it('extracts from the native parser what it does from remark-parse', () => {
   const oracle = unified().use(remarkParse).use(remarkGfm).use(remarkMath);

@@ -10,6 +10,7 @@ import { formatOf, openDocument } from '../../formats/formats.ts';
 import type { Report } from '../../system/report.ts';
 import { progress } from '../../system/report.ts';
 import { slicer } from '../../system/slices.ts';
+import { conflictCopyFault, conflictOriginalOf } from '../../tree/conflict-copies.ts';
 import { byText } from '../../tree/paths.ts';
 import type { Tree } from '../../tree/tree.ts';
 import { isKnownWord, stageOf } from './vocabulary.ts';
@@ -33,7 +34,8 @@ export async function readSpecimens(
   const [advance, pause] = [progress(report, 'reading', files.length), slicer()];
   const specimens: Specimen[] = [];
   for (const [path, stat] of files) {
-    const content = readContent(tree, path, stat);
+    const original = conflictOriginalOf(path);
+    const content = original === undefined ? readContent(tree, path, stat) : conflictCopyFault(original);
     const opened = Buffer.isBuffer(content) ? openDocument(path, content) : content;
     if (opened)
       specimens.push(

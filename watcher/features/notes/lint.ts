@@ -1,9 +1,11 @@
 import type { Finding } from '../../../schemas/api/knowledge-calls.ts';
 import { pushTo } from '../../../schemas/model/collections.ts';
-import { countOf, listOf, oneLine, quoted } from '../../../schemas/model/text.ts';
+import { countOf, listOf, quoted } from '../../../schemas/model/text.ts';
+import { readLegible } from '../../formats/content.ts';
 import { Destinations } from '../../index/destinations.ts';
 import { type Details, type Doc, detailsOf } from '../../index/graph.ts';
 import { hasAnchor } from '../../markdown/anchors.ts';
+import { boardLinks, isBoard } from '../../markdown/boards.ts';
 import type { Database } from '../../system/database.ts';
 import { slicer } from '../../system/slices.ts';
 import { byText, isPageName, linkNameOf, stemOf } from '../../tree/paths.ts';
@@ -12,12 +14,17 @@ import { changedAfter } from './staleness.ts';
 
 type LinkFinding = Finding & { target: string };
 
-function* linkFindings(db: Database, destinations: Destinations, doc: Doc, details: Details): Generator<LinkFinding> {
+function* linkFindings(
+  db: Database,
+  destinations: Destinations,
+  doc: Doc,
+  links: Details['links'],
+): Generator<LinkFinding> {
   const { path } = doc;
-  for (const [target, anchor, style, line] of details.links) {
+  for (const [target, anchor, style, line] of links) {
     const finding = (code: Finding['code'], message: string): LinkFinding => ({ path, line, target, code, message });
     const { matches, isByAlias } =
-      target === '' ? { matches: [doc], isByAlias: false } : destinations.resolve(target, path);
+      target === '' ? { matches: [doc], isByAlias: false } : destinations.resolve(target, path, style);
     const [match] = matches;
     if (!match) {
       yield finding('broken_link', `No file answers to ${quoted(target)}. Create it, or correct the link.`);
@@ -37,6 +44,11 @@ function* linkFindings(db: Database, destinations: Destinations, doc: Doc, detai
       yield finding(`missing_${what}`, `${match.path} has no ${what} ${quoted(anchor)}. Add it, or correct the link.`);
     }
   }
+}
+
+function boardDetails({ tree }: Workspace, path: string): Pick<Details, 'flaws' | 'links'> {
+  const links = boardLinks(path, readLegible(tree, path) ?? '');
+  return { flaws: [], links: links.map(({ target, anchor, style, line }) => [target, anchor, style, line]) };
 }
 
 function orphans(db: Database): Finding[] {
@@ -73,17 +85,10 @@ export async function lint(db: Database, workspace: Workspace): Promise<Finding[
   const findings: Finding[] = [...orphans(db), ...(await staleSources(db, workspace))];
   const wanted = new Map<string, LinkFinding[]>();
   const pause = slicer();
-  for (const doc of db.all<Doc>('SELECT id, path FROM docs WHERE hash IS NOT NULL ORDER BY path')) {
-    const details = detailsOf(db, doc.id);
-    for (const { line, cause } of details?.slips ?? []) {
-      findings.push({
-        path: doc.path,
-        line,
-        code: 'invalid_yaml',
-        message: `This is not valid YAML: ${oneLine(cause, 120)}. Other tools may skip the whole frontmatter.`,
-      });
-    }
-    for (const { target, ...finding } of details ? linkFindings(db, destinations, doc, details) : []) {
+  for (const doc of db.all<Doc>('SELECT id, path FROM docs WHERE layer IS NOT NULL ORDER BY path')) {
+    const details = isBoard(doc.path) ? boardDetails(workspace, doc.path) : detailsOf(db, doc.id);
+    for (const flaw of details?.flaws ?? []) findings.push({ path: doc.path, ...flaw });
+    for (const { target, ...finding } of linkFindings(db, destinations, doc, details?.links ?? [])) {
       findings.push(finding);
       if (finding.code === 'broken_link' && isPageName(target))
         pushTo(wanted, linkNameOf(target), { ...finding, target });

@@ -1,101 +1,58 @@
-import { posix } from 'node:path';
-import { pushTo } from '../../../schemas/model/collections.ts';
+import { foldCase } from '../../../schemas/model/text.ts';
 import type { Write } from '../../change.ts';
+import { readContent } from '../../formats/content.ts';
+import { headOf } from '../../formats/head.ts';
 import { applyEdits, type Edit } from '../../formats/yaml-splice.ts';
-import { Destinations } from '../../index/destinations.ts';
 import { docAt } from '../../index/graph.ts';
+import { boardLinks, isBoard, isCanvas } from '../../markdown/boards.ts';
 import type { Link } from '../../markdown/extracts.ts';
 import { readNote } from '../../markdown/note.ts';
-import { bestMatches, closeness, encodeDestination, isRelative, relativePath } from '../../markdown/resolve.ts';
+import { encodeDestination, percentDecoded } from '../../markdown/resolve.ts';
 import type { Database } from '../../system/database.ts';
-import { decode } from '../../system/encoding.ts';
+import { decode, legibleText } from '../../system/encoding.ts';
 import { slicer } from '../../system/slices.ts';
-import { folderOf, isMarkdown, isWithin, linkNameOf } from '../../tree/paths.ts';
+import { isMarkdown, linkNameOf } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
+import { Relinker } from './relinker.ts';
 
 export interface MovePlan {
   writes: Write[];
   links: number;
-  /** Notes with a link that could not be rewritten. */
+  /** Files with a link that is not rewritten. */
   skipped: string[];
 }
 
-/** What every link should say once `from` has become `to`. */
-class Relinker {
-  private readonly destinations: Destinations;
-  private readonly arrivals = new Map<string, { path: string }[]>();
+/** A target as a link of this style spells it; undefined if it cannot. */
+function inLink(text: string, { style, start }: Link, target: string): string | undefined {
+  if (style === 'rooted') return /^\.\.\/|["#\r\n]/.test(target) ? undefined : target;
+  if (style === 'wiki') return /[[\]#|^\r\n]/.test(target) ? undefined : target;
+  if (text.charAt(start - 1) === '<') return target.replace(/[%#?<>\\]/g, encodeDestination);
+  // In HTML it may stand between single quotes, or in a list.
+  const isInHtml = !/\](\(|:)\s*$/.test(text.slice(Math.max(0, start - 20), start));
+  return isInHtml ? encodeDestination(target).replaceAll("'", '%27').replaceAll(',', '%2C') : encodeDestination(target);
+}
 
-  constructor(
-    db: Database,
-    workspace: Workspace,
-    private readonly from: string,
-    private readonly to: string,
-    moving: readonly string[],
-  ) {
-    this.destinations = new Destinations(db, workspace.tree);
-    for (const path of moving.map(this.after)) pushTo(this.arrivals, linkNameOf(path), { path });
-  }
-
-  readonly after = (path: string): string =>
-    isWithin(this.from, path) ? this.to + path.slice(this.from.length) : path;
-
-  private matchesAfter(target: string, source: string): string[] {
-    const name = linkNameOf(target);
-    const staying = this.destinations.filesNamed(name).filter(({ path }) => !isWithin(this.from, path));
-    return bestMatches(target, source, [...staying, ...(this.arrivals.get(name) ?? [])]).map(({ path }) => path);
-  }
-
-  /** The new target in the style of the old one, or undefined if the old one still does. */
-  respell({ target, style }: Link, source: string): string | undefined {
-    const { matches, isByAlias } = this.destinations.resolve(target, source);
-    const beside = posix.join(folderOf(source), target);
-    // A relative link to a file that is missing still says where that file would be.
-    const meant = matches[0]?.path ?? (isRelative(target) ? beside : undefined);
-    if (meant === undefined || isByAlias) return undefined;
-    const [newSource, newPath] = [this.after(source), this.after(meant)];
-    const spelled = (path: string): string =>
-      isMarkdown(target) || !isMarkdown(path) ? path : path.replace(/\.\w+$/, '');
-    const means = (spelling: string): boolean => {
-      const found = this.matchesAfter(spelling, newSource);
-      return found[0] === newPath && (found.length === 1 || (spelling === target && matches.length > 1));
-    };
-
-    // GitHub and VS Code follow a Markdown link only from its own folder, so one that worked that way must still.
-    if (
-      isRelative(target) ||
-      (style === 'markdown' && closeness(`./${target}`, source, meant) > 0) ||
-      meant === beside.replace(/\/$/, '')
-    ) {
-      const relative = spelled(relativePath(newSource, newPath)) + (target.endsWith('/') ? '/' : '');
-      const isStillRight =
-        closeness(`./${target}`, newSource, newPath) > 0 &&
-        (isRelative(target) || means(target) || matches[0]?.id === 0);
-      const needsDot = !relative.startsWith('../') && (isRelative(target) || style === 'wiki' || !means(relative));
-      if (isStillRight || (style === 'wiki' && means(target))) return undefined;
-      if (style === 'markdown' || isRelative(target)) return needsDot ? `./${relative}` : relative;
-    }
-    if (means(target)) return undefined;
-    const name = spelled(posix.basename(newPath));
-    return !target.includes('/') && means(name) ? name : `${target.startsWith('/') ? '/' : ''}${spelled(newPath)}`;
-  }
+/** In frontmatter a link stands inside quotes, or outside any. */
+function inProperty(text: string, { start }: Link, spelled: string): string | undefined {
+  const quote = /(["'])(?:(?!\1).)*$/.exec(
+    text.slice(text.lastIndexOf('\n', start) + 1, start).replace(/"[^"]*"|'[^']*'/g, ''),
+  )?.[1];
+  if (quote === '"') return spelled.replace(/["\\]/g, '\\$&');
+  // TOML's single quotes have no escape.
+  if (quote) return spelled.includes("'") && headOf(text).foreign ? undefined : spelled.replaceAll("'", "''");
+  return /^(\[\[|\]\()$/.test(text.slice(start - 2, start)) || !/: |[,{}]|^[^\p{L}\p{N}.]/u.test(spelled)
+    ? spelled
+    : undefined;
 }
 
 /** A target as it must be written where the old one stood; undefined if it cannot be. */
-function written(text: string, link: Link, target: string, bodyStart: number): string | undefined {
-  if (link.style === 'markdown')
-    return text.charAt(link.start - 1) === '<'
-      ? target.replace(/[%#?<>\\]/g, encodeDestination)
-      : encodeDestination(target);
-  if (/[[\]#|^\r\n]/.test(target)) return undefined;
-  if (link.start >= bodyStart) return target;
-  // In frontmatter the link stands inside YAML's quotes, or outside any.
-  const quote = /(["'])(?:(?!\1).)*$/.exec(
-    text.slice(text.lastIndexOf('\n', link.start) + 1, link.start).replace(/"[^"]*"|'[^']*'/g, ''),
-  )?.[1];
-  if (quote) return quote === '"' ? target.replace(/["\\]/g, '\\$&') : target.replaceAll("'", "''");
-  return text.slice(link.start - 2, link.start) === '[[' || !/: |[,{}]|^[^\p{L}\p{N}.]/u.test(target)
-    ? target
-    : undefined;
+function written(path: string, text: string, link: Link, target: string, bodyStart: number): string | undefined {
+  const spelled = link.end > link.start ? inLink(text, link, target) : undefined;
+  if (spelled === undefined) return undefined;
+  if (isCanvas(path)) return JSON.stringify(spelled).slice(1, -1);
+  // A base has it in a formula's quotes, which may be inside YAML's.
+  if (isBoard(path)) return /["'\\]|: /.test(spelled) ? undefined : spelled;
+  return link.start < bodyStart ? inProperty(text, link, spelled) : spelled;
 }
 
 /** The rewrites that keep every link meaning the file that it means now. The index must be current. */
@@ -103,40 +60,45 @@ export async function planMove(db: Database, workspace: Workspace, from: string,
   const { tree, scope } = workspace;
   const moving = [...tree.list(from, () => false)].map(([path]) => path);
   const relinker = new Relinker(db, workspace, from, to, moving);
-  // Besides the notes that move: those that name a file which moves, and those whose link the newcomer could capture.
-  const names = new Set([from, ...moving].flatMap((path) => [path, relinker.after(path)]).map(linkNameOf));
-  const linking = [...names].flatMap((name) =>
-    db.column<string>('SELECT path FROM links JOIN docs ON id = source WHERE links.name = ?', name),
-  );
+  // Besides the notes that move: those that name a file or folder which moves, and those whose link the newcomer could capture.
+  const steps = [from, ...moving.flatMap((path) => path.slice(from.length).split('/')), to].filter(Boolean);
+  const names = [...new Set(steps.map(linkNameOf))];
+  const linking = new Set([
+    ...moving,
+    ...names.flatMap((name) =>
+      db.column<string>('SELECT path FROM links JOIN docs ON id = source WHERE links.name = ?', name),
+    ),
+  ]);
+  // The index does not know the links of boards, and of notes outside the layers.
+  const unindexed = [...tree.list('', scope.isIgnored)]
+    .map(([path]) => path)
+    .filter((path) => isBoard(path) || (isMarkdown(path) && !scope.layerOf(path)));
   const plan: MovePlan = { writes: [], links: 0, skipped: [] };
   const pause = slicer();
-  for (const path of new Set([...moving, ...linking])) {
-    const doc = docAt(db, path);
-    const bytes = doc?.hash ? tree.read(path) : undefined;
-    const decoded = bytes && decode(bytes);
-    if (!bytes || !decoded || !('text' in decoded)) continue;
-    const note = readNote(decoded.text, scope.settings.keys, doc?.layer !== 'raw');
-    const edits: Edit[] = [];
-    for (const link of note.links) {
-      const target = link.target === '' ? undefined : relinker.respell(link, path);
-      const text =
-        target === undefined || link.end === link.start
-          ? undefined
-          : written(decoded.text, link, target, note.bodyStart);
-      if (text !== undefined) edits.push({ start: link.start, end: link.end, text });
-      else if (target !== undefined && !plan.skipped.includes(relinker.after(path)))
-        plan.skipped.push(relinker.after(path));
-    }
-    if (edits.length > 0 && tree.stat(path)?.isReadOnly) plan.skipped.push(relinker.after(path));
-    else if (edits.length > 0) {
-      plan.links += edits.length;
-      plan.writes.push({
-        path: relinker.after(path),
-        before: bytes,
-        after: decoded.encode(applyEdits(decoded.text, edits)),
-      });
-    }
+  for (const path of new Set([...linking, ...unindexed])) {
     await pause();
+    const bytes = isMarkdown(path) || isBoard(path) ? readContent(tree, path) : undefined;
+    if (!Buffer.isBuffer(bytes)) continue;
+    const text = legibleText(bytes);
+    const folded = linking.has(path) || isBoard(path) ? undefined : foldCase(percentDecoded(text));
+    if (folded !== undefined && !names.some((name) => folded.includes(name))) continue;
+    const doc = docAt(db, path);
+    const { links, bodyStart } = isBoard(path)
+      ? { links: boardLinks(path, text), bodyStart: 0 }
+      : readNote(text, scope.settings.keys, doc?.layer !== 'raw');
+    const wanted = links.flatMap((link): Partial<Edit>[] => {
+      const target = link.target === '' ? undefined : relinker.respell(link, path);
+      if (target === undefined || target === link.target) return [];
+      return [{ start: link.start, end: link.end, text: written(path, text, link, target, bodyStart) }];
+    });
+    if (wanted.length === 0) continue;
+    const decoded = decode(bytes);
+    const isWritable = 'text' in decoded && (isBoard(path) || doc?.hash) && !tree.stat(path)?.isReadOnly;
+    const edits = isWritable ? wanted.filter((edit): edit is Edit => edit.text !== undefined) : [];
+    if (edits.length < wanted.length) plan.skipped.push(relinker.after(path));
+    plan.links += edits.length;
+    if (isWritable && edits.length > 0)
+      plan.writes.push({ path: relinker.after(path), before: bytes, after: decoded.encode(applyEdits(text, edits)) });
   }
   return plan;
 }

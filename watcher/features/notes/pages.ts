@@ -4,15 +4,14 @@ import type { pageCalls, Rendered } from '../../../schemas/api/page-calls.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { ownKeys } from '../../../schemas/model/record.ts';
 import { quoted } from '../../../schemas/model/text.ts';
-import { closedBlock } from '../../formats/block.ts';
 import { readContent } from '../../formats/content.ts';
-import { keysOf } from '../../formats/frontmatter.ts';
+import { headOf } from '../../formats/head.ts';
 import { backlinksOf, type Doc, docAt, Resolver } from '../../index/graph.ts';
 import type { Link } from '../../markdown/extracts.ts';
 import { wikilink } from '../../markdown/links.ts';
 import { render } from '../../markdown/render.ts';
 import type { Database } from '../../system/database.ts';
-import { decode } from '../../system/encoding.ts';
+import { decode, legibleText } from '../../system/encoding.ts';
 import { folderOf, isMarkdown, stemOf } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
 
@@ -88,9 +87,11 @@ export class PageService implements Service<typeof pageCalls> {
     const { scope, state } = this.workspace;
     const path = input.path ?? `${scope.settings.layers.catalog}/index.md`;
     return this.workspace.readIndex(({ db }) => {
-      const decoded = decode(this.read(path));
-      if (!('text' in decoded)) throw new Problem('unreadable', `${path}: ${decoded.message}`, 'Open it in an editor.');
-      const { text } = decoded;
+      const bytes = this.read(path);
+      const decoded = decode(bytes);
+      const text = 'text' in decoded ? decoded.text : isMarkdown(path) ? legibleText(bytes) : '';
+      if ('kind' in decoded && text === '')
+        throw new Problem('unreadable', `${path}: ${decoded.message}`, 'Open it in an editor.');
       const doc = docAt(db, path);
       const resolver = new Resolver(db);
       const resolve = ({ target }: Link): string | undefined => {
@@ -102,8 +103,7 @@ export class PageService implements Service<typeof pageCalls> {
             ? beside
             : resolver.resolve(target, path).matches[0]?.path;
       };
-      const block = isMarkdown(path) ? closedBlock(text) : undefined;
-      const keys = keysOf(text, block);
+      const { keys, bodyStart } = headOf(isMarkdown(path) ? text : '');
       const hidden: string[] = ['title', ownKeys.id, ownKeys.rev];
       return {
         path,
@@ -113,9 +113,7 @@ export class PageService implements Service<typeof pageCalls> {
           .names()
           .filter((key) => !hidden.includes(key))
           .map((key) => [key, propertyOf(keys.cell(key)?.raw, resolve)]),
-        body: isMarkdown(path)
-          ? render(text.slice(block?.bodyStart), resolve)
-          : [{ tag: 'pre', props: {}, children: [text] }],
+        body: isMarkdown(path) ? render(text.slice(bodyStart), resolve) : [{ tag: 'pre', props: {}, children: [text] }],
         backlinks: doc ? backlinksOf(db, doc.id).slice(0, maxBacklinks) : [],
         graph: doc?.hash ? graphAround(db, doc) : { nodes: [], edges: [] },
       };

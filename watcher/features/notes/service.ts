@@ -39,11 +39,11 @@ export class NoteService implements Service<typeof knowledgeCalls> {
           say`Give its path or its name; ${command('search', 'TEXT')} finds it.`,
         );
       const destinations = new Destinations(db, tree);
-      const outgoing = (detailsOf(db, doc.id)?.links ?? []).map(([target, anchor, , line]) => ({
+      const outgoing = (detailsOf(db, doc.id)?.links ?? []).map(([target, anchor, style, line]) => ({
         target,
         anchor,
         line,
-        path: target === '' ? doc.path : (destinations.resolve(target, doc.path).matches[0]?.path ?? null),
+        path: target === '' ? doc.path : (destinations.resolve(target, doc.path, style).matches[0]?.path ?? null),
       }));
       return { path: doc.path, outgoing, backlinks: backlinksOf(db, doc.id) };
     });

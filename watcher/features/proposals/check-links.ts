@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { foldCase, quoted } from '../../../schemas/model/text.ts';
-import { readText } from '../../formats/content.ts';
+import { readLegible } from '../../formats/content.ts';
 import { Destinations } from '../../index/destinations.ts';
 import { hasAnchor } from '../../markdown/anchors.ts';
 import type { Link } from '../../markdown/extracts.ts';
@@ -26,7 +26,7 @@ class LinkWorld {
     if (!this.notes.has(path)) {
       const { scope } = this.workspace;
       const tree = overlay(this.workspace.tree, this.contents);
-      const text = isMarkdown(path) ? readText(tree, path) : undefined;
+      const text = isMarkdown(path) ? readLegible(tree, path) : undefined;
       this.notes.set(
         path,
         text === undefined ? undefined : readNote(text, scope.settings.keys, scope.layerOf(path) !== 'raw'),
@@ -35,7 +35,7 @@ class LinkWorld {
     return this.notes.get(path);
   }
 
-  private resolve(target: string, from: string): string | undefined {
+  private resolve({ target, style }: Link, from: string): string | undefined {
     const { contents, destinations } = this;
     const name = linkNameOf(target);
     const arriving = [...contents].flatMap(([path, bytes]) => (bytes ? [{ path }] : []));
@@ -47,7 +47,7 @@ class LinkWorld {
     const beside = posix.join(folderOf(from), target).replace(/\/$/, '');
     return (
       bestMatches(target, from, named)[0] ??
-      destinations.resolve(target, from).matches.find(isUntouched) ??
+      destinations.resolve(target, from, style).matches.find(isUntouched) ??
       arriving.find(
         ({ path }) =>
           isWithin(beside, path) || this.note(path)?.aliases.some((alias) => foldCase(alias) === foldCase(target)),
@@ -57,7 +57,7 @@ class LinkWorld {
 
   broken(path: string): Link[] {
     return (this.note(path)?.links ?? []).filter((link) => {
-      const found = link.target === '' ? path : this.resolve(link.target, path);
+      const found = link.target === '' ? path : this.resolve(link, path);
       const note = found === undefined || link.anchor === '' ? undefined : this.note(found);
       return found === undefined || (note !== undefined && !hasAnchor(note, link));
     });

@@ -156,10 +156,12 @@ export function duplicate(
   original: string,
   { id, line }: Reading['stamp'],
   type: RecordType,
+  isKnownByTitle = false,
 ): Fault {
   const isStamped = id !== undefined;
   const steps = [
-    isStamped ? `delete its ${ownKeys.id} and ${ownKeys.rev} lines` : !type.definition.key && 'give it another title',
+    isStamped && `delete its ${ownKeys.id} and ${ownKeys.rev} lines`,
+    isKnownByTitle && !type.definition.key && 'give it another title',
     type.definition.key && `give it its own ${type.definition.key}`,
     isStamped && type.stateKey && `set ${type.stateKey} to ${listOf(type.entry)}`,
   ].filter((step) => typeof step === 'string');

@@ -2,7 +2,8 @@ import { isReleased, type LedgerRecord } from '../../../schemas/model/record.ts'
 import { foldCase, oneLine } from '../../../schemas/model/text.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import type { Reading } from '../../formats/format.ts';
-import { samePath, stemOf, yamlEnding } from '../../tree/paths.ts';
+import { conflictOriginalOf, likelyOriginalsOf } from '../../tree/conflict-copies.ts';
+import { linkNameOf, samePath, stemOf, yamlEnding } from '../../tree/paths.ts';
 import type { View } from './view.ts';
 
 /** What a file is to the ledger. */
@@ -25,14 +26,31 @@ function boundPath(id: string, view: View): string | undefined {
   return binding?.isCurrent && view.files.present(binding.path) ? binding.path : undefined;
 }
 
+const recordsOnceAt = (path: string, { mirror }: View): string[] =>
+  mirror.namesakes(linkNameOf(path)).flatMap((named) => (samePath(named.path, path) ? named.id : []));
+
+/** A sync service renames a file to its conflict copy first. The record goes back as soon as the real name does. */
+function realNameOf(holder: string, { id }: LedgerRecord, view: View): string {
+  const stampAt = (path: string): string | null | undefined => view.files.present(path)?.stamp;
+  const certain = conflictOriginalOf(holder);
+  if (certain === undefined)
+    return (
+      likelyOriginalsOf(holder).find((path) => stampAt(path) === id && recordsOnceAt(path, view).includes(id)) ?? holder
+    );
+  return stampAt(certain) === id || (stampAt(certain) === null && recordsOnceAt(certain, view).includes(id))
+    ? certain
+    : holder;
+}
+
 /** Of the files that bear a record's stamp, the one that is not a copy. */
 function stampedHolder(record: LedgerRecord, view: View): string | undefined {
   const stamped = view.files.stamped(record.id);
   const bound = boundPath(record.id, view);
-  if (bound && stamped.includes(bound)) return bound;
+  if (bound && stamped.includes(bound)) return realNameOf(bound, record, view);
   // A known copy does not take over merely because the original has lost its stamp.
   const heirs = stamped.filter((path) => !bound || view.notices.get('file', path)?.code !== 'duplicate_id');
-  return heirs.find((path) => samePath(path, record.path)) ?? heirs[0];
+  const heir = heirs.find((path) => samePath(path, record.path)) ?? heirs[0];
+  return heir && realNameOf(heir, record, view);
 }
 
 /** The file of this work tree that is the record's, if there is one. */
@@ -55,9 +73,16 @@ function recordAtOwnPath(path: string, view: View): LedgerRecord | undefined {
   const bound = view.mirror.record(view.bindings.idAt(path) ?? '');
   if (bound && isFreeFor(path, bound, view)) return bound;
   const type = view.scope.typeOf(path)?.name;
-  return view.mirror
+  const resident = view.mirror
     .recordsAt(path)
     .find((record) => record.type === type && samePath(record.path, path) && isFreeFor(path, record, view));
+  const hasReturned = (record: LedgerRecord): boolean => !record.archived && stampedHolder(record, view) === path;
+  return (
+    resident ??
+    recordsOnceAt(path, view)
+      .flatMap((id) => view.mirror.record(id) ?? [])
+      .find(hasReturned)
+  );
 }
 
 function identifyStamped(path: string, id: string, view: View): Identity {
@@ -106,7 +131,9 @@ function identifyUnstamped(path: string, hash: string, reading: Reading, view: V
   if (free) return { is: 'record', record: free };
   // Those records have their files. With the same key, or the same first path and title, this is an old buffer
   // saved beside the file that has moved. Otherwise it only reuses the path, which the ledger must be told.
-  const twin = keyed ?? earlier.find((record) => !hasOtherKey(record) && record.title === title);
+  // Or it is a conflict copy of a file that was stamped on one device while it was edited on another.
+  const beside = reading.title === undefined ? [] : likelyOriginalsOf(path).flatMap((other) => mirror.recordsAt(other));
+  const twin = keyed ?? [...earlier, ...beside].find((record) => !hasOtherKey(record) && record.title === title);
   const original = twin && holderOf(twin, view);
   return twin && original
     ? { is: 'copy', record: twin, original }

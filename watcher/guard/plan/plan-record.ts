@@ -14,6 +14,7 @@ import type { Message } from '../../state/outbox.ts';
 import * as explain from './explain.ts';
 import { titleFor } from './identify.ts';
 import { aboutRevision, findStanding, type Standing, showsUnknownRevision } from './merge-base.ts';
+import { impliedBy, notArchived } from './put-away.ts';
 import { FileValues, resolveSteps } from './values.ts';
 import { answerToRequest, askFirst, type Case, type Plan, saveKey, type Verdict } from './verdict.ts';
 import type { View } from './view.ts';
@@ -226,6 +227,8 @@ export function planRecord(
   const edits = isInnocent ? [] : standing.edits;
   const baseRev = standing.is === 'adrift' ? 1 : standing.rev;
 
+  const implied = !reading.request && !answerToRequest(file) && impliedBy(type, record, values, edits, view);
+  if (implied) return view.isOnline ? { step: 'ask_ledger', command: implied } : { step: 'wait' };
   // The request comes before the projection, which then shows its result in the same write.
   const request = planRequest(subject, baseRev);
   if ('step' in request) return request;
@@ -257,7 +260,7 @@ export function planRecord(
     tell: [...(bound.tell ?? []), ...(refused ? [refused.message] : [])],
     patch,
     finding,
-    standing: kept,
+    standing: kept ?? notArchived(type, record, file.path, reading, view),
     isHeld: request.isLeft,
     outcome: isRejected ? 'rejected' : isRefreshed && !answerToRequest(file) ? 'refreshed' : undefined,
     deeds,

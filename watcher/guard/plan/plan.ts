@@ -9,6 +9,7 @@ import { oneLine } from '../../../schemas/model/text.ts';
 import { admit } from '../../../schemas/rules/graduation.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import type { Document } from '../../formats/formats.ts';
+import { likelyOriginalsOf } from '../../tree/conflict-copies.ts';
 import { hashOf } from '../../tree/tree.ts';
 import * as explain from './explain.ts';
 import { identify, titleFor } from './identify.ts';
@@ -86,6 +87,9 @@ export function planFile(file: Case, view: View): Plan {
   if (!document) return { step: 'finish', finding: file.fault, isHeld: file.bytes === undefined };
   const { reading } = document;
   const identity = identify(path, file.hash, reading, view);
+  // A conflict copy never graduates. Nor is it written to, which would send it round the devices again.
+  if (file.fault && identity.is !== 'record')
+    return { step: 'finish', finding: file.fault, isHeld: reading.request !== undefined };
   if (identity.is === 'note') return { step: 'finish' };
   if (identity.is === 'released') {
     const patch = new Map(stampKeys.map((key) => [key, null]));
@@ -104,7 +108,10 @@ export function planFile(file: Case, view: View): Plan {
   const type = identity.is === 'draft' ? identity.type : typeNamed(view.scope.rules, identity.record.type);
   // Such a file is left alone until a command opens its record.
   if (identity.is === 'draft' && type.builtin?.file) return { step: 'finish' };
-  const fault = reading.fault([type.definition.line.field, ...type.governed.keys()]);
+  const fault = reading.fault(
+    [type.definition.line.field, ...type.governed.keys()],
+    'record' in identity ? identity.record.id : undefined,
+  );
   if (fault) {
     // What cannot be read may hide a forged value or a request, so it is kept out of Git as well.
     const isHeld = identity.is !== 'draft' || reading.request !== undefined || fault.kind === 'conflict_markers';
@@ -118,6 +125,9 @@ export function planFile(file: Case, view: View): Plan {
   if (identity.is === 'draft') return planDraft(file, document, type, identity.distinctFrom, view);
   if (identity.is === 'record') return planRecord(file, document, type, identity.record, view);
   if (isOutside) return { step: 'finish' };
-  const duplicate = explain.duplicate(identity.record, identity.original, reading.stamp, type);
+  const { record, original } = identity;
+  const isKnownByTitle =
+    reading.stamp.id === undefined || (reading.title !== undefined && likelyOriginalsOf(path).includes(original));
+  const duplicate = explain.duplicate(record, original, reading.stamp, type, isKnownByTitle);
   return restingOnOthers(showFinding(file, document, duplicate, view));
 }

@@ -71,6 +71,11 @@ export class FileValues {
     );
   }
 
+  /** Whether a reference under this key means that record. */
+  names(key: string, id: string): boolean {
+    return [this.raw(key)].flat().some((spelling) => typeof spelling === 'string' && this.idFor(spelling, [id]) === id);
+  }
+
   /** The governed keys in which the file differs from a record. */
   differences(type: RecordType, record: LedgerRecord): string[] {
     const values = type.valuesOf(record, this.view.mirror);

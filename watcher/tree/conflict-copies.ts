@@ -1,0 +1,48 @@
+// When a file changes on two devices, a sync service keeps one version under the name and the other beside it.
+import { type Fault, faultOf } from '../../schemas/model/notice.ts';
+
+const conflictWord = 'conflict|conflit|konflikt|冲突|衝突|競合|충돌|конфликт';
+
+/** What is added to the name, where that leaves no doubt. */
+const marks = [
+  /\.sync-conflict-\d{8}-\d{6}(-\w+)?$/, // Syncthing
+  /_conflict-\d{8}-\d{6}$/, // older Nextcloud and ownCloud
+  // Dropbox, Nextcloud, Obsidian Sync and Seafile, in the user's language and with a date
+  new RegExp(
+    ` ?[(（](?=[^()]*(${conflictWord}))(?=[^()]*(copy|copi|cópi|kopie|副本|複本|コピー|사본|копия|SFConflict))(?=[^()]*\\d{4}-?\\d\\d-?\\d\\d)[^()]*(\\(\\d+\\))?[)）]$`,
+    'iu',
+  ),
+  / \((case|unicode encoding|whitespace) conflict( \d+)?\)$/i, // Dropbox
+];
+
+/** What people add to names too. */
+const hints = [
+  / ([2-9]|[1-9]\d)$/, // iCloud
+  / \(\d\d?\)$/, // Google Drive
+];
+
+const split = (path: string): [string, string] => {
+  const [ending = ''] = /\.\w+$/.exec(path) ?? [];
+  return [path.slice(0, path.length - ending.length), ending];
+};
+
+/** The file that this one is a conflict copy of, if its name says so. */
+export function conflictOriginalOf(path: string): string | undefined {
+  const [stem, ending] = split(path);
+  const mark = marks.find((one) => one.test(stem));
+  return mark && stem.replace(mark, '') + ending;
+}
+
+/** The files that this one might be a conflict copy of. */
+export function likelyOriginalsOf(path: string): string[] {
+  const [stem, ending] = split(path);
+  // OneDrive adds the computer's name, which may have hyphens of its own.
+  const hosts = [...stem.matchAll(/-(?=[^/]*$)(?=[^-]*\p{Lu})/gu)].map(({ index }) => stem.slice(0, index));
+  const numbered = hints.filter((hint) => hint.test(stem)).map((hint) => stem.replace(hint, ''));
+  return [...numbered, ...hosts].map((original) => original + ending);
+}
+
+export function conflictCopyFault(original: string): Fault {
+  const message = `A sync service made this copy when ${original} changed in two places. Carry over what that file lacks, then delete this one.`;
+  return faultOf('conflict_copy', message);
+}
