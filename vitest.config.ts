@@ -6,8 +6,8 @@ export default defineConfig(({ mode }) => ({
     maxWorkers: 3,
     projects: [
       { name: 'all', include: ['test/**/*.test.ts'] },
-      // The conformance suite, once more on each of the other stores.
-      ...['postgres', 'git'].map((name) => ({
+      // The conformance suite, once more on each of the other stores, and on PostgreSQL behind PgBouncer.
+      ...['postgres', 'pooler', 'git'].map((name) => ({
         name,
         include: ['test/server/*/{ledger,lanes,http}.test.ts'],
         env: { TEST_STORE: name },

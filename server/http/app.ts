@@ -75,7 +75,9 @@ export function createApp(parts: AppParts): Hono {
     await parts
       .probe?.()
       .catch(() =>
-        Promise.reject(new Problem('unavailable', 'The database does not answer.', "See the server's log.")),
+        Promise.reject(
+          new Problem('unavailable', 'The database does not answer, or takes no writes.', "See the server's log."),
+        ),
       );
     return json({ status: 'ready' });
   });

@@ -1,16 +1,19 @@
 import { randomBytes } from 'node:crypto';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { Phrase } from '../../schemas/model/remedy.ts';
+import { withoutPassword } from '../../schemas/model/text.ts';
 import { type Address, isDueToJoin, readAddress } from '../../watcher/place/address.ts';
 import { backupDirOf, type Home, type Place } from '../../watcher/place/place.ts';
 import { backUpIfDue } from '../admin/backups.ts';
 import { Secret } from '../ledger/commands/secret.ts';
 import { Ledger } from '../ledger/ledger.ts';
+import { isSilence } from '../ledger/store/postgres/away.ts';
+import type { PostgresStore } from '../ledger/store/postgres/postgres-store.ts';
 import { inodeOf, SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
 import type { Store } from '../ledger/store/store.ts';
 import { localSecret } from '../ledger/tokens.ts';
 
-/** How long the finding that no ledger can be made or joined is trusted. Finding it takes a scan, or the network. */
+/** How long the finding that no ledger can be made, joined or reached is trusted. Finding it takes a scan, or the network. */
 const absenceMs = 30_000;
 
 const secretName = 'claim.secret';
@@ -18,14 +21,32 @@ const secretName = 'claim.secret';
 const ledgerOn = (store: Store, key: string): Ledger =>
   new Ledger({ store, secret: new Secret(key), now: () => new Date(), random: Math.random });
 
+const plainDatabases = new Set<string>();
+
+/** Said once in a process, and on standard error, which every door leaves free. */
+function notePlainText(url: string): void {
+  if (plainDatabases.has(url)) return;
+  plainDatabases.add(url);
+  console.error(
+    `note: The connection to ${withoutPassword(url)} is not encrypted. Put sslmode=verify-full in the URL to insist on TLS, or sslmode=disable to accept plain text.`,
+  );
+}
+
+export async function openPostgresStore(url: string): Promise<PostgresStore> {
+  const { PostgresStore } = await import('../ledger/store/postgres/postgres-store.ts');
+  return PostgresStore.open(url, () => notePlainText(url));
+}
+
 /** Opens the ledger in a PostgreSQL database. Servers that share it share the secret of its claim tokens. */
 export async function openPostgres(url: string): Promise<Ledger> {
-  const store = await (await import('../ledger/store/postgres/postgres-store.ts')).PostgresStore.open(url);
-  const key = await store.transaction(async (tx) => {
-    const known = (await tx.sealed(secretName)) ?? randomBytes(24).toString('hex');
-    await tx.putSealed(secretName, known);
-    return known;
-  });
+  const store = await openPostgresStore(url);
+  const key = await store
+    .transaction(async (tx) => {
+      const known = (await tx.sealed(secretName)) ?? randomBytes(24).toString('hex');
+      await tx.putSealed(secretName, known);
+      return known;
+    })
+    .catch((error: unknown) => store.close().then(() => Promise.reject(error)));
   return ledgerOn(store, key);
 }
 
@@ -79,7 +100,9 @@ export class LocalLedger {
       source = this.sourceOf(address);
     }
     if (database === undefined) store ??= await SqliteStore.open(ledgerPath);
-    const ledger = store ? ledgerOn(store, localSecret(stateDir, secretName)) : await openPostgres(database ?? '');
+    const ledger = store
+      ? ledgerOn(store, localSecret(stateDir, secretName))
+      : await this.provide(source, () => openPostgres(database ?? ''));
     try {
       const { workspace } = await ledger.head();
       requireOwn(ledger.store.location, workspace, place, 'Give each workspace its own GRADLINE_STATE_DIR.');
@@ -91,12 +114,15 @@ export class LocalLedger {
     return ledger;
   }
 
-  private async provide(source: string, work: () => Promise<void>): Promise<void> {
+  private async provide<T>(source: string, work: () => Promise<T>): Promise<T> {
     if (this.absence?.source === source && Date.now() < this.absence.until) throw this.absence.problem;
     try {
-      await work();
+      return await work();
     } catch (error) {
-      if (error instanceof Problem && (error.code === 'no_ledger' || isDueToJoin(this.home.place, {})))
+      if (
+        error instanceof Problem &&
+        (error.code === 'no_ledger' || isSilence(error) || isDueToJoin(this.home.place, {}))
+      )
         this.absence = { problem: error, source, until: Date.now() + absenceMs };
       throw error;
     }

@@ -103,6 +103,18 @@ async function useDatabase(home: Home, database: string, log: Log): Promise<void
   }
 }
 
+/** A probe is told no cause, so the log has it, once for each outage. */
+function loggingChanges(probe: () => Promise<unknown>, log: Log): () => Promise<void> {
+  let isDown = false;
+  return async () => {
+    const failure = await probe().then(() => undefined, toProblem);
+    if (failure && !isDown) log('error', 'database_down', { detail: failure.message });
+    if (!failure && isDown) log('info', 'database_up');
+    isDown = failure !== undefined;
+    if (failure) throw failure;
+  };
+}
+
 /** Runs the ledger alone, for any number of clones. */
 export async function serve(
   home: Home,
@@ -129,11 +141,12 @@ export async function serve(
       gate: service.gate,
       log,
       logsAll: options.logRequests === true,
-      lastSeq: async () => (await service.head()).seq,
+      lastSeq: async () => (await service.probe()).seq,
     };
     const app = service.build({
       allowedHosts: [binding.host ?? [], options.allowHost ?? []].flat(),
       closing: closing.signal,
+      probe: loggingChanges(() => service.probe(), log),
       extend(one) {
         observe(one, observed);
         mountDashboard(one);

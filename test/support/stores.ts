@@ -13,10 +13,12 @@ import { PostgresStore } from '../../server/ledger/store/postgres/postgres-store
 import { SqliteStore } from '../../server/ledger/store/sqlite/sqlite-store.ts';
 import { placeAt } from '../../watcher/place/place.ts';
 import { openLedger } from './ledger.ts';
-import { hasPostgres, newDatabase, sqlOn } from './postgres.ts';
+import { hasPooler, hasPostgres, newDatabase, pooled, sqlOn } from './postgres.ts';
 import { tempFolder } from './space.ts';
 
-export const isPostgres = process.env.TEST_STORE === 'postgres';
+const isPooled = process.env.TEST_STORE === 'pooler';
+
+export const isPostgres = process.env.TEST_STORE === 'postgres' || isPooled;
 
 export const isGit = process.env.TEST_STORE === 'git';
 
@@ -29,7 +31,7 @@ export async function afterExpiry(api, id) {
   return api.getRecord({ id });
 }
 
-beforeEach(({ skip }) => skip(isPostgres && !hasPostgres));
+beforeEach(({ skip }) => skip(isPooled ? !hasPooler : isPostgres && !hasPostgres));
 
 const newLocation = async () => (isPostgres ? newDatabase() : join(tempFolder(), 'ledger.db'));
 
@@ -80,7 +82,7 @@ export async function ledgerUnderTest({ location = undefined, ...options } = {})
   const at = location ?? (await newLocation());
   const opened = await openLedger({
     ...options,
-    store: await (isPostgres ? PostgresStore.open(at) : SqliteStore.open(at, { create: true })),
+    store: await (isPostgres ? PostgresStore.open(isPooled ? pooled(at) : at) : SqliteStore.open(at, { create: true })),
   });
   onTestFinished(() => opened.ledger.close());
   const sql = async (text) =>

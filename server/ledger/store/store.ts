@@ -142,6 +142,8 @@ export interface Store {
    * run more than once. Of a trial, nothing needs to be kept.
    */
   transaction<T>(work: (tx: Transaction) => Promise<T>, options?: { isTrial?: boolean }): Promise<T>;
+  /** Throws if a database that answers reads would take no write. */
+  requireWritable?(): Promise<void>;
   /** Runs a user's SQL, which can only read, within the limits for queries. */
   query(input: InputOf<'query'>): Promise<OutputOf<'query'>>;
   /** Calls `listener` when another process may have written. Returns the function that stops it. */

@@ -1,23 +1,8 @@
-import type { PoolClient, QueryResult } from 'pg';
-import { errorCode, Problem } from '../../../../schemas/model/problem.ts';
+import type { QueryResult } from 'pg';
 import type { RecordType } from '../../../../schemas/rules/record-type.ts';
 import { viewColumns } from '../../../../schemas/rules/view.ts';
 import { type Driver, identifier, literal, type Params } from '../sql/driver.ts';
-
-/** The SQLSTATE classes of a database that is away, full, read-only, locked up or shutting down. */
-const awayStates = /^(08|53|57|58|25006|25P03|55P03|3D|28)/;
-
-/** An error that is not about the statement means that the database cannot be reached. */
-export function asAway(error: unknown): unknown {
-  const isFromServer = error instanceof Error && 'severity' in error;
-  if (error instanceof Problem || (isFromServer && !awayStates.test(errorCode(error)))) return error;
-  const cause = (error as Error).message || errorCode(error);
-  return new Problem(
-    'unavailable',
-    `PostgreSQL cannot be used (${cause}).`,
-    'Check the database and its URL. A call with an Idempotency-Key can be repeated safely.',
-  );
-}
+import type { Connection } from './connection.ts';
 
 const statements = new Map<string, { name: string; text: string; names: string[] }>();
 
@@ -54,7 +39,7 @@ export class PostgresDriver implements Driver {
   readonly unindexed = '';
   readonly isInTransaction = true;
 
-  constructor(private readonly client: PoolClient) {}
+  constructor(private readonly connection: Connection) {}
 
   private query(sql: string, params: Params | undefined): Promise<QueryResult> {
     const statement = params && prepared(sql);
@@ -62,9 +47,9 @@ export class PostgresDriver implements Driver {
     const values = statement?.names
       .map((name) => (params as Record<string, unknown>)[name])
       .map((value) => (typeof value === 'string' ? value.replaceAll('\0', '\ufffd') : value));
-    return this.client
-      .query({ text: sql, ...statement, values })
-      .catch((error: unknown) => Promise.reject(asAway(error)));
+    // Behind a pooler the next transaction may get another session, which knows the name as something else or not at all.
+    const name = this.connection.hasOwnSession ? statement?.name : undefined;
+    return this.connection.ask({ text: statement?.text ?? sql, name, values });
   }
 
   async all<Row>(sql: string, params?: Params): Promise<Row[]> {

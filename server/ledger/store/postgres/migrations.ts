@@ -1,5 +1,5 @@
-import type { PoolClient } from 'pg';
 import { requireKnownFormat } from '../sql/driver.ts';
+import type { Connection } from './connection.ts';
 
 const forbid = (table: string, actions: string): string => `
   CREATE TRIGGER ${table}_kept BEFORE ${actions} ON ${table} FOR EACH STATEMENT EXECUTE FUNCTION refuse();`;
@@ -98,12 +98,12 @@ const migrations: readonly string[] = [
 ];
 
 /** Brings the schema `gradline` up to this version's format. Call it in a transaction. */
-export async function migrate(client: PoolClient): Promise<void> {
+export async function migrate(connection: Connection): Promise<void> {
   // Servers may start at the same moment, before there is any row to lock.
-  await client.query(`SELECT pg_advisory_xact_lock(hashtext('gradline'));
+  await connection.ask(`SELECT pg_advisory_xact_lock(hashtext('gradline'));
     CREATE SCHEMA IF NOT EXISTS gradline; CREATE TABLE IF NOT EXISTS gradline.ledger_format (version int PRIMARY KEY)`);
-  const { rowCount } = await client.query('SELECT FROM ledger_format');
+  const { rowCount } = await connection.ask('SELECT FROM ledger_format');
   requireKnownFormat(rowCount ?? 0, migrations.length);
   for (const [at, step] of migrations.entries())
-    if (at >= (rowCount ?? 0)) await client.query(`${step}; INSERT INTO ledger_format VALUES (${at + 1})`);
+    if (at >= (rowCount ?? 0)) await connection.ask(`${step}; INSERT INTO ledger_format VALUES (${at + 1})`);
 }

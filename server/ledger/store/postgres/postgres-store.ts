@@ -3,50 +3,47 @@ import type { InputOf, OutputOf } from '../../../../schemas/api/calls.ts';
 import { withoutPassword } from '../../../../schemas/model/text.ts';
 import { SqlTransaction } from '../sql/transaction.ts';
 import type { Snapshot, Store, Transaction } from '../store.ts';
-import { asAway, PostgresDriver } from './driver.ts';
+import { asAway, isLockedOut } from './away.ts';
+import type { Connection } from './connection.ts';
+import { PostgresDriver } from './driver.ts';
+import { channel, follow } from './follow.ts';
 import { migrate } from './migrations.ts';
+import { Pool } from './pool.ts';
 import { prepareQueries, runQuery } from './query.ts';
 
-const channel = 'gradline';
-const pollMs = 2000;
+/** Longer than a frozen server may hold the chain. */
+const lockWaitMs = 40_000;
+
+// Every setting is the transaction's own, since behind a pooler the session is not ours. A lock is waited for in
+// short turns, so that a database which is busy never looks like one that is silent.
+const settings = "SET LOCAL search_path = gradline; SET LOCAL lock_timeout = '4s'";
+
+const beginReading = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ${settings}`;
 
 /** A frozen server must not hold the chain for long, and an acknowledged commit must be on disk. */
-const beginWriting = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '40s'; SET LOCAL idle_in_transaction_session_timeout = '30s';
+const beginWriting = `BEGIN ISOLATION LEVEL READ COMMITTED; ${settings}; SET LOCAL idle_in_transaction_session_timeout = '30s';
   SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`;
 
-const ignore = (): void => undefined;
+const endWriting = `NOTIFY ${channel}; COMMIT`;
 
 /** The ledger in PostgreSQL, which any number of servers may share. */
 export class PostgresStore implements Store {
   readonly location: string;
-  private readonly config: pg.ClientConfig;
-  private readonly pool: pg.Pool;
+  private readonly pool: Pool;
   /** Apart, so that slow queries cannot starve operations. */
-  private readonly queries: pg.Pool;
+  private readonly queries: Pool;
 
-  private constructor(url: string) {
+  private constructor(url: string, onPlainText: () => void) {
     this.location = withoutPassword(url);
-    const getTypeParser = (id: number): unknown =>
-      id === pg.types.builtins.INT8 ? Number : pg.types.getTypeParser(id);
-    this.config = {
-      connectionString: url,
-      application_name: 'gradline',
-      connectionTimeoutMillis: 10_000,
-      keepAlive: true,
-      types: { getTypeParser } as pg.CustomTypesConfig,
-    };
-    // A connection that breaks also fails the query on it, which is where that is dealt with.
-    const poolOf = (max: number): pg.Pool =>
-      new pg.Pool({ ...this.config, max, allowExitOnIdle: true })
-        .on('error', ignore)
-        .on('connect', (client) => client.on('error', ignore));
-    [this.pool, this.queries] = [poolOf(10), poolOf(4)];
+    [this.pool, this.queries] = [new Pool(url, 11, onPlainText), new Pool(url, 4, onPlainText)];
   }
 
-  static async open(url: string): Promise<PostgresStore> {
-    const store = new PostgresStore(url);
+  static async open(url: string, onPlainText = (): void => undefined): Promise<PostgresStore> {
+    const store = new PostgresStore(url, onPlainText);
     try {
-      await store.within(beginWriting, 'COMMIT', (client) => migrate(client).then(() => prepareQueries(client)));
+      await store.within(beginWriting, 'COMMIT', (connection) =>
+        migrate(connection).then(() => prepareQueries(connection)),
+      );
       return store;
     } catch (error) {
       await store.close();
@@ -54,73 +51,45 @@ export class PostgresStore implements Store {
     }
   }
 
-  private async within<T>(begin: string, end: string, work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
-    const away = (error: unknown): Promise<never> => Promise.reject(asAway(error));
-    const client = await this.pool.connect().catch(away);
-    try {
-      await client.query(`${begin}; SET LOCAL search_path = gradline`).catch(away);
-      const value = await work(client);
-      await client.query(end).catch(away);
-      client.release();
-      return value;
-    } catch (error) {
-      // After a fail-over the old primary may still answer, as a standby, so a connection that was away is not kept.
-      const isSound = await client.query('ROLLBACK').then(
-        () => (error as { code?: string }).code !== 'unavailable',
-        () => false,
-      );
-      client.release(!isSound);
-      throw error;
+  private async within<T>(begin: string, end: string, work: (connection: Connection) => Promise<T>): Promise<T> {
+    for (const deadline = performance.now() + lockWaitMs; ; ) {
+      try {
+        return await this.pool.use((connection) => connection.within(begin, end, () => work(connection)));
+      } catch (error) {
+        if (!isLockedOut(error) || performance.now() >= deadline) throw error;
+      }
     }
   }
 
   read<T>(work: (snapshot: Snapshot) => Promise<T>): Promise<T> {
-    return this.within('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY', 'COMMIT', (client) =>
-      work(new SqlTransaction(new PostgresDriver(client))),
+    return this.within(beginReading, 'COMMIT', (connection) =>
+      work(new SqlTransaction(new PostgresDriver(connection))),
     );
   }
 
   /** Writers queue for the chain's head row, so events commit in the order of their numbers and with no gap. */
   transaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
-    const begin = `${beginWriting}; SELECT FROM gradline.ledger_identity FOR UPDATE`;
-    return this.within(begin, `NOTIFY ${channel}; COMMIT`, (client) =>
-      work(new SqlTransaction(new PostgresDriver(client))),
+    return this.within(`${beginWriting}; SELECT FROM ledger_identity FOR UPDATE`, endWriting, (connection) =>
+      work(new SqlTransaction(new PostgresDriver(connection))),
     );
+  }
+
+  /** A standby, or a database that its host has made read-only, refuses this. It locks no row. */
+  async requireWritable(): Promise<void> {
+    await this.pool.use((connection) => connection.ask('SELECT FROM gradline.ledger_identity WHERE false FOR UPDATE'));
   }
 
   query(input: InputOf<'query'>): Promise<OutputOf<'query'>> {
     return runQuery(this.queries, input);
   }
 
-  /** Notifications are a hint. The poll covers one that is lost, and mends the connection. */
   watch(listener: () => void): () => void {
-    let client: pg.Client | undefined;
-    const drop = (): void => {
-      client?.end().catch(ignore);
-      client = undefined;
-    };
-    const listen = (): void => {
-      const fresh = new pg.Client(this.config)
-        .on('notification', listener)
-        .on('error', () => client === fresh && drop());
-      client = fresh;
-      fresh
-        .connect()
-        .then(() => fresh.query(`LISTEN ${channel}`))
-        .then(listener, () => client === fresh && drop());
-    };
-    listen();
-    const poll = setInterval(() => {
-      if (!client) listen();
-      listener();
-    }, pollMs).unref();
-    return () => {
-      clearInterval(poll);
-      drop();
-    };
+    const stopped = new AbortController();
+    void follow(this.pool, listener, stopped.signal);
+    return () => stopped.abort();
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.pool.end(), this.queries.end()]);
+    await Promise.all([this.pool.close(), this.queries.close()]);
   }
 }

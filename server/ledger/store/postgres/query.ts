@@ -5,7 +5,9 @@ import { errorCode, Problem } from '../../../../schemas/model/problem.ts';
 import { own } from '../../../../schemas/model/text.ts';
 import { beginsAsRead, distinctNames } from '../../query/protocol.ts';
 import { onlyReads, readHint, tookTooLong } from '../../query/refusals.ts';
-import { asAway } from './driver.ts';
+import { isSilence } from './away.ts';
+import type { Connection } from './connection.ts';
+import type { Pool } from './pool.ts';
 
 const reader = 'gradline_reader';
 
@@ -39,13 +41,13 @@ const setUpReader = `
   ALTER DEFAULT PRIVILEGES IN SCHEMA gradline_views GRANT SELECT ON TABLES TO ${reader}`;
 
 /** Makes the role and the function through which users' SQL runs. Without the right to, the ledger works and SQL does not. */
-export async function prepareQueries(client: pg.PoolClient): Promise<void> {
-  if ((await client.query("SELECT WHERE to_regproc('gradline.read_as_reader') IS NOT NULL")).rowCount) return;
-  await client.query('SAVEPOINT reader');
-  await client
-    .query(setUpReader)
+export async function prepareQueries(connection: Connection): Promise<void> {
+  if ((await connection.ask("SELECT WHERE to_regproc('gradline.read_as_reader') IS NOT NULL")).rowCount) return;
+  await connection.ask('SAVEPOINT reader');
+  await connection
+    .ask(setUpReader)
     .catch((error: unknown) =>
-      errorCode(error) === '42501' ? client.query('ROLLBACK TO reader') : Promise.reject(error),
+      errorCode(error) === '42501' ? connection.ask('ROLLBACK TO reader') : Promise.reject(error),
     );
 }
 
@@ -77,41 +79,41 @@ function toCell([kind, text]: [string, string | null]): string | number | null {
   return kind === 'number' && (Number.isSafeInteger(Number(text)) || !/^-?\d+$/.test(text ?? '')) ? Number(text) : text;
 }
 
-/** Runs a user's SQL with no right but to read the views. The connection is not used again: it may hold a lock. */
-export async function runQuery(pool: pg.Pool, { sql, params = [] }: InputOf<'query'>): Promise<OutputOf<'query'>> {
+function asQueryFault(error: unknown): Problem {
+  const cause = error instanceof Problem ? (error.cause ?? error) : error;
+  const { message } = cause as Error;
+  if (errorCode(cause) === '57014') return tookTooLong();
+  if (message.includes('read_as_reader'))
+    return new Problem(
+      'unavailable',
+      `SQL needs the role ${reader}, which this database user may not make.`,
+      `Run \`CREATE ROLE ${reader}; GRANT ${reader} TO …\`, and restart the server.`,
+    );
+  if (['42501', '25006'].includes(errorCode(cause)))
+    return new Problem('forbidden', `The query was refused: ${message}.`, readHint);
+  return error instanceof Problem ? error : new Problem('invalid_value', `The query failed: ${message}.`, readHint);
+}
+
+const beginQuery = `BEGIN READ ONLY; SAVEPOINT query; SET LOCAL statement_timeout = ${limits.queryMs}`;
+/** A session's locks outlast a rollback. Behind a pooler, only the transaction that took one is sure to reach it. */
+const endQuery = 'ROLLBACK TO query; SELECT pg_advisory_unlock_all(); ROLLBACK';
+
+/** Runs a user's SQL with no right but to read the views, and leaves nothing of it in the session. */
+export async function runQuery(pool: Pool, { sql, params = [] }: InputOf<'query'>): Promise<OutputOf<'query'>> {
   if (!beginsAsRead(sql)) throw onlyReads();
-  const text = bound(sql, params);
-  const client = await pool.connect().catch((error: unknown) => Promise.reject(asAway(error)));
-  try {
-    await client.query(`BEGIN READ ONLY; SET LOCAL statement_timeout = ${limits.queryMs}`);
-    const { rows } = await client.query({
-      text: 'SELECT gradline.read_as_reader($1)',
-      values: [text],
-      rowMode: 'array',
-    });
-    const [names, ...found] = rows.map(([cells]) => cells);
-    const columns = distinctNames(names);
-    const kept = found.filter((cells): cells is [string, string | null][] => cells !== null);
-    return {
-      columns,
-      rows: kept.map((cells) => Object.fromEntries(cells.map((cell, at) => [columns[at], toCell(cell)]))),
-      truncated: kept.length < found.length,
-    };
-  } catch (error) {
-    const { message } = error as Error;
-    if (errorCode(error) === '57014') throw tookTooLong();
-    if (message.includes('read_as_reader'))
-      throw new Problem(
-        'unavailable',
-        `SQL needs the role ${reader}, which this database user may not make.`,
-        `Run \`CREATE ROLE ${reader}; GRANT ${reader} TO …\`, and restart the server.`,
-      );
-    if (['42501', '25006'].includes(errorCode(error)))
-      throw new Problem('forbidden', `The query was refused: ${message}.`, readHint);
-    throw asAway(error) === error
-      ? new Problem('invalid_value', `The query failed: ${message}.`, readHint)
-      : asAway(error);
-  } finally {
-    client.release(true);
-  }
+  const query = { text: 'SELECT gradline.read_as_reader($1)', values: [bound(sql, params)], rowMode: 'array' };
+  const result = await pool.use((connection) =>
+    connection.within(beginQuery, endQuery, () =>
+      connection.ask(query).catch((error: unknown) => (isSilence(error) ? Promise.reject(error) : asQueryFault(error))),
+    ),
+  );
+  if (result instanceof Problem) throw result;
+  const [names, ...found] = result.rows.map(([cells]) => cells);
+  const columns = distinctNames(names);
+  const kept = found.filter((cells): cells is [string, string | null][] => cells !== null);
+  return {
+    columns,
+    rows: kept.map((cells) => Object.fromEntries(cells.map((cell, at) => [columns[at], toCell(cell)]))),
+    truncated: kept.length < found.length,
+  };
 }
