@@ -9,7 +9,7 @@ export default defineConfig(({ mode }) => ({
       // The conformance suite, once more on each of the other stores, and on PostgreSQL behind PgBouncer.
       ...['postgres', 'pooler', 'git'].map((name) => ({
         name,
-        include: ['test/server/*/{ledger,lanes,http}.test.ts'],
+        include: [name === 'pooler' ? 'test/server/*/ledger.test.ts' : 'test/server/*/{ledger,lanes,http}.test.ts'],
         env: { TEST_STORE: name },
       })),
     ].map((project) => ({

@@ -1,7 +1,5 @@
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import type { Place } from '../../watcher/place/place.ts';
-import { backUpFile } from '../ledger/store/sqlite/copy.ts';
 import { timeStamp } from '../ledger/store/sqlite/draft.ts';
 import type { Head } from '../ledger/store/store.ts';
 import { backupFolders, type Keeping, takeBackupFolder } from './backup-folders.ts';
@@ -54,8 +52,9 @@ export function outdated(backups: readonly string[]): string[] {
 
 /** Backs the ledger up if it has changed and the last backup is old enough. Another ledger's backups are left alone. */
 export async function backUpIfDue(
-  { ledgerPath, ...keeping }: Keeping & Pick<Place, 'ledgerPath'>,
+  keeping: Keeping,
   head: Head,
+  backUpTo: (path: string) => Promise<void>,
   maxAgeMs?: number,
 ): Promise<void> {
   // The first event only puts the rules in force, and gradline.yaml has those.
@@ -66,9 +65,10 @@ export async function backUpIfDue(
   const own = (): string[] => listBackups(backupDir).filter((path) => basename(path).includes(ledger));
   const [newest] = own();
   if (newest?.endsWith(ending)) return;
-  const dueAgeMs = maxAgeMs ?? (statSync(ledgerPath).size <= smallBytes ? smallAgeMs : hourMs);
-  if (newest && Math.abs(Date.now() - statSync(newest).mtimeMs) < dueAgeMs) return;
-  await backUpFile(ledgerPath, join(backupDir, timeStamp() + ending));
+  const last = newest === undefined ? undefined : statSync(newest);
+  if (last && Math.abs(Date.now() - last.mtimeMs) < (maxAgeMs ?? (last.size <= smallBytes ? smallAgeMs : hourMs)))
+    return;
+  await backUpTo(join(backupDir, timeStamp() + ending));
   for (const path of outdated(own())) rmSync(path, { force: true });
 }
 

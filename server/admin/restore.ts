@@ -18,8 +18,9 @@ import { ledgerItself, Session } from '../ledger/commands/session.ts';
 import { dropContact } from '../ledger/git/contact.ts';
 import { importLines } from '../ledger/import.ts';
 import { eachRecord } from '../ledger/store/lookup.ts';
+import type { PostgresStore } from '../ledger/store/postgres/postgres-store.ts';
 import { copyPages } from '../ledger/store/sqlite/copy.ts';
-import { install, withDraftStore } from '../ledger/store/sqlite/draft.ts';
+import { install, replacedPathIn, withDraftStore } from '../ledger/store/sqlite/draft.ts';
 import { unpackTexts } from '../ledger/store/sqlite/sealed.ts';
 import { ifDamaged, type SqliteStore, withStore } from '../ledger/store/sqlite/sqlite-store.ts';
 import type { Snapshot, Transaction } from '../ledger/store/store.ts';
@@ -103,8 +104,38 @@ export async function beginEpoch(
   return epoch;
 }
 
-/** Replaces the ledger with a backup or an export, once that has been verified. It starts a new epoch. */
-export async function restore(home: Home, file: string, caller: Caller): Promise<Restored> {
+/** The ledger that a restore replaces. */
+interface Target {
+  highWater(): Promise<HighWater | undefined>;
+  /** Returns where what was there is kept. */
+  install(draft: string, texts: ReadonlyMap<string, string>): Promise<string | null>;
+}
+
+const inFile = ({ ledgerPath }: Home): Target => ({
+  highWater: async () =>
+    existsSync(ledgerPath) ? withStore(ledgerPath, (store) => store.read(highWaterOf)).catch(ifDamaged) : undefined,
+  async install(draft, texts) {
+    const keptAt = await install(draft, ledgerPath);
+    // Only now, since the ledger that was here would have swept them away.
+    await withStore(ledgerPath, (store) =>
+      store.transaction(async (tx) => {
+        for (const [name, text] of texts) await tx.putSealed(name, text);
+      }),
+    );
+    return keptAt;
+  },
+});
+
+const inDatabase = ({ stateDir }: Home, database: PostgresStore): Target => ({
+  highWater: () => database.read(highWaterOf),
+  async install(draft, texts) {
+    const keepAt = replacedPathIn(stateDir);
+    return (await withStore(draft, ({ db }) => database.replaceWith(db, texts, keepAt))) ? keepAt : null;
+  },
+});
+
+/** Replaces the ledger, in its file or in `database`, with a backup or an export, once that has been verified. It starts a new epoch. */
+export async function restore(home: Home, file: string, caller: Caller, database?: PostgresStore): Promise<Restored> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile())
     throw new Problem('not_found', `There is no file ${file}.`, say`${command('doctor')} lists the backups.`);
   const unusable = (cause: string): Problem =>
@@ -113,9 +144,8 @@ export async function restore(home: Home, file: string, caller: Caller): Promise
       `${file} cannot be restored. ${cause}`,
       'Use another backup or export. Nothing was changed.',
     );
-  const replaced = existsSync(home.ledgerPath)
-    ? await withStore(home.ledgerPath, (store) => store.read(highWaterOf)).catch(ifDamaged)
-    : undefined;
+  const target = database ? inDatabase(home, database) : inFile(home);
+  const replaced = await target.highWater();
   const isBackup = isSqliteFile(file);
 
   return withDraftStore(
@@ -141,14 +171,7 @@ export async function restore(home: Home, file: string, caller: Caller): Promise
       const result = await copied.then(() => withStore(draft, prepare)).catch(ifDamaged);
       if (!result) throw unusable('It is damaged, or not a ledger.');
       const { texts, ...restored } = result;
-      const keptAt = await install(draft, home.ledgerPath);
-      // Only now, since the ledger that was here would have swept them away.
-      await withStore(home.ledgerPath, (store) =>
-        store.transaction(async (tx) => {
-          for (const [name, text] of texts) await tx.putSealed(name, text);
-        }),
-      );
-      return { ...restored, replaced: keptAt };
+      return { ...restored, replaced: await target.install(draft, texts) };
     },
   );
 }

@@ -21,7 +21,7 @@ export class LedgerApp {
   private probing: Promise<Head> | undefined;
 
   constructor(private readonly home: Home) {
-    this.ledger = new LocalLedger(home);
+    this.ledger = new LocalLedger(home, true);
     const { database } = readAddress(home.stateDir);
     this.open = () => this.ledger.at({ database, own: true });
     this.gate = { tokens: localTokens(home.stateDir), ledger: this.open };

@@ -9,6 +9,7 @@ import { Secret } from '../ledger/commands/secret.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { isSilence } from '../ledger/store/postgres/away.ts';
 import type { PostgresStore } from '../ledger/store/postgres/postgres-store.ts';
+import { backUpFile } from '../ledger/store/sqlite/copy.ts';
 import { inodeOf, SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
 import type { Store } from '../ledger/store/store.ts';
 import { localSecret } from '../ledger/tokens.ts';
@@ -62,7 +63,10 @@ export class LocalLedger {
   private opening: Promise<Ledger> | undefined;
   private absence: { problem: Problem; source: string; until: number } | undefined;
 
-  constructor(private readonly home: Home) {}
+  constructor(
+    private readonly home: Home,
+    private readonly isServed = false,
+  ) {}
 
   get staleSince(): string | undefined {
     return this.current?.ledger.store.replica?.staleSince;
@@ -128,15 +132,17 @@ export class LocalLedger {
     }
   }
 
-  /** Makes an automatic backup of an open SQLite ledger or copy, if one is due. */
+  /** Makes an automatic backup of an open ledger or copy, if one is due. */
   async backUp(maxAgeMs?: number): Promise<void> {
     const { ledgerPath, stateDir } = this.home;
-    const store = this.current?.ledger.store;
-    const file = store?.replica?.copy ?? store;
-    const head =
-      file instanceof SqliteStore ? await file.read((snapshot) => snapshot.head()).catch(() => undefined) : undefined;
+    const opened = this.current?.ledger.store;
+    const store = opened?.replica?.copy ?? opened;
+    // Copying a database takes the network, so only a server does it unasked.
+    if (!store || (store.backUp && !this.isServed)) return;
+    const head = await store.read((snapshot) => snapshot.head()).catch(() => undefined);
+    const backUpTo = (path: string): Promise<void> => store.backUp?.(path) ?? backUpFile(ledgerPath, path);
     if (head?.workspace)
-      await backUpIfDue({ ledgerPath, stateDir, backupDir: backupDirOf(head.workspace) }, head, maxAgeMs);
+      await backUpIfDue({ stateDir, backupDir: backupDirOf(head.workspace) }, head, backUpTo, maxAgeMs);
   }
 
   async close(): Promise<void> {

@@ -21,6 +21,9 @@ const defaultPort = 4728;
 
 const closeGraceMs = 10_000;
 
+/** A backup that fails at its end, as on a full disk, has fetched a whole database for nothing. */
+const backupRetryMs = 600_000;
+
 export interface ServeOptions {
   port?: number;
   host?: string;
@@ -154,10 +157,14 @@ export async function serve(
     });
     const { workspace } = await service.head();
     const listener = await listen(app, options.port ?? defaultPort, binding);
-    const backUp = (maxAgeMs?: number): Promise<void> =>
-      service.ledger
-        .backUp(maxAgeMs)
-        .catch((error: unknown) => log('error', 'backup_failed', { detail: toProblem(error).message }));
+    let retryAt = 0;
+    const backUp = async (maxAgeMs?: number): Promise<void> => {
+      if (maxAgeMs === undefined && performance.now() < retryAt) return;
+      await service.ledger.backUp(maxAgeMs).catch((error: unknown) => {
+        retryAt = performance.now() + backupRetryMs;
+        log('error', 'backup_failed', { detail: toProblem(error).message });
+      });
+    };
     const stopBackingUp = keepBackingUp(backUp);
     const stop = async (): Promise<void> => {
       closing.abort();

@@ -13,6 +13,7 @@ import { exportLines } from '../../admin/export.ts';
 import { requireSafeCopy } from '../../admin/privacy.ts';
 import { isSqliteFile, restore, startOf } from '../../admin/restore.ts';
 import { sameToken } from '../../ledger/commands/secret.ts';
+import type { PostgresStore } from '../../ledger/store/postgres/postgres-store.ts';
 import { backUpFile } from '../../ledger/store/sqlite/copy.ts';
 import { applicationId } from '../../ledger/store/sqlite/migrations.ts';
 import { localTokens } from '../../ledger/tokens.ts';
@@ -36,10 +37,17 @@ function targetFor(run: Invocation, file: string, isEarlierCopy: (path: string) 
   );
 }
 
-function requireSqlite({ home }: Invocation, hint: Phrase): void {
-  const { remote, database } = readAddress(home.stateDir);
-  if (remote || database)
-    throw new Problem('bad_request', `The ledger is not a file here: it is at ${ledgerLocation(home)}.`, hint);
+function requireNoServer({ home }: Invocation, hint: Phrase): void {
+  if (readAddress(home.stateDir).remote)
+    throw new Problem('bad_request', `The ledger is not here: it is at ${ledgerLocation(home)}.`, hint);
+}
+
+/** Gives `work` the PostgreSQL database of the state folder, if its ledger is in one. */
+async function withDatabase<T>({ home }: Invocation, work: (database?: PostgresStore) => Promise<T>): Promise<T> {
+  const { database: url } = readAddress(home.stateDir);
+  const database =
+    url === undefined ? undefined : await (await import('../../runtime/local.ts')).openPostgresStore(url);
+  return work(database).finally(() => database?.close());
 }
 
 async function requireOutOfGit(run: Invocation, path: string): Promise<void> {
@@ -54,7 +62,7 @@ async function requireOutOfGit(run: Invocation, path: string): Promise<void> {
 }
 
 export async function backup(run: Invocation, file: string): Promise<void> {
-  requireSqlite(run, say`Use ${command('export', 'FILE')}, which works with any ledger.`);
+  requireNoServer(run, say`Use ${command('export', 'FILE')}, which works with any ledger.`);
   await run.reader.getRules({});
   const path = targetFor(
     run,
@@ -62,7 +70,7 @@ export async function backup(run: Invocation, file: string): Promise<void> {
     (old) => isSqliteFile(old) && startOf(old).length >= 72 && startOf(old).readUInt32BE(68) === applicationId,
   );
   await requireOutOfGit(run, path);
-  await backUpFile(run.home.ledgerPath, path);
+  await withDatabase(run, (database) => database?.backUp(path) ?? backUpFile(run.home.ledgerPath, path));
   await run.print({ path, bytes: statSync(path).size }, () => safe(`Backed up to ${path}`));
 }
 
@@ -86,14 +94,14 @@ export async function exportLedger(run: Invocation, file: string | undefined): P
   await run.print({ path, bytes: statSync(path).size }, () => safe(`Exported to ${path}`));
 }
 
-/** Works on the ledger's file, not through its API: the ledger may be missing, or too damaged to serve. */
+/** Works on the ledger's store, not through its API: the ledger may be missing, or too damaged to serve. */
 export async function restoreLedger(run: Invocation, file: string): Promise<void> {
   const token = process.env.GRADLINE_TOKEN;
   const granted = token && !sameToken(token, localTokens(run.home.stateDir).maintainer) ? 'worker' : 'maintainer';
   const asked = run.options.as ?? (token ? granted : 'worker');
   const caller = { actor: run.actor, role: asked === 'maintainer' ? granted : asked, via: 'cli' } as const;
   requireRole(caller.role, 'maintainer', 'Restoring');
-  requireSqlite(run, 'Restore it on the server; PostgreSQL has its own tools for that.');
+  requireNoServer(run, 'Restore it on the server.');
   if (readAddress(run.home.stateDir).git) {
     const step = (...words: string[]): Action => asMaintainer(command(...words));
     throw new Problem(
@@ -102,7 +110,7 @@ export async function restoreLedger(run: Invocation, file: string): Promise<void
       say`If the copy is damaged, ${step('connect', '--git')} fetches another. To take every clone back, run ${step('disconnect')}, restore, and run ${step('connect', '--git', '--repair')}.`,
     );
   }
-  const result = await restore(run.home, resolve(run.cwd, file), caller);
+  const result = await withDatabase(run, (database) => restore(run.home, resolve(run.cwd, file), caller, database));
   const lines = [
     `Restored ${countOf(result.records, 'record')} and ${countOf(result.events, 'event')}. Claims have ended.`,
     result.replaced && `The ledger that was here is kept as ${result.replaced}`,

@@ -142,6 +142,8 @@ export interface Store {
    * run more than once. Of a trial, nothing needs to be kept.
    */
   transaction<T>(work: (tx: Transaction) => Promise<T>, options?: { isTrial?: boolean }): Promise<T>;
+  /** Writes a backup, if the store is not a file that can be copied. */
+  backUp?(target: string): Promise<void>;
   /** Throws if a database that answers reads would take no write. */
   requireWritable?(): Promise<void>;
   /** Runs a user's SQL, which can only read, within the limits for queries. */

@@ -1,7 +1,9 @@
 import pg from 'pg';
 import type { InputOf, OutputOf } from '../../../../schemas/api/calls.ts';
 import { withoutPassword } from '../../../../schemas/model/text.ts';
+import type { Database } from '../../../../watcher/system/database.ts';
 import { SqlTransaction } from '../sql/transaction.ts';
+import { writeBackup } from '../sqlite/copy.ts';
 import type { Snapshot, Store, Transaction } from '../store.ts';
 import { asAway, isLockedOut } from './away.ts';
 import type { Connection } from './connection.ts';
@@ -10,6 +12,7 @@ import { channel, follow } from './follow.ts';
 import { migrate } from './migrations.ts';
 import { Pool } from './pool.ts';
 import { prepareQueries, runQuery } from './query.ts';
+import { copyIn, copyOut } from './tables.ts';
 
 /** Longer than a frozen server may hold the chain. */
 const lockWaitMs = 40_000;
@@ -18,13 +21,22 @@ const lockWaitMs = 40_000;
 // short turns, so that a database which is busy never looks like one that is silent.
 const settings = "SET LOCAL search_path = gradline; SET LOCAL lock_timeout = '4s'";
 
-const beginReading = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ${settings}`;
+/** The lock comes before the snapshot: to one that is older than a restore, the tables would look empty. */
+const beginReading = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ${settings}; LOCK ledger_identity IN ACCESS SHARE MODE`;
 
 /** A frozen server must not hold the chain for long, and an acknowledged commit must be on disk. */
 const beginWriting = `BEGIN ISOLATION LEVEL READ COMMITTED; ${settings}; SET LOCAL idle_in_transaction_session_timeout = '30s';
   SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`;
 
+/** The backup of what is replaced is checked meanwhile, which takes a while if it is large. */
+const beginReplacing = `${beginWriting}; SET LOCAL idle_in_transaction_session_timeout = '10min'; LOCK ledger_identity`;
+
 const endWriting = `NOTIFY ${channel}; COMMIT`;
+
+/** For `catch`, around SQL that needs more rights than an operation does. */
+function asUnusable(error: unknown): never {
+  throw error instanceof pg.DatabaseError ? asAway(new Error(error.message)) : error;
+}
 
 /** The ledger in PostgreSQL, which any number of servers may share. */
 export class PostgresStore implements Store {
@@ -47,7 +59,7 @@ export class PostgresStore implements Store {
       return store;
     } catch (error) {
       await store.close();
-      throw error instanceof pg.DatabaseError ? asAway(new Error(error.message)) : error;
+      return asUnusable(error);
     }
   }
 
@@ -72,6 +84,24 @@ export class PostgresStore implements Store {
     return this.within(`${beginWriting}; SELECT FROM ledger_identity FOR UPDATE`, endWriting, (connection) =>
       work(new SqlTransaction(new PostgresDriver(connection))),
     );
+  }
+
+  backUp(target: string): Promise<void> {
+    return writeBackup(this.location, target, (path) =>
+      this.within(beginReading, 'COMMIT', (connection) => copyOut(connection, path)),
+    );
+  }
+
+  /** Takes on a SQLite ledger's content in one transaction, for which every server waits. Says whether any was kept. */
+  replaceWith(source: Database, texts: ReadonlyMap<string, string>, keepAt: string): Promise<boolean> {
+    return this.within(beginReplacing, endWriting, async (connection) => {
+      const tx = new SqlTransaction(new PostgresDriver(connection));
+      const isKept = (await tx.head()).workspace !== '';
+      if (isKept) await writeBackup(this.location, keepAt, (path) => copyOut(connection, path));
+      await copyIn(connection, source);
+      for (const [name, text] of texts) await tx.putSealed(name, text);
+      return isKept;
+    }).catch(asUnusable);
   }
 
   /** A standby, or a database that its host has made read-only, refuses this. It locks no row. */

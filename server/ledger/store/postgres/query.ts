@@ -94,7 +94,9 @@ function asQueryFault(error: unknown): Problem {
   return error instanceof Problem ? error : new Problem('invalid_value', `The query failed: ${message}.`, readHint);
 }
 
-const beginQuery = `BEGIN READ ONLY; SAVEPOINT query; SET LOCAL statement_timeout = ${limits.queryMs}`;
+/** Like any reader, it waits for a restore before it looks. */
+const beginQuery = `BEGIN READ ONLY; LOCK gradline.ledger_identity IN ACCESS SHARE MODE; SAVEPOINT query;
+  SET LOCAL statement_timeout = ${limits.queryMs}`;
 /** A session's locks outlast a rollback. Behind a pooler, only the transaction that took one is sure to reach it. */
 const endQuery = 'ROLLBACK TO query; SELECT pg_advisory_unlock_all(); ROLLBACK';
 

@@ -21,19 +21,24 @@ export async function copyPages(source: string, target: string): Promise<void> {
   }
 }
 
-/** Writes a checked, self-contained copy of a ledger and its records' sealed texts. The target appears whole or not at all. */
-export async function backUpFile(source: string, target: string): Promise<void> {
+/**
+ * Writes a checked, self-contained backup. `fill` puts the ledger into an empty file, and returns its records' sealed
+ * texts. The target appears whole or not at all.
+ */
+export async function writeBackup(
+  source: string,
+  target: string,
+  fill: (path: string) => Promise<ReadonlyMap<string, string>>,
+): Promise<void> {
   mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
   const temp = tempPathIn(dirname(target));
   try {
     closeSync(openSync(temp, 'wx', 0o600));
-    // Read before and after, since a proposal may be amended while the pages are copied.
-    const earlier = recordTextsBeside(source);
-    await copyPages(source, temp);
+    const texts = await fill(temp);
     const copy = new Database(temp);
     try {
       copy.connection.pragma('journal_mode = DELETE');
-      packTexts(copy, new Map([...earlier, ...recordTextsBeside(source)]));
+      packTexts(copy, texts);
       const [verdict = ''] = copy.column<string>('PRAGMA quick_check(1)');
       if (verdict !== 'ok') throw corruptLedger(source, verdict.replace(/\s+/g, ' '));
     } catch (error) {
@@ -47,4 +52,13 @@ export async function backUpFile(source: string, target: string): Promise<void> 
   } finally {
     removeDatabase(temp);
   }
+}
+
+export function backUpFile(source: string, target: string): Promise<void> {
+  return writeBackup(source, target, async (path) => {
+    // Read before and after, since a proposal may be amended while the pages are copied.
+    const earlier = recordTextsBeside(source);
+    await copyPages(source, path);
+    return new Map([...earlier, ...recordTextsBeside(source)]);
+  });
 }

@@ -9,6 +9,8 @@ import { ifDamaged, SqliteStore, withStore } from './sqlite-store.ts';
 
 export const timeStamp = (now = new Date()): string => now.toISOString().replace(/[-:.]/g, '');
 
+export const replacedPathIn = (folder: string): string => join(folder, `replaced-${timeStamp()}.db`);
+
 /** Builds a store in a temporary file, and hands `use` its path and what `fill` gave. */
 export async function withDraftStore<Filled, T>(
   folder: string,
@@ -30,7 +32,7 @@ export async function withDraftStore<Filled, T>(
 
 /** Puts a finished draft in the ledger's place. Returns where the one that was there is kept. */
 export async function install(draft: string, ledgerPath: string): Promise<string | null> {
-  const aside = join(dirname(ledgerPath), `replaced-${timeStamp()}.db`);
+  const aside = replacedPathIn(dirname(ledgerPath));
   const keptAt = existsSync(ledgerPath) ? aside : null;
   const keep = async (): Promise<boolean> => backUpFile(ledgerPath, aside).then(() => true);
   if (keptAt && (await withStore(ledgerPath, keep).catch(ifDamaged))) {
