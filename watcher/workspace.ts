@@ -79,6 +79,11 @@ export class Workspace {
     return [...new Set([...this.loop.parts.waits].map(({ cause }) => cause))];
   }
 
+  /** The name under which a `do:` line runs. */
+  get fileActor(): string {
+    return this.loop.parts.actor();
+  }
+
   notices(): Notice[] {
     // A process that is killed leaves no notice, so the journal has to speak for it.
     const isUnexplained = this.loop.parts.journal.entry() && !this.state.notices.get('change');

@@ -11,6 +11,14 @@ const projectedSchema = recordSchema.extend({
 });
 export type ProjectedRecord = z.infer<typeof projectedSchema>;
 
+const newFileSchema = z.strictObject({
+  type: z.string(),
+  title: titleSchema.trim().min(1),
+  fields: argsSchema.default({}),
+  body: z.string().optional().describe('The text of a Markdown file'),
+  folder: folderInput,
+});
+
 /** The calls that join a record to its file in this work tree. */
 export const recordFileCalls = {
   resolve: get('/v1/workspace/record', {
@@ -20,14 +28,14 @@ export const recordFileCalls = {
   }),
   createFile: post('/v1/workspace/records', {
     summary: 'Make a record and its file',
-    input: z.strictObject({
-      type: z.string(),
-      title: titleSchema.trim().min(1),
-      fields: argsSchema.default({}),
-      body: z.string().optional().describe('The text of a Markdown file'),
-      folder: folderInput,
-    }),
+    input: newFileSchema,
     output: projectedSchema,
+    creates: true,
+  }),
+  createDraft: post('/v1/workspace/drafts', {
+    summary: "Make a draft: a file whose line's field keeps it out of the ledger",
+    input: newFileSchema,
+    output: z.object({ path: z.string(), file }),
     creates: true,
   }),
   operateOnFile: post('/v1/workspace/operations', {

@@ -64,7 +64,10 @@ const finerKinds = {
   watcher_failed: 'unwritable',
 } as const;
 
-const kindSchema = z.enum([...noticeCodeSchema.options, ...(Object.keys(finerKinds) as (keyof typeof finerKinds)[])]);
+export const kindSchema = z.enum([
+  ...noticeCodeSchema.options,
+  ...(Object.keys(finerKinds) as (keyof typeof finerKinds)[]),
+]);
 export type FaultKind = z.infer<typeof kindSchema>;
 
 /** A standing, explained problem with one file. The path `.` is the workspace as a whole. */

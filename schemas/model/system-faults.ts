@@ -78,6 +78,10 @@ const faults: [RegExp, SystemFault][] = [
       wayOut: 'Check the owner and the permissions of the file and its folder.',
     },
   ],
+  [
+    /^(ENOTDIR|EEXIST mkdir)/,
+    { code: 'unwritable', cause: 'A file is where a folder should be', wayOut: 'Move it away.' },
+  ],
   // SQLite keeps the system's own reason to itself.
   [
     /^SQLITE_CANTOPEN/,

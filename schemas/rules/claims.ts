@@ -2,10 +2,11 @@ import type { Caller } from '../model/caller.ts';
 import { durationSchema, toMs } from '../model/duration.ts';
 import { Problem } from '../model/problem.ts';
 import type { LedgerRecord } from '../model/record.ts';
-import { asMaintainer, command, say } from '../model/remedy.ts';
+import { command, say } from '../model/remedy.ts';
 import { quoted } from '../model/text.ts';
 import { invalidValue } from './fields.ts';
 import type { RecordType } from './record-type.ts';
+import { leaveToHolder } from './ways.ts';
 
 /** Whether the caller brought a claim token, and whether it is that of the record's present claim. */
 export type TokenCheck = 'absent' | 'valid' | 'invalid';
@@ -22,13 +23,15 @@ export function requireLiveToken(record: LedgerRecord, token: TokenCheck): void 
 }
 
 /** Throws `not_holder` unless the caller holds the claim, or there is none. A claim with no lease needs no token. */
-export function requireHolder(record: LedgerRecord, caller: Caller, token: TokenCheck): void {
+export function requireHolder(record: LedgerRecord, caller: Caller, token: TokenCheck, type?: RecordType): void {
   if (!record.claim || token === 'valid') return;
   const { id } = record;
-  if (caller.actor !== record.owner) {
-    const hint = say`Leave it to them, or end their claim with ${asMaintainer({ op: 'release', id })}.`;
-    throw new Problem('not_holder', `${record.id} is held by ${record.owner}, not ${caller.actor}.`, hint);
-  }
+  if (caller.actor !== record.owner)
+    throw new Problem(
+      'not_holder',
+      `${id} is held by ${record.owner}, not ${caller.actor}.`,
+      leaveToHolder(type, record),
+    );
   if (record.claim.lease_ms !== null) {
     const hint = say`Bring the token that the claim returned, or get a new one with ${{ op: 'takeover', id }}.`;
     throw new Problem('not_holder', `The claim on ${record.id} needs its token.`, hint);

@@ -2,7 +2,7 @@ import { hasRole } from '../model/caller.ts';
 import { ledgerOps } from '../model/event.ts';
 import { Problem } from '../model/problem.ts';
 import type { LedgerRecord } from '../model/record.ts';
-import { type Action, asMaintainer, command, type Phrase, say, toRunAll } from '../model/remedy.ts';
+import { asMaintainer, command, type Phrase, say } from '../model/remedy.ts';
 import { listOf, own, quoted } from '../model/text.ts';
 import type { Operation, Values } from '../model/type.ts';
 import { expiryOf, leaseMsFor, requireHolder, requireLiveToken } from './claims.ts';
@@ -11,12 +11,7 @@ import { invalidValue, isBlank, splitList } from './fields.ts';
 import { byGovernedKey, keyOf, parseField } from './graduation.ts';
 import { suggestion } from './nearest.ts';
 import { commonOps, type RecordType } from './record-type.ts';
-
-/** An operation as a way out, with what it requires. */
-export function actionFor(type: RecordType, id: string, op: string): Action {
-  const { requires: needs, role } = type.operations.get(op) ?? {};
-  return { op, id, needs, command: type.builtin?.commandFor?.(id, op), role: role === 'maintainer' ? role : undefined };
-}
+import { actionFor, operationsOpen, stepToward, unlessHeld } from './ways.ts';
 
 /** `k=v` arguments as values: a list is typed `a,b`. */
 export function splitListArgs(type: RecordType, args: Record<string, unknown>): Record<string, unknown> {
@@ -27,15 +22,16 @@ export function splitListArgs(type: RecordType, args: Record<string, unknown>): 
   return Object.fromEntries(Object.entries(args).map(split));
 }
 
-function assign({ type, record }: Situation, given: Record<string, unknown>): Pick<LedgerRecord, 'fields' | 'key'> {
+function assign(
+  { type, record, caller }: Situation,
+  given: Record<string, unknown>,
+): Pick<LedgerRecord, 'fields' | 'key'> {
   if (Object.keys(given).length === 0) return { fields: record.fields, key: record.key };
   const fields: Values = { ...record.fields };
   for (const [name, raw] of Object.entries(byGovernedKey(type, splitListArgs(type, given)))) {
     const field = type.fields.get(name);
     if (!field) {
-      const ops = type.operationsFrom(record.status).map((op) => actionFor(type, record.id, op));
-      const hint =
-        ops.length > 0 ? say`From ${record.status ?? ''}, ${toRunAll(ops)}.` : `Nothing leaves ${record.status}.`;
+      const hint = operationsOpen({ type, record, actor: caller.actor });
       throw invalidValue(name, `${name} cannot be set to ${quoted(raw)}: only an operation changes it.`, hint);
     }
     if (field.fixed)
@@ -45,20 +41,23 @@ function assign({ type, record }: Situation, given: Record<string, unknown>): Pi
   return { fields, key: keyOf(type, fields) };
 }
 
-function requireState({ type, record, op, caller }: Situation, operation: Operation): void {
+/** What to do instead of an operation that the record's state does not allow. */
+function wayRound({ type, record, caller }: Situation, op: string): Phrase {
+  const isRival = type.operations.get(op)?.claim === 'take' && record.claim !== null;
+  if (isRival && record.owner === caller.actor && record.claim?.lease_ms)
+    return say`It is yours. If you have lost its token, run ${{ op: ledgerOps.takeover, id: record.id }}.`;
+  const advisee = { type, record, actor: caller.actor };
+  const step = isRival ? undefined : stepToward(advisee, op);
+  if (step) return unlessHeld(advisee, step, actionFor(type, record.id, step));
+  return command('list', type.name, ...(type.claimOp ? ['--ready'] : []));
+}
+
+function requireState(situation: Situation, operation: Operation): void {
+  const { record, op } = situation;
   if (record.status !== null && operation.from.includes(record.status)) return;
   const holder = record.claim ? ` (held by ${record.owner})` : '';
-  const isRival = operation.claim === 'take' && record.claim !== null;
-  const [step] = (isRival ? [] : type.route(record.status, operation.from)) ?? [];
-  const other =
-    isRival && record.owner === caller.actor && record.claim?.lease_ms
-      ? say`It is yours. If you have lost its token, run ${{ op: ledgerOps.takeover, id: record.id }}.`
-      : command('list', type.name, ...(type.claimOp ? ['--ready'] : []));
-  throw new Problem(
-    'illegal_transition',
-    `${record.id} is ${record.status}${holder}, and ${op} needs ${listOf(operation.from)}.`,
-    step ? actionFor(type, record.id, step) : other,
-  );
+  const detail = `${record.id} is ${record.status}${holder}, and ${op} needs ${listOf(operation.from)}.`;
+  throw new Problem('illegal_transition', detail, wayRound(situation, op));
 }
 
 function requireUnblocked({ record, blockers }: Situation): void {
@@ -87,8 +86,8 @@ function requireRights(situation: Situation, operation: Operation): void {
     const detail = `${op} must come from someone other than ${caller.actor}, who made the last transition.`;
     throw new Problem('forbidden', detail, 'Ask someone else to run it.');
   }
-  const isForcedRelease = caller.role === 'maintainer' && op === (type.definition.on_expire ?? 'release');
-  if (operation.claim && !isForcedRelease) requireHolder(record, caller, token);
+  const isForcedRelease = caller.role === 'maintainer' && op === type.forcedRelease;
+  if (operation.claim && !isForcedRelease) requireHolder(record, caller, token, type);
   for (const name of operation.requires ?? []) {
     if (isBlank(own(args, name))) throw invalidValue(name, `${op} needs a ${name}.`, actionFor(type, record.id, op));
   }
@@ -113,9 +112,13 @@ function transition(situation: Situation, operation: Operation): Partial<LedgerR
   return Object.assign(moved, { attempts, owner: isKept ? record.owner : null, claim: null });
 }
 
-function requireClaim({ type, record, op }: Situation): NonNullable<LedgerRecord['claim']> {
+function requireClaim(situation: Situation): NonNullable<LedgerRecord['claim']> {
+  const { type, record, op } = situation;
   if (record.claim) return record.claim;
-  const hint = actionFor(type, record.id, type.claimOp ?? 'claim');
+  const claimOp = type.claimOp ?? 'claim';
+  // Whoever thinks that they hold finished work has lost it, and should not reopen it.
+  const isFree = type.operationsFrom(record.status).includes(claimOp);
+  const hint = isFree ? actionFor(type, record.id, claimOp) : command('log', record.id);
   throw new Problem('not_holder', `Nobody holds ${record.id}, and ${op} needs a claim.`, hint);
 }
 
@@ -128,11 +131,11 @@ function change(situation: Situation): Partial<LedgerRecord> {
       if (Object.keys(args).length > 0) return assign(situation, args);
       throw invalidValue('', 'set needs a field and a value.', command('set', record.id, 'FIELD=VALUE'));
     case 'archive':
-      if (caller.role !== 'maintainer') requireHolder(record, caller, token);
+      if (caller.role !== 'maintainer') requireHolder(record, caller, token, type);
       return { archived: true, owner: null, claim: null };
     case ledgerOps.takeover:
       requireClaim(situation);
-      if (caller.actor !== record.owner) requireHolder(record, caller, 'absent');
+      if (caller.actor !== record.owner) requireHolder(record, caller, 'absent', type);
       return grant(situation);
     default: {
       const ops = [...type.operations.keys(), ...commonOps];
@@ -155,12 +158,12 @@ export function requireCurrent({ record, op, ifRev }: Situation): void {
 
 /** Decides an operation by its type's table. Throws the Problem that refuses it. References are checked by the caller. */
 export function decide(situation: Situation): Decision {
-  const { record, op, caller, token, now } = situation;
+  const { type, record, op, caller, token, now } = situation;
   requireCurrent(situation);
   requireLiveToken(record, token);
   if (op !== 'heartbeat') return revise(situation, change(situation));
   const claim = requireClaim(situation);
-  requireHolder(record, caller, token);
+  requireHolder(record, caller, token, type);
   return { op, before: record, record: { ...record, claim: { ...claim, expires_at: expiryOf(claim.lease_ms, now) } } };
 }
 

@@ -39,9 +39,9 @@ function entryState(type: RecordType, key: string, raw: unknown, isAdopted: bool
   const drafts = line.unless.length > 0 ? `; ${listOf(line.unless)} keeps it a draft` : '';
   const hint = isAdopted ? `Use ${listOf(states)}.` : `Only ${listOf(type.entry)} enters the ledger${drafts}.`;
   if (isBlank(typed)) throw invalidValue(key, `${key} is required.`, hint);
-  if (state !== undefined || !type.crosses(typed)) {
-    throw invalidValue(key, `A new ${type.name} cannot start as ${quoted(typed)}.`, hint);
-  }
+  if (state !== undefined) throw invalidValue(key, `A new ${type.name} cannot start as ${quoted(typed)}.`, hint);
+  if (!type.crosses(typed))
+    throw invalidValue(key, `${quoted(typed)} marks a draft, which has no record.`, `Use ${listOf(type.entry)}.`);
   const guess = suggestion(String(typed), [...states, ...line.unless]);
   throw invalidValue(key, `${key} cannot be ${quoted(typed)}: there is no such state.${guess}`, hint);
 }

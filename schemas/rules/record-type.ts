@@ -1,6 +1,6 @@
 import { Problem } from '../model/problem.ts';
 import type { LedgerRecord } from '../model/record.ts';
-import { command, say } from '../model/remedy.ts';
+import { asMaintainer, command, say } from '../model/remedy.ts';
 import { foldCase, listOf, own, quoted } from '../model/text.ts';
 import type { Field, Operation, TypeDefinition, Values } from '../model/type.ts';
 import type { Builtin } from './builtin.ts';
@@ -64,6 +64,11 @@ export class RecordType {
     return this.builtin !== undefined;
   }
 
+  /** The operation by which a maintainer ends someone else's claim. */
+  get forcedRelease(): string {
+    return this.definition.on_expire ?? 'release';
+  }
+
   /** What the lanes of an operation, and of the record if one is given, come to. */
   regime(op: string | undefined, record?: Pick<LedgerRecord, 'fields'>): Regime {
     const joined = record && this.laneField ? itemsOf(own(record.fields, this.laneField)).map(String) : [];
@@ -96,6 +101,11 @@ export class RecordType {
     if (isBlank(raw) || this.isBuiltin) return false;
     const value: unknown = Array.isArray(raw) && raw.length === 1 ? raw[0] : raw;
     return typeof value === 'object' || matchWord(String(value), this.definition.line.unless) === undefined;
+  }
+
+  /** Whether this value of the line's field says in so many words that a file is a draft. */
+  marksDraft(raw: unknown): boolean {
+    return !this.isBuiltin && !isBlank(raw) && !this.crosses(raw);
   }
 
   operationsFrom(state: string | null): string[] {
@@ -138,6 +148,8 @@ export function typeIn(types: ReadonlyMap<string, RecordType>, name: string): Re
   throw new Problem(
     'invalid_value',
     `There is no type ${quoted(name)} in the rules in force.${suggestion(name, names)}`,
-    names.length > 0 ? `Use ${listOf(names)}.` : say`Add it to gradline.yaml, then run ${command('rules', 'apply')}.`,
+    names.length > 0
+      ? `Use ${listOf(names)}.`
+      : say`Add it to gradline.yaml, then run ${asMaintainer(command('rules', 'apply'))}.`,
   );
 }

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { allItems, type Client } from '../../schemas/api/client.ts';
 import { searchLayers } from '../../schemas/api/knowledge-calls.ts';
 import { outlasting } from '../../schemas/api/outlast.ts';
-import { subjectOf } from '../../schemas/api/subject.ts';
+import { createFileOrDraft, subjectOf } from '../../schemas/api/subject.ts';
 import { whenClaimable } from '../../schemas/api/waiting.ts';
 import { typesOf } from '../../schemas/builtin/registry.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
@@ -95,7 +95,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
     'Make a record, such as a task, and its file.',
     adds,
     { type: z.string(), title: z.string(), fields: argsSchema.optional(), body: z.string().optional() },
-    (client, input) => client.createFile(input),
+    createFileOrDraft,
   );
   tool(
     'read_record',

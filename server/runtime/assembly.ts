@@ -4,8 +4,6 @@ import type { Client, Credentials, Transport } from '../../schemas/api/client.ts
 import { faultOf } from '../../schemas/model/notice.ts';
 import { toProblem } from '../../schemas/model/problem.ts';
 import { say } from '../../schemas/model/remedy.ts';
-import { gitUser } from '../../watcher/git/identity.ts';
-import { readGitConfig } from '../../watcher/git/program.ts';
 import type { Loop } from '../../watcher/loop/loop.ts';
 import type { DiskParts } from '../../watcher/loop/open.ts';
 import { readAddress } from '../../watcher/place/address.ts';
@@ -93,10 +91,7 @@ export class Assembly {
       import('../../watcher/loop/open.ts'),
       import('../../watcher/workspace.ts'),
     ]);
-    const ledgerAs = this.clientAs;
-    // What is asked for in a file is asked with a worker's rights, under the Git user's name.
-    const ledger = ledgerAs({ actor: gitUser(readGitConfig(this.place.root)).name, via: 'file' });
-    const loop = new Loop(await openParts(this.place, { ledger, ledgerAs }, this.report));
+    const loop = new Loop(await openParts(this.place, this.clientAs, this.report));
     return { loop, workspace: new Workspace(loop) };
   }
 

@@ -27,7 +27,7 @@ process.env.XDG_STATE_HOME = join(scratch, 'state');
 process.env.GIT_CONFIG_GLOBAL = join(scratch, 'gitconfig');
 writeFileSync(
   process.env.GIT_CONFIG_GLOBAL,
-  '[user]\nname = Bench\nemail = bench@example.com\n[gc]\nautoDetach = false\n',
+  '[user]\nname = Bench\nemail = bench@example.com\n[gc]\nautoDetach = false\n[init]\ndefaultBranch = main\n',
 );
 
 export function report(what, figure, target = undefined, isMet = undefined) {

@@ -219,6 +219,7 @@ export class Simulation {
       lock: { hold: (work) => work() },
       ledger: flakyAs({ actor: 'kim', role: 'worker', via: 'file' }),
       ledgerAs: flakyAs,
+      actor: () => 'kim',
       checkArgs: async (args) => args,
       report: () => undefined,
       waits: new Set(),

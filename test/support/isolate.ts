@@ -8,6 +8,8 @@ import { afterAll } from 'vitest';
 const home = realpathSync(mkdtempSync(join(tmpdir(), 'gradline-home-')));
 for (const name of Object.keys(process.env))
   if (/^(GIT_|GRADLINE_|PG[A-Z])|_proxy$/i.test(name)) delete process.env[name];
+// Each Node process would parse that file of certificates as it starts, which costs more than most commands do.
+delete process.env.NODE_EXTRA_CA_CERTS;
 writeFileSync(
   join(home, 'gitconfig'),
   '[user]\nname = Tester\nemail = tester@example.com\n[core]\nquotepath = off\n[init]\ndefaultBranch = main\n',

@@ -94,7 +94,13 @@ export class Space {
 
   /** A loop of its own, which reaches the ledger through this client. */
   async loopOn(ledger) {
-    return new Loop(await openParts(this.place, { ledger, ledgerAs: () => ledger }, () => undefined));
+    return new Loop(
+      await openParts(
+        this.place,
+        () => ledger,
+        () => undefined,
+      ),
+    );
   }
 
   /** What a watcher does by itself, as opposed to `sync`, once the files have settled. */

@@ -21,6 +21,10 @@ const isStamped = ([path, text]) => [path, text.includes('ledger_id')];
 const writingCalls = [
   { name: 'new', call: (api, key) => api.createFile({ type: 'task', title: 'Late', body: 'Typed.' }, key) },
   {
+    name: 'a draft',
+    call: (api, key) => api.createDraft({ type: 'task', title: 'Idea', fields: { status: 'draft' } }, key),
+  },
+  {
     name: 'opening a job',
     whatCounts: isStamped,
     call: (api, key) => api.operateOnJob({ name: 'nightly', op: 'start' }, key),

@@ -25,7 +25,9 @@ export interface GuardParts {
   journal: Journal;
   witness: GitWitness;
   history: GitHistory;
-  /** Asks with a worker's rights, under the Git user's name. */
+  /** The name under which files ask: the Git user's, or that of the clone's token. */
+  actor(): string;
+  /** Asks with a worker's rights, under that name. */
   ledger: LedgerClient;
   ledgerAs(caller: Caller): LedgerClient;
   /** Checks what a request's arguments say about this work tree, or the commit that asks, before the ledger sees them. */
@@ -63,11 +65,11 @@ export class Round {
     /** Undefined if the ledger could not be reached. */
     public home: HomeState | undefined,
   ) {
-    const { tree, state, clock } = parts;
+    const { tree, state, clock, actor } = parts;
     this.state = state;
     this.observer = new Observer(tree, state, scope, clock);
     const { mirror, files, bindings, notices } = state;
-    this.view = { scope, mirror, files, bindings, notices, isOnline: home !== undefined, ...options };
+    this.view = { scope, mirror, files, bindings, notices, actor, isOnline: home !== undefined, ...options };
   }
 
   comeBackAt(time: number): void {

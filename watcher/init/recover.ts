@@ -5,7 +5,7 @@ import { join, posix } from 'node:path';
 import { configFileName } from '../../schemas/model/config.ts';
 import { attempt, Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
-import { indexEntries, type TreeEntry, treeEntries } from '../git/entries.ts';
+import { commitNamed, indexEntries, type TreeEntry, treeEntries } from '../git/entries.ts';
 import { filtersSetUp, insistingOn } from '../git/filters.ts';
 import { readGitConfig, runGit } from '../git/program.ts';
 import { currentBranch, findRepository, type Repository } from '../git/repository.ts';
@@ -24,12 +24,12 @@ interface Source {
   /** The workspace, as a path in the work tree. */
   folder: string;
   config: Config;
-  /** A snapshot ref; undefined for the index. */
+  /** A snapshot ref, or HEAD; undefined for the index. */
   ref: string | undefined;
   entries: ReadonlyMap<string, TreeEntry>;
 }
 
-/** The snapshot refs of this work tree, newest first, and then the index. */
+/** The snapshot refs of this work tree, newest first, then the index, and then HEAD, for what `git rm` took. */
 async function* holders(repository: Repository): AsyncIterable<Pick<Source, 'ref' | 'entries'>> {
   const { workTree } = repository;
   const pattern = snapshotRef({ id: '*', repository });
@@ -39,6 +39,7 @@ async function* holders(repository: Repository): AsyncIterable<Pick<Source, 'ref
     ref: undefined,
     entries: new Map([...(await indexEntries(workTree))].filter(([, entry]) => !entry.isSkipped)),
   };
+  if (await commitNamed(workTree, 'HEAD')) yield { ref: 'HEAD', entries: await treeEntries(workTree, 'HEAD') };
 }
 
 /** Each workspace that Git has in a work tree, with the place that its Git mode keeps current first. */
@@ -56,7 +57,7 @@ async function* sourcesIn(repository: Repository): AsyncIterable<Source> {
       const { git } = config.settings;
       const id = declaredId(join(workTree, folder)) ?? declaredId(folder, String(stored)) ?? '';
       const isSnapshot = git.mode === 'snapshot' || (git.mode === 'commit' && !currentBranch(repository));
-      if (!ref || (isSnapshot && ref === snapshotRef({ id, repository })))
+      if (!ref || ref === 'HEAD' || (isSnapshot && ref === snapshotRef({ id, repository })))
         yield { repository, folder, config, ref, entries };
     }
   }
@@ -113,7 +114,7 @@ export async function recover(typed: string): Promise<Recovered> {
   if (!source)
     throw new Problem(
       'not_found',
-      `Neither Git's index nor a snapshot has a workspace at ${present ?? start}.`,
+      `Neither Git's index, HEAD nor a snapshot has a workspace at ${present ?? start}.`,
       'If it is on another branch or in a stash, go back to that. Otherwise take the files from the trash or a backup.',
     );
   const { repository, folder, config, ref, entries } = source;
@@ -122,7 +123,7 @@ export async function recover(typed: string): Promise<Recovered> {
   const within = (path: string): string => toWorkspacePath(root, join(repository.workTree, path));
   // The index has the code too, and a file of that may have been deleted on purpose.
   const isOwn = (path: string): boolean =>
-    ref !== undefined || repository.ownBranch !== undefined || scope.layerOf(within(path)) !== undefined;
+    ref?.startsWith('refs/') || repository.ownBranch !== undefined || scope.layerOf(within(path)) !== undefined;
   const missing = [...entries]
     .filter(([path, { mode }]) => mode.startsWith('100') && isWithin(folder, path) && isOwn(path))
     .map(([path]) => path)

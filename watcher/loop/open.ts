@@ -1,11 +1,13 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import type { LedgerClient } from '../../schemas/api/client.ts';
 import { asProblem } from '../../schemas/model/problem.ts';
 import { DefaultBranch } from '../git/default-branch.ts';
+import { gitUser } from '../git/identity.ts';
+import { readGitConfig } from '../git/program.ts';
 import { repositoryScribe } from '../git/scribe.ts';
 import { RepositoryWitness } from '../git/witness.ts';
 import { withEvidence } from '../guard/evidence.ts';
+import { readAddress } from '../place/address.ts';
 import { openTree } from '../place/open-tree.ts';
 import type { Place } from '../place/place.ts';
 import { Journal } from '../state/journal.ts';
@@ -31,11 +33,7 @@ export interface DiskParts extends LoopParts {
   indexing: Indexing;
 }
 
-export async function openParts(
-  place: Place,
-  { ledger, ledgerAs }: { ledger: LedgerClient; ledgerAs: LoopParts['ledgerAs'] },
-  report: Report,
-): Promise<DiskParts> {
+export async function openParts(place: Place, ledgerAs: LoopParts['ledgerAs'], report: Report): Promise<DiskParts> {
   const { root, treeDir } = place;
   mkdirSync(treeDir, { recursive: true, mode: 0o700 });
   // GRADLINE_STATE_DIR may be in a work tree, and has the text of private files.
@@ -43,6 +41,8 @@ export async function openParts(
   const isExposed =
     isInside(place.repository.workTree, place.stateDir) && !isInside(place.repository.commonDir, place.stateDir);
   if (isExposed && !isInside(place.stateDir, root) && !existsSync(ignoreFile)) createDurably(ignoreFile, '*\n');
+  const { name } = gitUser(readGitConfig(root));
+  const ledger = ledgerAs({ actor: name, role: 'worker', via: 'file' });
   const pulse = new Pulse();
   const damaged: string[] = [];
   const journal = Journal.open(join(treeDir, 'journal.db'), (keptAt) => damaged.push(keptAt));
@@ -76,6 +76,7 @@ export async function openParts(
     history: new DefaultBranch(place),
     scribe: repositoryScribe(place, { tree, facts: state, witness }),
     indexing: new Indexing(treeDir, { tree, state, report }),
+    actor: () => readAddress(place.stateDir).remote?.name ?? name,
     ledger,
     ledgerAs,
     checkArgs: (args, commit) => withEvidence(place, args, { commit }),

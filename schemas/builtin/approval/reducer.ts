@@ -1,8 +1,9 @@
 import { Problem } from '../../model/problem.ts';
 import type { LedgerRecord } from '../../model/record.ts';
 import { command } from '../../model/remedy.ts';
-import { actionFor, decideAmong } from '../../rules/decide.ts';
+import { decideAmong } from '../../rules/decide.ts';
 import type { Decision, Situation } from '../../rules/decision.ts';
+import { actionFor } from '../../rules/ways.ts';
 import { approvalFieldsSchema } from './shapes.ts';
 
 /** Approving runs what was asked for, in its requester's name, if the target is still as they saw it. */

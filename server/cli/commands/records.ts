@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
+import { createFileOrDraft } from '../../../schemas/api/subject.ts';
 import { type Act, define, parsePairs, repeated, wholeNumber, wrapping } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
+import { safe } from '../kit/terminal.ts';
 import { claim } from './claim.ts';
 import { type OperationOptions, printChanged, runOperation } from './operation.ts';
 
@@ -24,12 +26,14 @@ export function addRecordCommands(program: Command, act: Act): void {
   const ifRev = ['--if-rev <n>', 'only if the record is still at this revision', wholeNumber(1)] as const;
 
   program.commandsGroup('Change records:');
-  define(program, 'new <type> <title> [key=value...]', 'make a record and its file')
+  define(program, 'new <type> <title> [key=value...]', 'make a record and its file, or a draft')
     .option('--body <text>', "the file's text")
     .action(
       act(async (run, type: string, title: string, pairs: string[], { body }: { body?: string }) => {
         const fields = parsePairs(pairs);
-        await printChanged(run, await run.client.createFile({ type, title, fields, body, folder: run.folder }));
+        const made = await createFileOrDraft(run.client, { type, title, fields, body, folder: run.folder });
+        if ('id' in made) await printChanged(run, made);
+        else await run.print(made, () => `${safe(made.file ?? made.path)} is a draft, and has no record yet.`);
       }),
     );
   onRecord('set', 'change fields other than the state')

@@ -3,7 +3,7 @@ import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import type { Caller } from '../../../schemas/model/caller.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { say } from '../../../schemas/model/remedy.ts';
-import { actionFor } from '../../../schemas/rules/decide.ts';
+import { actionFor } from '../../../schemas/rules/ways.ts';
 import { type NeedsApproval, runProcedure } from './operate.ts';
 import type { Session } from './session.ts';
 

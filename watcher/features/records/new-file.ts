@@ -2,7 +2,7 @@ import { Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { foldCase, oneLine, own, quoted, shellWord } from '../../../schemas/model/text.ts';
 import { invalidValue, itemsOf } from '../../../schemas/rules/fields.ts';
-import { admit, byGovernedKey } from '../../../schemas/rules/graduation.ts';
+import { admit, byGovernedKey, parseField } from '../../../schemas/rules/graduation.ts';
 import { ownerSeparator, type RecordType } from '../../../schemas/rules/record-type.ts';
 import type { Written } from '../../formats/format.ts';
 import { formatOf } from '../../formats/formats.ts';
@@ -88,6 +88,17 @@ export function newPath(type: RecordType, title: string, key: unknown, tree: Tre
   }
 }
 
+/** The values of a new file as they are written. A draft has those that were given, and needs no others yet. */
+function valuesOf(type: RecordType, values: Record<string, unknown>): ReturnType<typeof admit> {
+  const { field } = type.definition.line;
+  if (!type.marksDraft(own(values, field))) return admit(type, values);
+  const mark = String(own(values, field));
+  const given = [...type.fields.keys()].filter((name) => own(values, name) !== undefined);
+  const fields = given.map((name) => [name, name === field ? mark : parseField(type, name, own(values, name))]);
+  const owner = [own(values, type.definition.owner ?? '') ?? []].flat().join(ownerSeparator) || null;
+  return { status: mark, owner, fields: Object.fromEntries(fields) };
+}
+
 /** The text of a new file: its title and the values that were given, and no defaults. References must be ids. */
 export function newFileText(
   type: RecordType,
@@ -97,7 +108,7 @@ export function newFileText(
   view: View,
 ): string {
   const values = byGovernedKey(type, given);
-  const { status, owner, fields } = admit(type, values);
+  const { status, owner, fields } = valuesOf(type, values);
   const patch = new Map<string, Written>([['title', oneLine(title)]]);
   if (type.stateKey) patch.set(type.stateKey, inFileForm({ type: 'enum' }, status));
   if (type.definition.owner)

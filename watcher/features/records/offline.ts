@@ -13,10 +13,7 @@ import { parseRequest, type RequestStep, requestLine } from '../../../schemas/ru
 import { readContent } from '../../formats/content.ts';
 import type { Reading } from '../../formats/format.ts';
 import { readableDocument } from '../../formats/formats.ts';
-import { gitUser } from '../../git/identity.ts';
-import { readGitConfig } from '../../git/program.ts';
 import { unlessAway } from '../../guard/reach.ts';
-import { readAddress } from '../../place/address.ts';
 import { byText } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
 import { fileNamed } from './naming.ts';
@@ -99,9 +96,7 @@ export async function offeringLine(
   const away = await absenceIn(workspace, error);
   if (!away) return error;
   const file = filed(workspace, recordNamed(workspace, asked.id, asked.folder));
-  const { place } = workspace;
-  const actor = readAddress(place.stateDir).remote?.name ?? gitUser(readGitConfig(place.root)).name;
-  if (!file || !lineCanAsk(file, asked.op, { ...caller, actor })) return error;
+  if (!file || !lineCanAsk(file, asked.op, { ...caller, actor: workspace.fileActor })) return error;
   // A claim that a line takes has no lease.
   const given = Object.entries(asked.args).filter(([name, value]) => value !== undefined && name !== 'lease');
   const args = Object.fromEntries(given.map(([name, value]) => [name, [value ?? ''].flat().map(String)]));

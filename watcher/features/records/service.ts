@@ -4,13 +4,17 @@ import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { unlessThrown } from '../../../schemas/model/failures.ts';
 import { asProblem, asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
-import { own } from '../../../schemas/model/text.ts';
+import { command } from '../../../schemas/model/remedy.ts';
+import { listOf, own, quoted } from '../../../schemas/model/text.ts';
 import { splitListArgs } from '../../../schemas/rules/decide.ts';
+import { invalidValue } from '../../../schemas/rules/fields.ts';
 import { admit, byGovernedKey } from '../../../schemas/rules/graduation.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import { type Change, firstRecord } from '../../change.ts';
 import { withEvidence } from '../../guard/evidence.ts';
 import { resolveValues } from '../../guard/plan/values.ts';
+import type { View } from '../../guard/plan/view.ts';
+import { fileFor } from '../../place/caller.ts';
 import { leadsOutside, typedFrom, typedPath } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
 import { fileNamed, recordOfFile } from './naming.ts';
@@ -135,26 +139,56 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
       : this.shown(record, context, commit);
   }
 
+  /** The type and the values of a file that is to be made. */
+  private async wanted(
+    input: InputOf<'createFile'>,
+  ): Promise<{ view: View; type: RecordType; given: Record<string, unknown> }> {
+    const view = await this.workspace.currentView();
+    const type = typeNamed(view.scope.rules, input.type);
+    if (type.isBuiltin) {
+      const detail = `${quoted(type.name)} is a built-in type, whose records are made by their own commands.`;
+      throw new Problem('forbidden', detail, command('--help'));
+    }
+    return { view, type, given: byGovernedKey(type, await this.resolveArgs(type, input.fields, input.folder)) };
+  }
+
+  async createDraft(input: InputOf<'createDraft'>, context: CallContext): Promise<OutputOf<'createDraft'>> {
+    const { workspace } = this;
+    const plan = async (): Promise<Change<OutputOf<'createDraft'>>> => {
+      const { view, type, given } = await this.wanted(input);
+      const { field, unless } = type.definition.line;
+      if (!type.marksDraft(own(given, field)))
+        throw invalidValue(
+          field,
+          `That ${field} marks no draft.`,
+          unless.length > 0 ? `Use ${listOf(unless)}.` : 'Write the file yourself, and leave that key out.',
+        );
+      const path = newPath(type, input.title, own(given, type.definition.key ?? ''), workspace.tree, view);
+      const after = Buffer.from(newFileText(type, input.title, given, path, view) + bodyText(path, input.body));
+      const result = { path, ...fileFor(workspace.place, context.workTree, path) };
+      return { result, writes: [{ path, before: undefined, after }] };
+    };
+    return (await workspace.change({ context, input, reach: 'files', plan })).result;
+  }
+
   async createFile(input: InputOf<'createFile'>, context: CallContext): Promise<OutputOf<'createFile'>> {
     const { workspace } = this;
     const plan = async (): Promise<Change<LedgerRecord | undefined>> => {
-      const view = await workspace.currentView();
-      const type = typeNamed(view.scope.rules, input.type);
-      const given = byGovernedKey(type, await this.resolveArgs(type, input.fields, input.folder));
+      const { view, type, given } = await this.wanted(input);
       if (type.stateKey && own(given, type.stateKey) === undefined) given[type.stateKey] = type.entry[0];
       const { key } = type.definition;
       if (key && own(given, key) === undefined) given[key] = nextKey(type, workspace.tree, view);
       admit(type, given);
       const path = newPath(type, input.title, key && own(given, key), workspace.tree, view);
-      const command = { kind: 'graduate', type: type.name, path, title: input.title, fields: given } as const;
+      const graduation = { kind: 'graduate', type: type.name, path, title: input.title, fields: given } as const;
       // The file names records as the ledger will know them.
-      const [trial] = (await workspace.ledgerAs(context.caller).runCommands({ commands: [command], dry_run: true }))
+      const [trial] = (await workspace.ledgerAs(context.caller).runCommands({ commands: [graduation], dry_run: true }))
         .items;
       const fields = Object.fromEntries(
         Object.entries(given).map(([name, raw]) => [name, own(trial?.fields ?? {}, name) ?? raw]),
       );
       const after = Buffer.from(newFileText(type, input.title, fields, path, view) + bodyText(path, input.body));
-      return { result: undefined, commands: [{ ...command, fields }], writes: [{ path, before: undefined, after }] };
+      return { result: undefined, commands: [{ ...graduation, fields }], writes: [{ path, before: undefined, after }] };
     };
     const { records, result } = await workspace.change({ context, input, reach: 'files', plan });
     // Release 0.1.0 remembered the record as the result.

@@ -18,28 +18,32 @@ import {
   worded,
 } from '../../../schemas/model/remedy.ts';
 import { countOf, listOf, oneLine, own, quoted } from '../../../schemas/model/text.ts';
-import { actionFor } from '../../../schemas/rules/decide.ts';
 import { isBlank, itemsOf, matchWord } from '../../../schemas/rules/fields.ts';
 import { parseField } from '../../../schemas/rules/graduation.ts';
 import { nearest } from '../../../schemas/rules/nearest.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import { requestLine } from '../../../schemas/rules/request.ts';
+import { type Advisee, actionFor, operationsOpen, unlessHeld } from '../../../schemas/rules/ways.ts';
 import type { Asked, Reading } from '../../formats/format.ts';
 import type { Revision } from '../../state/mirror.ts';
 
-/** A file's wording: a `do:` line, or a command for what a line in the file of the record `id` cannot ask for. */
+/** A line runs in the record's own file, with a worker's rights. It brings no token, which a leased claim asks for. */
+const lineCanAsk = ({ id, claim }: LedgerRecord, { op, role, ...action }: Action): boolean =>
+  action.id === id && !role && op !== ledgerOps.takeover && (op === 'set' || !claim?.lease_ms);
+
+/** A file's wording: a `do:` line, or a command for what a line cannot ask for. */
 const asLine =
-  (id: string): Wording =>
+  (record: LedgerRecord): Wording =>
   (step) => {
     const { op, needs = [], verb } = step;
-    if (!op || step.id !== id || step.role || op === ledgerOps.takeover) return asCommand(step);
+    if (!op || !lineCanAsk(record, step)) return asCommand(step);
     const lead = `${verb === 'Try' ? 'Add' : 'add'} ${op === 'set' && needs.length > 0 ? 'a line like' : 'the line'} `;
     return `${verb ? lead : ''}\`${requestLine([step])}\``;
   };
 
 /** A fault as the file of a record shows it. `shown` is for a way out that a file has in a shorter form. */
-function inFile({ id }: LedgerRecord, kind: FaultKind, phrase: Phrase, place: FaultPlace, shown = phrase): Fault {
-  return { ...faultOf(kind, phrase, place), message: worded(shown, asLine(id)) };
+function inFile(record: LedgerRecord, kind: FaultKind, phrase: Phrase, place: FaultPlace, shown = phrase): Fault {
+  return { ...faultOf(kind, phrase, place), message: worded(shown, asLine(record)) };
 }
 
 /** Two faults as the one notice that a file has. */
@@ -49,7 +53,8 @@ export function together(first: Fault, second: Fault): Fault {
   return { ...faultOf(first.kind, phrase, place), message: `${first.message} ${second.message}` };
 }
 
-function askForState(type: RecordType, record: LedgerRecord, typed: string, isInFile: boolean): Phrase {
+function askForState(advisee: Advisee, typed: string, isInFile: boolean): Phrase {
+  const { type, record } = advisee;
   const { states } = type.definition;
   const exact = matchWord(typed, states);
   const state = exact ?? nearest(typed, states);
@@ -57,21 +62,22 @@ function askForState(type: RecordType, record: LedgerRecord, typed: string, isIn
   const route = (state === undefined ? [] : (type.route(record.status, [state]) ?? [])).map(action);
   const then = ', and after that ';
   const isListed =
-    isInFile && route.length > 1 && route.every(({ op, role }) => !role && type.regime(op).policy !== 'approve');
+    isInFile &&
+    route.length > 1 &&
+    route.every((step) => lineCanAsk(record, step) && type.regime(step.op).policy !== 'approve');
   const way = isListed ? `add the line \`${requestLine(route)}\`` : toRunAll(route, then, then);
-  if (route.length > 0) return say`To ${exact ? 'ask for it' : `make it ${state}`}, ${way}.`;
-  const possible = type.operationsFrom(record.status).map(action);
-  if (possible.length === 0) return `Nothing leaves ${record.status}.`;
-  return say`From ${record.status ?? ''} you can ${toRunAll(possible)}.`;
+  if (route.length === 0) return operationsOpen(advisee);
+  return unlessHeld(advisee, route[0]?.op, say`To ${exact ? 'ask for it' : `make it ${state}`}, ${way}.`);
 }
 
-function askFor(type: RecordType, record: LedgerRecord, key: string, typed: unknown, isInFile: boolean): Phrase {
+function askFor(advisee: Advisee, key: string, typed: unknown, isInFile: boolean): Phrase {
+  const { type, record } = advisee;
   if (key === ownKeys.id || key === ownKeys.rev) return 'Only gradline writes it.';
   if (record.archived) return 'The record is archived, and changes no more.';
-  if (key === type.stateKey) return askForState(type, record, String(typed ?? ''), isInFile);
+  if (key === type.stateKey) return askForState(advisee, String(typed ?? ''), isInFile);
   const field = type.fields.get(key);
   if (!field)
-    return type.claimOp
+    return type.claimOp && type.operationsFrom(record.status).includes(type.claimOp)
       ? say`It shows who holds the claim: to take it, ${toRun(actionFor(type, record.id, type.claimOp))}.`
       : 'It shows who holds the claim.';
   if (field.fixed) return 'It is fixed at graduation.';
@@ -84,11 +90,11 @@ function askFor(type: RecordType, record: LedgerRecord, key: string, typed: unkn
 
 /** For each key that was typed over: what the ledger has, what was typed, and how to ask for it. */
 export function directEdit(
-  type: RecordType,
-  record: LedgerRecord,
+  advisee: Advisee,
   typed: Record<string, unknown>,
   { isComing, ...place }: FaultPlace & { isComing?: boolean },
 ): Fault {
+  const { type, record } = advisee;
   const held = { ...type.valuesOf(record), [ownKeys.id]: record.id, [ownKeys.rev]: record.rev };
   const parts = (isInFile: boolean): Phrase =>
     Object.entries(typed).flatMap(([key, raw], at) => {
@@ -96,7 +102,7 @@ export function directEdit(
       const undone = isBlank(raw)
         ? 'it cannot be deleted here'
         : `${quoted(raw)} ${isComing ? 'would not be' : 'was not'} kept`;
-      return say`${at > 0 ? ' ' : ''}The ledger owns ${key}, which is ${value}, so ${undone}. ${askFor(type, record, key, raw, isInFile)}`;
+      return say`${at > 0 ? ' ' : ''}The ledger owns ${key}, which is ${value}, so ${undone}. ${askFor(advisee, key, raw, isInFile)}`;
     });
   const special = type.builtin?.file?.edited(listOf(Object.keys(typed), 'and'));
   const at = { ...place, about: JSON.stringify(typed) };
@@ -142,7 +148,7 @@ export function unparsedRequest(asked: Asked, { sentence }: Problem): Fault {
 }
 
 export function repeatedRequest(asked: Asked, made: readonly Revision[]): Fault {
-  const message = `The request ${quoted(asked.text)} was refused as a repeat: ${whoDidWhat(made)} already, as revision ${made.at(-1)?.record.rev}. Your editor saved an older version; reload the file.`;
+  const message = `The request ${quoted(asked.text)} was refused as a repeat: ${whoDidWhat(made)} already, as revision ${made.at(-1)?.record.rev}. Your editor saved an older version: reload the file, and delete this line.`;
   return faultOf('repeated_request', message, placeOf(asked));
 }
 
@@ -191,13 +197,24 @@ export function unknownRevision({ id, type }: LedgerRecord, path: string, rev: n
 export const staleFile = (record: LedgerRecord): Phrase =>
   say`Git brought an older version: ${record.id} is at revision ${record.rev}${record.status ? `, ${record.status}` : ''}. Save the file or run ${command('sync')} to refresh it.`;
 
-export function restoredFile({ id, type }: LedgerRecord): Fault {
-  const message = say`This file was deleted and has been restored, because its record is live. To be rid of it, add the line \`${ownKeys.request}: archive\` or run ${{ op: 'archive', id }}; then delete it.`;
+/** Only its holder or a maintainer can archive a claimed record. */
+const archiving = ({ id, claim }: LedgerRecord): Action => ({
+  op: 'archive',
+  id,
+  role: claim ? 'maintainer' : undefined,
+});
+
+export function restoredFile(record: LedgerRecord): Fault {
+  const { type, claim, owner } = record;
+  const cause = claim ? `${owner} holds its record` : 'its record is live';
+  const line = claim ? '' : `add the line \`${ownKeys.request}: archive\` or `;
+  const message = say`This file was deleted and has been restored, because ${cause}. To be rid of it, ${line}run ${archiving(record)}; then delete it.`;
   return faultOf('deleted_file', builtinTypes.get(type)?.file?.restored ?? message);
 }
 
-export function missingFile({ id, type }: LedgerRecord): Fault {
-  const until = builtinTypes.get(type)?.file ? '' : say` until ${{ op: 'archive', id }}`;
+export function missingFile(record: LedgerRecord): Fault {
+  const { id, type } = record;
+  const until = builtinTypes.get(type)?.file ? '' : say` until ${archiving(record)}`;
   const message = say`${id} has no file in this work tree; it may be on another branch, or not pulled yet. The record stays${until}.`;
   return faultOf('missing_file', message);
 }

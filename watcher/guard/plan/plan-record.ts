@@ -119,7 +119,7 @@ function refusal(
 ): { finding: Fault; message: Message } {
   const typed = Object.fromEntries(edits.map((key) => [key, isBlank(values.raw(key)) ? null : values.raw(key)]));
   const place = { ...reading.cell(edits[0] ?? ''), isComing: view.coming?.has(file.path) };
-  const finding = explain.directEdit(type, record, typed, place);
+  const finding = explain.directEdit({ type, record, actor: view.actor?.() }, typed, place);
   return {
     finding,
     message: {

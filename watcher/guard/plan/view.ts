@@ -15,6 +15,8 @@ export interface View {
   isOnline: boolean;
   /** Files that Git delivered stay as they are, since a change to them would not be committed to the branch. */
   sparesDelivered: boolean;
+  /** The name under which a `do:` line would run. A check or a preview does not know who will read its findings. */
+  actor?(): string;
   /** The record that a command has just changed, whose file is to show it whatever it shows now. */
   commanded?: string;
   /** Drafts that graduate in the same transaction, so that a reference may name one by its path. */
