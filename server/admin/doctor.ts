@@ -6,9 +6,10 @@ import { attempt, Problem, toProblem } from '../../schemas/model/problem.ts';
 import { asMaintainer, command, type Phrase, say } from '../../schemas/model/remedy.ts';
 import { countOf, shellWord } from '../../schemas/model/text.ts';
 import { runningCommands } from '../../watcher/git/activity.ts';
-import { requireWritableFormat } from '../../watcher/git/committer.ts';
 import { hookTrouble } from '../../watcher/git/hook.ts';
 import { isEnabled, readGitConfig, runGit } from '../../watcher/git/program.ts';
+import { reftableIn } from '../../watcher/git/refs.ts';
+import { oldestGitFor, isOlder } from '../../watcher/git/version.ts';
 import { isDueToJoin, ledgerLocation, readAddress } from '../../watcher/place/address.ts';
 import { readConfig } from '../../watcher/place/config.ts';
 import { openTree } from '../../watcher/place/open-tree.ts';
@@ -114,7 +115,7 @@ function* locks({ repository }: Place): Iterable<Result> {
   const refs = readdirSync(join(commonDir, 'refs'), { recursive: true, encoding: 'utf8' }).map((name) =>
     join(commonDir, 'refs', name),
   );
-  const own = [gitDir, commonDir].flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
+  const own = [gitDir, commonDir].flatMap((folder) => [folder, reftableIn(folder)]).filter(existsSync).flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
   const found = [...new Set([...own, ...refs])].filter((path) => path.endsWith('.lock') && existsSync(path));
   const [command] = runningCommands(repository);
   if (found.length === 0) yield ok('No Git lock is held.');
@@ -124,7 +125,7 @@ function* locks({ repository }: Place): Iterable<Result> {
     else if (statSync(path).size < 100 && readTextIfExists(path)?.startsWith('gradline ')) {
       yield problem(
         `${path} was left by a gradline that was killed while committing.`,
-        say`Run ${{ command: ['sync'] }}, which finishes that commit.`,
+        say`Run ${{ command: ['sync'] }}, which finishes that commit. If the lock stays, remove it: rm ${shellWord(path)}`,
       );
     } else
       yield problem(
@@ -148,11 +149,14 @@ function* watches(place: Place): Iterable<Result> {
 
 async function* git(place: Place): AsyncIterable<Result> {
   const { root, id, repository } = place;
-  yield ok((await runGit(root, ['--version'])).toString().trim());
+  const version = (await runGit(root, ['--version'])).toString().trim();
+  const oldest = oldestGitFor(repository);
+  if (isOlder(version, oldest))
+    return yield problem(`This is ${version}, and gradline needs ${oldest} or later here.`, 'Install a newer Git.');
+  yield ok(version);
   await runGit(root, ['ls-files', '--unmerged']);
   const settings = readGitConfig(root);
-  requireWritableFormat(settings);
-  if (!settings.get('user.name'))
+  if (!settings.get('user.name') && !settings.get('author.name') && !process.env.GIT_AUTHOR_NAME)
     yield advice(
       "Git has no user.name, so commits and requests go under the account's name.",
       'git config --global user.name "Your Name"',

@@ -6,7 +6,7 @@ import { asMaintainer, command, say } from '../../schemas/model/remedy.ts';
 import { countOf, shellWord } from '../../schemas/model/text.ts';
 import { headEntries } from '../../watcher/git/entries.ts';
 import { runGit } from '../../watcher/git/program.ts';
-import { currentBranch } from '../../watcher/git/repository.ts';
+import { currentBranch } from '../../watcher/git/refs.ts';
 import { codeTreeOf } from '../../watcher/place/caller.ts';
 import { pointerName } from '../../watcher/place/own-branch.ts';
 import type { Place } from '../../watcher/place/place.ts';

@@ -4,7 +4,6 @@ import { Problem } from '../../schemas/model/problem.ts';
 import { asMaintainer, command, say } from '../../schemas/model/remedy.ts';
 import { listOf } from '../../schemas/model/text.ts';
 import { readObjects, tipOf } from '../../watcher/git/entries.ts';
-import { signaturesFor } from '../../watcher/git/identity.ts';
 import { readGitConfig, runGit } from '../../watcher/git/program.ts';
 import { GitRemote, remotesOf, remoteTimeoutMs, wordsOf } from '../../watcher/git/remote.ts';
 import type { Checkout } from '../../watcher/git/repository.ts';
@@ -85,17 +84,11 @@ export class RemoteLog implements Log {
 
   async write(parent: string | undefined, { text, isStart, subject }: LogPart): Promise<string> {
     const { root, repository } = this.checkout;
-    const config = readGitConfig(root);
-    if (config.get('extensions.objectformat') === 'sha256')
-      throw new Problem(
-        'git_failed',
-        'gradline cannot write to a SHA-256 repository.',
-        say`Share the ledger through ${command('serve')}.`,
-      );
     const { ObjectWriter } = await import('../../watcher/git/objects.ts');
     // Where the ref is a branch, hosts would otherwise start their CI for each batch.
-    const about = { message: `${subject} [skip ci]\n`, ...signaturesFor(config) };
-    return new ObjectWriter(repository).commitFile(parent, isStart ? startFile : batchFile, Buffer.from(text), about);
+    const message = `${subject} [skip ci]\n`;
+    const writer = new ObjectWriter(repository, readGitConfig(root));
+    return writer.commitFile(parent, isStart ? startFile : batchFile, Buffer.from(text), message);
   }
 
   async admits(commit: string, expected: string | undefined): Promise<boolean> {

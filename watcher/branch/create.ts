@@ -5,7 +5,8 @@ import { Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { quoted } from '../../schemas/model/text.ts';
 import { runGit } from '../git/program.ts';
-import { currentBranch, findRepository, type Repository } from '../git/repository.ts';
+import { currentBranch } from '../git/refs.ts';
+import { findRepository, type Repository } from '../git/repository.ts';
 import { ensureRepository, type Initialised, initWorkspace, requireFolder } from '../init/init.ts';
 import {
   isBranchName,

@@ -1,23 +1,16 @@
 import { devNull } from 'node:os';
 import { reflogMark } from '../git/activity.ts';
-import { gitUser } from '../git/identity.ts';
-import { type GitOptions, readGitConfig, runGit } from '../git/program.ts';
+import { identityVariables } from '../git/identity.ts';
+import { type GitOptions, readGitConfig, runGit, withSettings } from '../git/program.ts';
+import { refPatience } from '../git/refs.ts';
 
 /** The hooks are the code's, and the user's habits in merging are meant for the code too. */
 const settings = [`core.hooksPath=${devNull}`, 'maintenance.auto=false', 'gc.auto=0', 'submodule.recurse=false'];
 
 /** Runs Git on the workspace's own branch, as gradline: with no hook, and marked as its own in the reflog. */
 export async function branchGit(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<string> {
-  const { name, email } = gitUser(readGitConfig(cwd));
-  const env = {
-    GIT_REFLOG_ACTION: reflogMark.slice(0, -1),
-    GIT_AUTHOR_NAME: name,
-    GIT_AUTHOR_EMAIL: email,
-    GIT_COMMITTER_NAME: 'gradline',
-    GIT_COMMITTER_EMAIL: email,
-    ...options.env,
-  };
-  const output = await runGit(cwd, [...settings.flatMap((setting) => ['-c', setting]), ...args], { ...options, env });
+  const env = { GIT_REFLOG_ACTION: reflogMark.slice(0, -1), ...identityVariables(readGitConfig(cwd)), ...options.env };
+  const output = await runGit(cwd, [...withSettings(...settings, ...refPatience), ...args], { ...options, env });
   return output.toString().replace(/\n$/, '');
 }
 

@@ -9,7 +9,9 @@ import { unfinishedOperation } from '../git/activity.ts';
 import { commitNamed } from '../git/entries.ts';
 import { withBlock } from '../git/marked-block.ts';
 import { isEnabled, readGitConfig, splitNul } from '../git/program.ts';
-import { currentBranch, gitDirAt, ownBranchMark } from '../git/repository.ts';
+import { currentBranch, hasHead, pointHead } from '../git/refs.ts';
+import { share } from '../git/sharing.ts';
+import { gitDirAt, ownBranchMark } from '../git/repository.ts';
 import { cloneFolder, linkedFolder, linkedGitDirs, recordedFolder } from '../git/worktrees.ts';
 import { excludePath, exclusionOf, noteBranch, type OwnBranch } from '../place/own-branch.ts';
 import { declaredId } from '../place/place.ts';
@@ -29,7 +31,7 @@ export function gitDirOf({ name, commonDir }: OwnBranch): string | undefined {
   const all = linkedGitDirs(commonDir);
   return (
     all.find((gitDir) => existsSync(join(gitDir, ownBranchMark))) ??
-    all.find((gitDir) => currentBranch({ gitDir }) === branchRef(name))
+    all.find((gitDir) => currentBranch({ gitDir, commonDir }) === branchRef(name))
   );
 }
 
@@ -51,7 +53,7 @@ function freeGitDir({ commonDir }: OwnBranch): string {
 export function isInMainTree(own: OwnBranch): boolean {
   const { name, commonDir } = own;
   return (
-    currentBranch({ gitDir: commonDir }) === branchRef(name) && !isEnabled(readGitConfig(cloneFolder(own)), 'core.bare')
+    currentBranch({ gitDir: commonDir, commonDir }) === branchRef(name) && !isEnabled(readGitConfig(cloneFolder(own)), 'core.bare')
   );
 }
 
@@ -68,17 +70,17 @@ export function isOccupied(own: OwnBranch, isNoted: boolean): boolean {
 }
 
 /** Brings back the index and the files, where they are gone. A file that somebody deleted among others stays deleted. */
-async function fill({ name, root }: OwnBranch, gitDir: string): Promise<void> {
+async function fill({ name, root, commonDir }: OwnBranch, gitDir: string): Promise<void> {
   const git = (args: string[], input?: string): Promise<string> =>
     branchGit(root, [`--git-dir=${gitDir}`, `--work-tree=${root}`, ...args], { input });
-  const isElsewhere = (): boolean => (currentBranch({ gitDir }) ?? branchRef(name)) !== branchRef(name);
+  const isElsewhere = (): boolean => (currentBranch({ gitDir, commonDir }) ?? branchRef(name)) !== branchRef(name);
   if (isElsewhere() && readdirSync(root).length === 0) {
     rmSync(join(gitDir, 'index'), { force: true });
-    put(join(gitDir, 'HEAD'), `ref: ${branchRef(name)}\n`);
+    await pointHead({ gitDir, commonDir }, branchRef(name));
   }
   if (!existsSync(join(gitDir, 'index'))) await git(['read-tree', 'HEAD']);
   const dotGit = join(root, '.git');
-  const isIntact = existsSync(dotGit) && (existsSync(join(root, configFileName)) || unfinishedOperation({ gitDir }));
+  const isIntact = existsSync(dotGit) && (existsSync(join(root, configFileName)) || unfinishedOperation({ gitDir, commonDir }));
   if (isIntact || isElsewhere()) return;
   // Until `.git` is back a watcher holds still, and a repair that is cut short starts again.
   rmSync(dotGit, { force: true });
@@ -87,8 +89,8 @@ async function fill({ name, root }: OwnBranch, gitDir: string): Promise<void> {
 }
 
 /** Git carries uncommitted text along, or refuses if it would be lost. */
-async function switchBack({ name, root }: OwnBranch, gitDir: string): Promise<void> {
-  const other = currentBranch({ gitDir });
+async function switchBack({ name, root, commonDir }: OwnBranch, gitDir: string): Promise<void> {
+  const other = currentBranch({ gitDir, commonDir });
   if (other === undefined || other === branchRef(name)) return;
   const args = ['switch', '--quiet', '--no-guess', '--no-overwrite-ignore', name];
   const failure = await branchGit(root, args).catch(asProblem);
@@ -116,7 +118,8 @@ export async function attach(wanted: OwnBranch): Promise<OwnBranch> {
   if (!existsSync(join(gitDir, 'locked'))) put(join(gitDir, 'locked'), lockReason);
   put(join(gitDir, 'commondir'), '../..\n');
   put(join(gitDir, 'gitdir'), `${dotGit.replaceAll('\\', '/')}\n`);
-  if (!existsSync(join(gitDir, 'HEAD'))) put(join(gitDir, 'HEAD'), `ref: ${branchRef(name)}\n`);
+  if (!hasHead({ gitDir, commonDir })) await pointHead({ gitDir, commonDir }, branchRef(name));
+  share(cloneFolder(own), [excludePath(commonDir), gitDir, ...readdirSync(gitDir).map((file) => join(gitDir, file))]);
 
   mkdirSync(root, { recursive: true });
   if (await commitNamed(cloneFolder(own), branchRef(name))) await fill(own, gitDir);

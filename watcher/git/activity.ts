@@ -1,10 +1,10 @@
 // What real Git is doing in this work tree, so that gradline can keep out of its way.
 
-import { existsSync, fstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { command, type Phrase, say } from '../../schemas/model/remedy.ts';
-import { bytesAt, withOpenFile } from '../system/read.ts';
-import { currentBranch, type Repository } from './repository.ts';
+import { hasMark, lastHeadEntry, modifiedMs } from './refs.ts';
+import type { Repository } from './repository.ts';
 
 /** Leads the reflog message of every ref that gradline moves. */
 export const reflogMark = 'gradline:';
@@ -27,10 +27,10 @@ export interface Hold {
 }
 
 /** An operation that Git has begun and not finished. */
-export function unfinishedOperation({ gitDir }: Pick<Repository, 'gitDir'>): Hold | undefined {
-  const cause = markers.find(([name]) => existsSync(join(gitDir, name)))?.[1];
+export function unfinishedOperation(folder: Pick<Repository, 'gitDir' | 'commonDir'>): Hold | undefined {
+  const cause = markers.find(([name]) => hasMark(folder, name))?.[1];
   if (cause) return { kind: 'operation', cause };
-  return existsSync(join(gitDir, 'index.lock')) ? { kind: 'lock', cause: 'index.lock exists' } : undefined;
+  return hasMark(folder, 'index.lock') ? { kind: 'lock', cause: 'index.lock exists' } : undefined;
 }
 
 export function wayOutOf({ kind }: Hold): Phrase {
@@ -54,8 +54,6 @@ function gitCommandOf(pid: string, { workTree }: Repository): string | undefined
   }
 }
 
-const modifiedMs = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-
 /** How long a commit message that no commit followed counts as still open, where processes cannot be seen. */
 const openEditorMs = 10 * 60_000;
 
@@ -71,12 +69,6 @@ export function runningCommands(repository: Repository): string[] {
   return editedAt > lastHeadMove(repository).at && Date.now() - editedAt < openEditorMs ? ['commit'] : [];
 }
 
-function lastLine(path: string): string {
-  if (!existsSync(path)) return '';
-  const tail = withOpenFile(path, 'r', (fd) => bytesAt(fd, Math.max(0, fstatSync(fd).size - 4096), 4096));
-  return tail.toString().trimEnd().split('\n').at(-1) ?? '';
-}
-
 /** When HEAD last moved, and whether by gradline, by the user's commit, or by a checkout, merge, reset or the like. */
 export interface HeadMove {
   at: number;
@@ -84,14 +76,8 @@ export interface HeadMove {
 }
 
 export function lastHeadMove(repository: Repository): HeadMove {
-  const reflog = join(repository.gitDir, 'logs', 'HEAD');
-  const message = lastLine(reflog).split('\t')[1];
-  if (message === undefined)
-    return { at: modifiedMs(join(repository.commonDir, currentBranch(repository) ?? 'HEAD')), by: 'commit' };
-  return {
-    at: modifiedMs(reflog),
-    by: message.startsWith(reflogMark) ? 'gradline' : message.startsWith('commit') ? 'commit' : 'other',
-  };
+  const { at, message = 'commit' } = lastHeadEntry(repository);
+  return { at, by: message.startsWith(reflogMark) ? 'gradline' : message.startsWith('commit') ? 'commit' : 'other' };
 }
 
 const rewritesFiles = [

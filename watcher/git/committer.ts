@@ -1,11 +1,9 @@
 import { join } from 'node:path';
 import type { Fault } from '../../schemas/model/notice.ts';
-import { Problem } from '../../schemas/model/problem.ts';
 import type { Tree } from '../tree/tree.ts';
 import { storeBlobs } from './blobs.ts';
 import { indexEntries, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
 import { filtersOf } from './filters.ts';
-import { signaturesFor } from './identity.ts';
 import { type Change, commitMessage, type Headline } from './message.ts';
 import { ObjectWriter } from './objects.ts';
 import { type GitConfig, isEnabled } from './program.ts';
@@ -16,7 +14,7 @@ import { type Checkout, signatureOf } from './repository.ts';
 export interface Approved {
   path: string;
   hash: string;
-  /** The blob that this content became last time, where Git converts it. */
+  /** The blob that this content became last time, where Git converts it or names it by another hash. */
   blob: string | null;
   isExecutable: boolean;
 }
@@ -44,18 +42,6 @@ export interface CommitResult {
   isOvertaken: boolean;
 }
 
-const harmlessExtensions =
-  /^(noop.*|preciousobjects|partialclone|worktreeconfig|relativeworktrees|objectformat=sha1|refstorage=files)(=|$)/;
-
-export function requireWritableFormat(config: GitConfig): void {
-  for (const [name, value] of config) {
-    const extension = `${name.replace('extensions.', '')}=${value.toLowerCase()}`;
-    if (!name.startsWith('extensions.') || harmlessExtensions.test(extension)) continue;
-    const detail = `This repository has ${name} = ${value}, a format that gradline cannot write safely.`;
-    throw new Problem('git_failed', detail, 'Commit with Git yourself, and set git.mode to off.');
-  }
-}
-
 export interface CommitterParts extends Checkout {
   tree: Tree;
   publisher: Publisher;
@@ -63,14 +49,9 @@ export interface CommitterParts extends Checkout {
 
 /** Turns approved files into one commit, on a branch or on a ref of gradline's own. */
 export class Committer {
-  private readonly objects: ObjectWriter;
-
-  constructor(private readonly parts: CommitterParts) {
-    this.objects = new ObjectWriter(parts.repository);
-  }
+  constructor(private readonly parts: CommitterParts) {}
 
   async commit(ref: string, offer: Offer, config: GitConfig): Promise<CommitResult> {
-    requireWritableFormat(config);
     const { repository, root, prefix, tree, publisher } = this.parts;
     const isBranch = ref.startsWith('refs/heads/');
     const indexSignature = signatureOf(join(repository.gitDir, 'index'));
@@ -92,11 +73,11 @@ export class Committer {
 
     const differing = offer.files.filter((file) => !holds(base.get(inGit(file.path)), file));
     const wanted = differing.filter(({ path }) => !isUsersOwn(inGit(path)));
-    const {
-      oids: blobs,
-      encrypted,
-      withheld,
-    } = await storeBlobs({ root, tree, objects: this.objects, config }, wanted);
+    const objects = new ObjectWriter(repository, config);
+    const isNew = (path: string, oid: string): boolean =>
+      !isUsersOwn(inGit(path)) && oid !== base.get(inGit(path))?.oid;
+    const { oids: blobs, encrypted, withheld } = await storeBlobs({ root, tree, store: objects.store, config }, differing, isNew);
+    const known = differing.map((file) => ({ ...file, blob: blobs.get(file.path) ?? null }));
     const changes = new Map<string, TreeEntry | undefined>();
     for (const { path, isExecutable } of wanted) {
       const oid = blobs.get(path);
@@ -117,14 +98,12 @@ export class Committer {
     for (const path of deleted) if (!spared.has(path)) changes.set(path, undefined);
 
     const result: CommitResult = {
-      staged: differing
+      staged: known
         .filter((file) => isUsersOwn(inGit(file.path)) && !holds(index?.get(inGit(file.path)), file))
         .map(({ path }) => path),
-      converted: wanted
-        .map((file) => ({ ...file, blob: blobs.get(file.path) ?? null }))
-        .filter(({ hash, blob }) => blob && blob !== hash),
+      converted: known.filter(({ hash, blob }) => blob && blob !== hash),
       withheld,
-      isOvertaken: blobs.size + withheld.size < wanted.length,
+      isOvertaken: wanted.some(({ path }) => !blobs.has(path) && !withheld.has(path)),
     };
     if (changes.size === 0) return result;
 
@@ -139,7 +118,7 @@ export class Committer {
       offer.headline,
     );
     const fromTop = new Map([...changes].map(([path, entry]) => [inGit(prefix + path), entry]));
-    const oid = await this.objects.commit(parent, fromTop, { message, ...signaturesFor(config) });
+    const oid = await objects.commit(parent, fromTop, message);
     const target = { ref, parent, commit: oid, subject };
     const isLanded = isBranch
       ? await publisher.publish({ ...target, changes: fromTop, indexSignature })

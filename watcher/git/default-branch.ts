@@ -3,6 +3,7 @@ import { limits } from '../../schemas/model/limits.ts';
 import { readLog } from './log.ts';
 import type { BranchMark, GitHistory } from './ports.ts';
 import { readGitConfig, runGit } from './program.ts';
+import { refsSignature } from './refs.ts';
 import { remotesOf } from './remote.ts';
 import { type Checkout, signatureOf } from './repository.ts';
 import { type Trailer, trailerKey, trailersIn } from './trailers.ts';
@@ -14,8 +15,8 @@ export class DefaultBranch implements GitHistory {
   constructor(private readonly checkout: Checkout) {}
 
   private signatureOf(refs: readonly string[]): string {
-    const files = ['config', 'packed-refs', 'reftable/tables.list', ...refs];
-    return files.map((name) => signatureOf(join(this.checkout.repository.commonDir, name))).join();
+    const { repository } = this.checkout;
+    return `${signatureOf(join(repository.commonDir, 'config'))},${refsSignature(repository, refs)}`;
   }
 
   hasMoved({ refs, signature }: BranchMark): boolean {
@@ -54,7 +55,7 @@ export class DefaultBranch implements GitHistory {
     const beyondLimit = ['rev-list', `--skip=${limits.firstScanCommits}`, '--max-count=1', ...fresh, '--'];
     const seen = earlier?.tips ?? linesOf(await runGit(root, beyondLimit));
     const range = ['--ignore-missing', ...fresh, ...seen.map((tip) => `^${tip}`), '--'];
-    const options = ['--date-order', '--reverse', '--encoding=UTF-8', '--regexp-ignore-case', `--grep=${trailerKey}`];
+    const options = ['--date-order', '--reverse', '--regexp-ignore-case', `--grep=${trailerKey}`];
     const commits = await readLog(root, ['%H', '%an', '%at', '%B'], [...options, ...range]);
     const trailers = commits.flatMap(({ parts: [id = '', author = '', seconds, message = ''] }) =>
       trailersIn({ id, author, writtenMs: Number(seconds) * 1000, message }),

@@ -1,8 +1,6 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { unlessThrown } from '../../schemas/model/failures.ts';
 import { runGit, splitNul } from './program.ts';
-import { currentBranch, findRepository } from './repository.ts';
+import { knownTip } from './refs.ts';
+import { findRepository } from './repository.ts';
 
 export interface TreeEntry {
   mode: string;
@@ -67,20 +65,11 @@ export async function unmodifiedEntries(root: string, paths: readonly string[]):
   return index;
 }
 
-/** A branch that has a file of its own is at what that says, which saves running Git. */
-function looseTip(root: string, ref: string): string | undefined {
-  const repository = findRepository(root);
-  const branch = repository && ref === 'HEAD' ? currentBranch(repository) : ref;
-  if (!repository || !branch || !/^refs\/heads(\/[^./][^/]*)+$/.test(branch)) return undefined;
-  return unlessThrown(() => readFileSync(join(repository.commonDir, branch), 'utf8'))?.match(
-    /^[0-9a-f]{40}(?=\n$)/,
-  )?.[0];
-}
-
 /** The commit that a ref names; undefined if it has none yet. */
 export async function tipOf(root: string, ref: string): Promise<string | undefined> {
-  const loose = looseTip(root, ref);
-  if (loose) return loose;
+  const repository = findRepository(root);
+  const known = repository && knownTip(repository, ref);
+  if (known) return known;
   const output = await runGit(root, ['rev-parse', '--quiet', '--verify', ref], { accept: [1] });
   return output.toString().trim() || undefined;
 }

@@ -1,9 +1,15 @@
 import type { Version } from '../../schemas/api/workspace-calls.ts';
 import { tipOf } from './entries.ts';
 import { kindTrailer } from './message.ts';
-import { runGit } from './program.ts';
+import { runGit, withSettings } from './program.ts';
 import type { Checkout } from './repository.ts';
 import { snapshotRef } from './snapshot-ref.ts';
+
+/** Without the settings that people have for reading it themselves. */
+const plainLog = [
+  ...withSettings('diff.relative=false', 'log.follow=false', 'log.showRoot=true', 'log.showSignature=false'),
+  ...['log', '--encoding=UTF-8'],
+];
 
 /** Runs `git log`. Each commit has the parts that `formats` ask for, and then the cells that list its files. */
 export async function readLog(
@@ -11,7 +17,7 @@ export async function readLog(
   formats: readonly string[],
   args: readonly string[],
 ): Promise<{ parts: string[]; cells: string[] }[]> {
-  const log = ['-c', 'diff.relative=false', 'log', '--no-show-signature', '-z', `--format=%x01${formats.join('%x00')}`];
+  const log = [...plainLog, '-z', `--format=%x01${formats.join('%x00')}`];
   const commits = `\0${await runGit(cwd, [...log, ...args])}`.split('\0\u0001').slice(1);
   return commits
     .map((commit) => commit.split('\0'))

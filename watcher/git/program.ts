@@ -94,6 +94,17 @@ export async function runGit(cwd: string, args: readonly string[], options: GitO
   throw failure(args, words || (status === null ? 'it was stopped' : `it ended with status ${status}`));
 }
 
+/** The same for a short answer that cannot be awaited. Undefined if Git fails. */
+export function askGit(cwd: string, args: readonly string[], accept: readonly number[] = []): Buffer | undefined {
+  const { status, stdout, error } = spawnSync('git', args, { cwd, env: environment({}), timeout: 10_000, windowsHide: true });
+  // Going on with no answer would act under another name, on another ref, or past the filters.
+  throwIfShortage(error);
+  return status === 0 || accept.includes(status ?? -1) ? stdout : undefined;
+}
+
+/** Settings for one run of Git, as its first arguments. */
+export const withSettings = (...settings: string[]): string[] => settings.flatMap((setting) => ['-c', setting]);
+
 /** The records of output that was asked for with `-z`. */
 export function splitNul(output: Buffer): string[] {
   return output.toString().split('\0').slice(0, -1);
@@ -110,16 +121,8 @@ export function readGitConfig(cwd: string): GitConfig {
   const commonDir = findRepository(cwd)?.commonDir;
   const key = `${cwd} ${commonDir && signatureOf(join(commonDir, 'config'))}`;
   if (lastConfig?.key === key && performance.now() - lastConfig.at < configLastsMs) return lastConfig.config;
-  const { stdout, error } = spawnSync('git', ['config', '--list', '-z'], {
-    cwd,
-    env: environment({}),
-    timeout: 10_000,
-    windowsHide: true,
-  });
-  // Going on without the settings would act under another name, and commit past the filters.
-  throwIfShortage(error);
   const config = new Map(
-    splitNul(stdout ?? Buffer.alloc(0)).map((setting) => {
+    splitNul(askGit(cwd, ['config', '--list', '-z']) ?? Buffer.alloc(0)).map((setting) => {
       const [name = '', ...value] = setting.split('\n');
       return [name, value.length > 0 ? value.join('\n') : 'true'];
     }),
@@ -127,6 +130,8 @@ export function readGitConfig(cwd: string): GitConfig {
   lastConfig = { key, at: performance.now(), config };
   return config;
 }
+
+export const objectFormatOf = (config: GitConfig): string => config.get('extensions.objectformat') ?? 'sha1';
 
 export function isEnabled(config: GitConfig, name: string, fallback = false): boolean {
   const value = config.get(name);

@@ -2,12 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { copyFileSync, existsSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { unlessThrown } from '../../schemas/model/failures.ts';
+import { asProblem } from '../../schemas/model/problem.ts';
 import { linkIfAbsent, syncFolder, tempNamePattern, withTempFile, writeDurably } from '../system/durable.ts';
 import { readTextIfExists } from '../system/read.ts';
 import { reflogMark, rewritingCommand, runningCommands } from './activity.ts';
 import { headEntries, indexEntries, pathspecs, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
-import { type GitOptions, runGit } from './program.ts';
-import { currentBranch, type Repository, signatureOf } from './repository.ts';
+import { type GitOptions, runGit, tryGit, withSettings } from './program.ts';
+import { currentBranch, refPatience } from './refs.ts';
+import { type Repository, signatureOf } from './repository.ts';
 
 const intentSchema = z.object({
   ref: z.string(),
@@ -16,18 +19,21 @@ const intentSchema = z.object({
   subject: z.string(),
   /** The paths that differ between the two, from the top of the work tree. */
   paths: z.array(z.string()),
+  /** What the commit has there. No ref keeps it yet, so `git gc` may take it. Release 0.1.0 wrote none. */
+  entries: z.array(z.tuple([z.string(), z.object({ mode: z.string(), oid: z.string() }).nullish()])).optional(),
   /** What index.lock holds while it is ours. */
   nonce: z.string(),
 });
 type Intent = z.infer<typeof intentSchema>;
 
+type Changes = ReadonlyMap<string, TreeEntry | undefined>;
+
 export interface Publication extends Pick<Intent, 'ref' | 'parent' | 'commit' | 'subject'> {
-  changes: ReadonlyMap<string, TreeEntry | undefined>;
+  changes: Changes;
   /** The index as it was when the changes were chosen. */
   indexSignature: string;
 }
 
-const noObject = '0'.repeat(40);
 const copyPrefix = 'index.gradline-';
 
 /**
@@ -51,7 +57,7 @@ export class Publisher {
 
   /** Runs a command that writes, and has Git sync what it wrote. */
   private write(args: readonly string[], options?: GitOptions): Promise<Buffer> {
-    return runGit(this.repository.workTree, ['-c', 'core.fsync=index,reference', ...args], options);
+    return runGit(this.repository.workTree, [...withSettings('core.fsync=index,reference', ...refPatience), ...args], options);
   }
 
   /** Compare and swap. False if the ref is no longer at `parent`. */
@@ -64,7 +70,7 @@ export class Publisher {
         `${reflogMark} ${subject}`,
         ref,
         commit,
-        parent ?? noObject,
+        parent ?? '',
       ]);
       return true;
     } catch (error) {
@@ -76,20 +82,21 @@ export class Publisher {
 
   /** False if Git got there first, in which case nothing has changed. */
   async publish({ changes, indexSignature, ...target }: Publication): Promise<boolean> {
-    const intent: Intent = { ...target, paths: [...changes.keys()], nonce: `gradline ${randomUUID()}\n` };
+    const nonce = `gradline ${randomUUID()}\n`;
+    const intent: Intent = { ...target, paths: [...changes.keys()], entries: [...changes], nonce };
     writeDurably(this.journal, JSON.stringify(intent));
     let isIndexAhead = false;
     try {
       if (!this.takeLock(intent)) return false;
       const isAsChosen = currentBranch(this.repository) === intent.ref && signatureOf(this.index) === indexSignature;
       if (!isAsChosen || (await tipOf(this.repository.workTree, intent.ref)) !== intent.parent) return false;
-      await this.putIndex(changes);
+      await this.putIndex(intent, changes);
       isIndexAhead = true;
       isIndexAhead = !(await this.moveRef(intent));
       return !isIndexAhead;
     } finally {
       try {
-        if (isIndexAhead) await this.alignIndex(intent);
+        if (isIndexAhead) await this.alignIndex(intent, changes);
       } finally {
         this.unlock(intent);
       }
@@ -121,7 +128,8 @@ export class Publisher {
     );
   }
 
-  private async putIndex(entries: ReadonlyMap<string, TreeEntry | undefined>): Promise<void> {
+  private async putIndex({ commit }: Intent, entries: Changes): Promise<void> {
+    const noObject = '0'.repeat(commit.length);
     const copy = join(this.repository.gitDir, copyPrefix + randomUUID());
     try {
       if (existsSync(this.index)) {
@@ -147,17 +155,13 @@ export class Publisher {
   }
 
   /** Takes what a commit that never landed put into the index back out, so that it does not look staged. */
-  private async alignIndex({ commit, paths }: Intent): Promise<void> {
-    const { workTree } = this.repository;
-    const [index, ours, head] = await Promise.all([
-      indexEntries(workTree, paths),
-      treeEntries(workTree, commit, paths),
-      headEntries(workTree, paths),
-    ]);
+  private async alignIndex(intent: Intent, ours: Changes): Promise<void> {
+    const [{ workTree }, { paths }] = [this.repository, intent];
+    const [index, head] = await Promise.all([indexEntries(workTree, paths), headEntries(workTree, paths)]);
     const left = paths.filter(
       (path) => sameEntry(index.get(path), ours.get(path)) && !sameEntry(index.get(path), head.get(path)),
     );
-    if (left.length > 0) await this.putIndex(new Map(left.map((path) => [path, head.get(path)])));
+    if (left.length > 0) await this.putIndex(intent, new Map(left.map((path) => [path, head.get(path)])));
   }
 
   /** A ref's lock that holds our commit's id is ours, and HEAD's lock was then taken with it. */
@@ -169,11 +173,20 @@ export class Publisher {
     if (readTextIfExists(headLock) === '') rmSync(headLock, { force: true });
   }
 
+  /** Whether the repository still has the commit, and all that it adds. */
+  private async isWhole({ commit, parent }: Intent): Promise<boolean> {
+    const args = ['rev-list', '--objects', '--quiet', commit, ...(parent ? [`^${parent}`] : []), '--'];
+    // A partial clone would ask its remote for what is missing.
+    return (await tryGit(this.repository.workTree, args, { env: { GIT_ALLOW_PROTOCOL: '' } })).status === 0;
+  }
+
   /** Finishes what a killed process began. Call it under the work tree's lock. */
   async recover(): Promise<void> {
     const text = readTextIfExists(this.journal);
     if (text === undefined) return;
-    const intent = intentSchema.parse(JSON.parse(text));
+    const intent = unlessThrown(() => intentSchema.parse(JSON.parse(text)));
+    // A damaged one proves nothing, and must not stop every later commit.
+    if (!intent) return rmSync(this.journal);
     const { workTree, gitDir } = this.repository;
     const wasLocked = this.isLockOurs(intent.nonce);
     if (!wasLocked && !this.takeLock(intent)) return;
@@ -181,13 +194,17 @@ export class Publisher {
       for (const name of readdirSync(gitDir))
         if (name.startsWith(copyPrefix) || tempNamePattern.test(name)) rmSync(join(gitDir, name), { force: true });
       this.removeRefLocks(intent);
-      const [index, ours] = await Promise.all([
-        indexEntries(workTree, intent.paths),
-        treeEntries(workTree, intent.commit, intent.paths),
-      ]);
-      const isIndexInPlace = intent.paths.every((path) => sameEntry(index.get(path), ours.get(path)));
-      const isLanded = isIndexInPlace && currentBranch(this.repository) === intent.ref && (await this.moveRef(intent));
-      if (!isLanded) await this.alignIndex(intent);
+      const { ref, commit, paths, entries } = intent;
+      const isWhole = await this.isWhole(intent);
+      const ours: Changes = entries
+        ? new Map(entries.map(([path, entry]) => [path, entry ?? undefined]))
+        : await treeEntries(workTree, isWhole ? commit : undefined, paths);
+      const index = await indexEntries(workTree, paths);
+      const isIndexInPlace = paths.every((path) => sameEntry(index.get(path), ours.get(path)));
+      const mayLand = isWhole && isIndexInPlace && currentBranch(this.repository) === ref;
+      // The files are still on disk, so what cannot land is committed anew.
+      const isLanded = mayLand && (await this.moveRef(intent).catch(asProblem)) === true;
+      if (!isLanded) await this.alignIndex(intent, ours);
     } finally {
       this.unlock(intent);
     }

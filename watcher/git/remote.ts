@@ -1,7 +1,8 @@
 import { Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { oneLine, shellWord } from '../../schemas/model/text.ts';
-import { type GitEnding, readGitConfig, tryGit } from './program.ts';
+import { type GitEnding, readGitConfig, tryGit, withSettings } from './program.ts';
+import { refPatience } from './refs.ts';
 import { findRepository } from './repository.ts';
 import { cloneFolder } from './worktrees.ts';
 
@@ -32,7 +33,7 @@ export class GitRemote {
 
   private run(verb: string, options: string[], refs: string[], timeoutMs: number): Promise<GitEnding> {
     const settings = ['credential.interactive=false', `remote.${this.name}.mirror=false`, 'maintenance.auto=false'];
-    const args = [...settings.flatMap((setting) => ['-c', setting]), verb, ...options, '--', this.name, ...refs];
+    const args = [...withSettings(...settings, ...refPatience), verb, ...options, '--', this.name, ...refs];
     const { ownBranch, commonDir = '' } = findRepository(this.root) ?? {};
     return tryGit(ownBranch ? cloneFolder({ root: this.root, commonDir }) : this.root, args, {
       env: unprompted,

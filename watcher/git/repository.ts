@@ -50,11 +50,6 @@ export function findRepository(folder: string): Repository | undefined {
   return dirname(folder) === folder ? undefined : findRepository(dirname(folder));
 }
 
-/** The full name of the branch that is checked out; undefined on a detached HEAD. */
-export function currentBranch({ gitDir }: Pick<Repository, 'gitDir'>): string | undefined {
-  return /^ref: (refs\/heads\/.+?)\r?$/m.exec(readTextIfExists(join(gitDir, 'HEAD')) ?? '')?.[1];
-}
-
 /** Changes whenever the file is rewritten. */
 export function signatureOf(path: string): string {
   const stats = statSync(path, { throwIfNoEntry: false });

@@ -9,6 +9,7 @@ import { findHook, setUpHook } from './hook.ts';
 import { withBlock } from './marked-block.ts';
 import { runGit } from './program.ts';
 import type { Checkout } from './repository.ts';
+import { share } from './sharing.ts';
 
 /** Shell code that runs gradline: this copy, else one on the PATH, else `fallback`. */
 function runner(script: string, args: string, fallback: string): string {
@@ -48,6 +49,7 @@ export async function setUpMergeDriver(place: Checkout, rules: Rules, script: st
   );
   if (text !== '') writeDurably(attributes, text, 0o644);
   else if (existsSync(attributes)) rmSync(attributes);
+  share(place.root, [attributes]);
 
   if (script) {
     const command = runner(

@@ -11,7 +11,8 @@ import { headEntries, indexEntries, unmodifiedEntries } from './entries.ts';
 import { lockedAmong } from './filters.ts';
 import type { GitFacts, GitWitness } from './ports.ts';
 import { runGit } from './program.ts';
-import { currentBranch, type Repository, signatureOf } from './repository.ts';
+import { currentBranch, headSignature } from './refs.ts';
+import { type Repository, signatureOf } from './repository.ts';
 import { readAsCheckedOut } from './stored.ts';
 import { strayingOf } from './worktrees.ts';
 
@@ -34,9 +35,7 @@ export class RepositoryWitness implements GitWitness {
   }
 
   signature(): string {
-    const { gitDir, commonDir } = this.repository;
-    const files = ['HEAD', 'index', 'logs/HEAD'].map((name) => join(gitDir, name));
-    return [...files, join(commonDir, this.branch() ?? 'HEAD')].map(signatureOf).join();
+    return `${headSignature(this.repository)},${this.indexSignature()}`;
   }
 
   branch(): string | undefined {

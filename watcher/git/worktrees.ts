@@ -2,7 +2,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { readTextIfExists } from '../system/read.ts';
-import { currentBranch, findRepository, gitDirAt, type Repository } from './repository.ts';
+import { currentBranch } from './refs.ts';
+import { findRepository, gitDirAt, type Repository } from './repository.ts';
 
 /** The Git folders of a clone's linked worktrees, also of those whose files are gone. */
 export function linkedGitDirs(commonDir: string): string[] {
@@ -40,9 +41,10 @@ export function cloneFolder({ root, commonDir }: { root: string; commonDir: stri
 }
 
 /** How the workspace's own worktree has left its place or its branch. Git would then act on the code. */
-export function strayingOf({ workTree, gitDir, ownBranch }: Repository): string | undefined {
+export function strayingOf(repository: Repository): string | undefined {
+  const { workTree, gitDir, ownBranch } = repository;
   if (!ownBranch) return undefined;
   if (linkedFolder(gitDir) !== workTree) return `${workTree} is no longer a worktree of its clone`;
-  const branch = currentBranch({ gitDir })?.slice('refs/heads/'.length) ?? ownBranch;
+  const branch = currentBranch(repository)?.slice('refs/heads/'.length) ?? ownBranch;
   return branch === ownBranch ? undefined : `${workTree} is on the branch ${branch}, and belongs on ${ownBranch}`;
 }

@@ -42,9 +42,7 @@ export async function ensureRepository(root: string, remarks: string[]): Promise
     around && around.workTree !== root && (await runGit(root, ['check-ignore', configFileName], ignoring)).length > 0;
   if (around && !isIgnored) return around;
   const branch = readGitConfig(root).get('init.defaultbranch') ?? 'main';
-  await runGit(root, ['-c', `init.defaultBranch=${branch}`, 'init', '--quiet'], {
-    env: { GIT_DEFAULT_HASH: 'sha1', GIT_DEFAULT_REF_FORMAT: 'files' },
-  });
+  await runGit(root, ['-c', `init.defaultBranch=${branch}`, 'init', '--quiet']);
   remarks.push(
     isIgnored
       ? 'The repository around this folder ignores it, so it has a repository of its own.'

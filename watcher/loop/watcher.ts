@@ -6,6 +6,7 @@ import { unlessThrown } from '../../schemas/model/failures.ts';
 import { faultOf } from '../../schemas/model/notice.ts';
 import { errorCode, toProblem } from '../../schemas/model/problem.ts';
 import { say } from '../../schemas/model/remedy.ts';
+import { reftableIn, usesReftable } from '../git/refs.ts';
 import { signatureOf } from '../git/repository.ts';
 import { hasBranchMoved, lookEveryMs } from '../guard/trailers.ts';
 import { isHiddenName, isLitterName, toWorkspacePath } from '../tree/paths.ts';
@@ -23,7 +24,7 @@ export class Watcher {
   private readonly parts: DiskParts;
   private readonly stopping = new AbortController();
   private files: FSWatcher | undefined;
-  private git: NodeWatcher | undefined;
+  private readonly git: NodeWatcher[] = [];
   private timer: NodeJS.Timeout | undefined;
   private branchTimer: NodeJS.Timeout | undefined;
   private timerAt = Number.POSITIVE_INFINITY;
@@ -43,9 +44,9 @@ export class Watcher {
     state.notices.setGeneral('watch', undefined);
     this.running = this.watchFiles().then(() => this.schedule.work());
     try {
-      this.git = watchFolder(place.repository.gitDir, () => this.want(afterGitMs)).on('error', (error) =>
-        this.goBlind(error),
-      );
+      const { gitDir } = place.repository;
+      for (const folder of usesReftable(place.repository) ? [gitDir, reftableIn(gitDir)] : [gitDir])
+        this.git.push(watchFolder(folder, () => this.want(afterGitMs)).on('error', (error) => this.goBlind(error)));
     } catch (error) {
       this.goBlind(error);
     }
@@ -148,7 +149,7 @@ export class Watcher {
     clearTimeout(this.timer);
     clearInterval(this.branchTimer);
     await this.running;
-    this.git?.close();
+    for (const watcher of this.git) watcher.close();
     await Promise.all([this.files?.close(), this.following]);
     await this.schedule.finish();
   }

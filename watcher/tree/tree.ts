@@ -56,9 +56,9 @@ export interface Writer {
   close(): Promise<void>;
 }
 
-/** The name that Git gives these bytes as a blob. */
-export function hashOf(bytes: Buffer): string {
-  return createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
+/** The name that Git gives these bytes as a blob. gradline knows content by the SHA-1 one, in any repository. */
+export function hashOf(bytes: Buffer, objectFormat = 'sha1'): string {
+  return createHash(objectFormat).update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
 }
 
 /** Undefined is no file. */

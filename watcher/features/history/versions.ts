@@ -10,6 +10,7 @@ import { commitNamed, tipOf, treeEntries } from '../../git/entries.ts';
 import { exposure, filterIn } from '../../git/exposure.ts';
 import { filtersOf, mayEncrypt } from '../../git/filters.ts';
 import { fileLog } from '../../git/log.ts';
+import { objectFormatOf, readGitConfig } from '../../git/program.ts';
 import { snapshotRef } from '../../git/snapshot-ref.ts';
 import { readAsCheckedOut } from '../../git/stored.ts';
 import { typedPath } from '../../tree/paths.ts';
@@ -61,7 +62,7 @@ async function contentAt({ place }: Workspace, path: string, commit: string): Pr
 }
 
 async function isCommitted({ place, state }: Workspace, path: string, bytes: Buffer): Promise<boolean> {
-  const oids = [hashOf(bytes), state.files.present(path)?.blob];
+  const oids = [hashOf(bytes, objectFormatOf(readGitConfig(place.root))), state.files.present(path)?.blob];
   for (const ref of ['HEAD', snapshotRef(place)]) {
     const entry = (await treeEntries(place.root, await tipOf(place.root, ref), [path])).get(path);
     if (entry && oids.includes(entry.oid)) return true;
