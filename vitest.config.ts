@@ -12,6 +12,12 @@ export default defineConfig(({ mode }) => ({
         include: [name === 'pooler' ? 'test/server/*/ledger.test.ts' : 'test/server/*/{ledger,lanes,http}.test.ts'],
         env: { TEST_STORE: name },
       })),
+      // What depends on Git, once more in SHA-256 and reftable. TEST_GIT_FORMATS=new does that for any test.
+      {
+        name: 'formats',
+        include: ['test/watcher/{commit/git,branch/worktree}.test.ts'],
+        env: { TEST_GIT_FORMATS: 'new' },
+      },
     ].map((project) => ({
       // A project does not inherit it, and `--mode long` makes the soak and the simulation long.
       mode,

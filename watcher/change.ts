@@ -8,6 +8,7 @@ import { say } from '../schemas/model/remedy.ts';
 import { wayOutOf } from './git/activity.ts';
 import { wayToUnlock } from './git/filters.ts';
 import type { Headline } from './git/message.ts';
+import { requireCheckedOut } from './guard/left-out.ts';
 import { followLedger } from './guard/reach.ts';
 import type { Loop } from './loop/loop.ts';
 import type { Move, Owed, Write } from './state/journal.ts';
@@ -179,6 +180,7 @@ async function attempt<Result>(
     await loop.pass({ is: 'change', paths: [''] });
     await loop.commit({ is: 'sync' });
   }
+  const branch = loop.parts.witness.branch();
   const change = await plan();
   const { result, commands = [], optional = [], moves = [], writes = [], shows = [] } = change;
   if (commands.length + moves.length + writes.length === 0) {
@@ -190,6 +192,7 @@ async function attempt<Result>(
   if (obstacle) return obstacle;
   requireWritable(loop, change);
   await requirePrivacyKept(loop, change);
+  await requireCheckedOut(loop.parts, loop.parts.config.scope(), change);
   if (commands.length > 0) await requireReachable(loop);
 
   const owed = touchesFiles ? owedBy(change, { reach, paths }, manner) : undefined;
@@ -200,6 +203,7 @@ async function attempt<Result>(
     optional,
     moves,
     writes,
+    branch,
     owed,
     result,
     slot,

@@ -9,7 +9,7 @@ import { runningCommands } from '../../watcher/git/activity.ts';
 import { hookTrouble } from '../../watcher/git/hook.ts';
 import { isEnabled, readGitConfig, runGit } from '../../watcher/git/program.ts';
 import { reftableIn } from '../../watcher/git/refs.ts';
-import { oldestGitFor, isOlder } from '../../watcher/git/version.ts';
+import { isOlder, oldestGitFor } from '../../watcher/git/version.ts';
 import { isDueToJoin, ledgerLocation, readAddress } from '../../watcher/place/address.ts';
 import { readConfig } from '../../watcher/place/config.ts';
 import { openTree } from '../../watcher/place/open-tree.ts';
@@ -115,7 +115,10 @@ function* locks({ repository }: Place): Iterable<Result> {
   const refs = readdirSync(join(commonDir, 'refs'), { recursive: true, encoding: 'utf8' }).map((name) =>
     join(commonDir, 'refs', name),
   );
-  const own = [gitDir, commonDir].flatMap((folder) => [folder, reftableIn(folder)]).filter(existsSync).flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
+  const own = [gitDir, commonDir]
+    .flatMap((folder) => [folder, reftableIn(folder)])
+    .filter(existsSync)
+    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
   const found = [...new Set([...own, ...refs])].filter((path) => path.endsWith('.lock') && existsSync(path));
   const [command] = runningCommands(repository);
   if (found.length === 0) yield ok('No Git lock is held.');

@@ -198,11 +198,21 @@ export class Simulation {
     };
     this.parts = {
       clock: { now: () => clock.ms, sleep: async (ms) => Object.assign(clock, { ms: clock.ms + ms }) },
-      tree: fuse.wire(disk, ['list', 'stat', 'read', 'exists', 'isFolder', 'excludes', 'forgetIgnoreRules']),
+      tree: fuse.wire(disk, [
+        'list',
+        'stat',
+        'read',
+        'exists',
+        'isFolder',
+        'excludes',
+        'otherRepositories',
+        'forgetIgnoreRules',
+      ]),
       writer: fuse.wire(disk, ['replace', 'requireWritable', 'keepAside', 'stillKeeps', 'sweep']),
       witness: {
         ...fuse.wire(git, ['busy', 'isStillIdle', 'indexSignature', 'signature', 'tracked', 'delivered', 'stored']),
         branch: git.branch,
+        leftOut: async () => ({ files: [], submodules: [] }),
         lastHeadMove: git.lastHeadMove,
       },
       scribe: { recover: async () => undefined, ...fuse.wire(this, ['commit']) },

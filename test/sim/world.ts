@@ -102,6 +102,7 @@ export class Disk {
   excludes = () => false;
   rulesSignature = () => '';
   mayBeFiltered = () => false;
+  otherRepositories = () => [];
   stillKeeps = () => true;
   forgetIgnoreRules() {}
   requireWritable() {}

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll } from 'vitest';
+import { formatVariables, hasReftable } from './formats.ts';
 
 const home = realpathSync(mkdtempSync(join(tmpdir(), 'gradline-home-')));
 for (const name of Object.keys(process.env))
@@ -21,5 +22,7 @@ Object.assign(process.env, {
   XDG_STATE_HOME: join(home, 'state'),
   XDG_CONFIG_HOME: join(home, 'config'),
 });
+const isNew = process.env.TEST_GIT_FORMATS === 'new';
+Object.assign(process.env, formatVariables(isNew ? 'sha256' : 'sha1', isNew && hasReftable ? 'reftable' : 'files'));
 fc.configureGlobal({ seed: Number(process.env.SEED ?? 20261225) });
 afterAll(() => rmSync(home, { recursive: true, force: true }));

@@ -1,6 +1,9 @@
-// Runs once: finds Chromium, and starts PostgreSQL and PgBouncer. Tests that lack their program are skipped.
+// Runs once: finds Chromium and a new Git, and starts PostgreSQL and PgBouncer. Tests that lack their program are skipped.
+import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { homedir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import { isOlder, oldestGitForReftable } from '../../watcher/git/version.ts';
 import { startPooler, startPostgres } from './clusters.ts';
 
 export { freePort } from './clusters.ts';
@@ -8,6 +11,13 @@ export { freePort } from './clusters.ts';
 function find(names, more = []) {
   const folders = [...process.env.PATH.split(delimiter), ...more];
   return names.flatMap((name) => folders.map((folder) => join(folder, name))).find((path) => existsSync(path));
+}
+
+/** The one on the PATH if it is new enough, or else the one that .ci/run installs. */
+function findReftableGit() {
+  return [find(['git']), join(homedir(), '.cache/gradline-tests/git/bin/git')].find(
+    (git) => existsSync(git) && !isOlder(String(execFileSync(git, ['--version'])), oldestGitForReftable),
+  );
 }
 
 export default async function setUp({ provide }) {
@@ -20,8 +30,14 @@ export default async function setUp({ provide }) {
     ['chromium', 'chromium-browser', 'google-chrome', 'Google Chrome'],
     ['/Applications/Google Chrome.app/Contents/MacOS'],
   );
+  const git = findReftableGit();
   const pgbouncer = find(['pgbouncer'], ['/usr/sbin']);
-  const skipped = [!initdb && 'PostgreSQL', !pgbouncer && 'PgBouncer', !chromium && 'Chromium']
+  const skipped = [
+    !initdb && 'PostgreSQL',
+    !pgbouncer && 'PgBouncer',
+    !chromium && 'Chromium',
+    !git && `Git ${oldestGitForReftable}`,
+  ]
     .filter(Boolean)
     .join(' and ');
   if (skipped && process.env.TEST_SKIP_NOTHING) throw new Error(`The tests need ${skipped}, which this machine lacks.`);
@@ -30,6 +46,7 @@ export default async function setUp({ provide }) {
   provide('postgres', postgres?.url ?? '');
   provide('postgresFolder', postgres?.folder ?? '');
   provide('pooler', pooler?.url ?? '');
+  provide('reftableGit', git ? dirname(git) : '');
   provide('chromium', chromium ?? '');
   return async () => {
     await pooler?.stop();

@@ -15,6 +15,7 @@ import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { Assembly } from '../../server/runtime/assembly.ts';
 import { localClient } from '../../server/runtime/open.ts';
+import { usesReftable } from '../../watcher/git/refs.ts';
 import { initWorkspace } from '../../watcher/init/init.ts';
 import { Loop } from '../../watcher/loop/loop.ts';
 import { openParts } from '../../watcher/loop/open.ts';
@@ -187,7 +188,10 @@ export class Space {
   /** Makes the last move of HEAD long ago, so that no amend is expected any more. */
   ageHead() {
     const past = new Date(Date.now() - 60_000);
-    utimesSync(join(this.place.repository.gitDir, 'logs/HEAD'), past, past);
+    const { repository } = this.place;
+    if (!usesReftable(repository)) return utimesSync(join(repository.gitDir, 'logs/HEAD'), past, past);
+    const env = { ...process.env, GIT_COMMITTER_DATE: past.toISOString() };
+    execFileSync('git', ['reset', '--soft', 'HEAD'], { cwd: this.root, env });
   }
 
   /** Writes a pending task and graduates it. */

@@ -3,9 +3,7 @@ import { join } from 'node:path';
 import { configFileName } from '../../schemas/model/config.ts';
 import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
-import { requireWritableFormat } from '../git/committer.ts';
 import { commitNamed, treeEntries } from '../git/entries.ts';
-import { readGitConfig } from '../git/program.ts';
 import { GitRemote, remotesOf } from '../git/remote.ts';
 import { cloneFolder } from '../git/worktrees.ts';
 import { flawOf, notedBranch, type OwnBranch, pointerName } from '../place/own-branch.ts';
@@ -22,7 +20,6 @@ export async function alone<T>({ commonDir }: OwnBranch, work: () => Promise<T>)
 /** Throws unless the branch can be checked out in its folder with no harm to the code. */
 export function requireRoom(own: OwnBranch): void {
   const { name, root, commonDir } = own;
-  requireWritableFormat(readGitConfig(cloneFolder(own)));
   if (isInMainTree(own))
     throw new Problem(
       'already_exists',

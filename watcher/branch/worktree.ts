@@ -10,8 +10,8 @@ import { commitNamed } from '../git/entries.ts';
 import { withBlock } from '../git/marked-block.ts';
 import { isEnabled, readGitConfig, splitNul } from '../git/program.ts';
 import { currentBranch, hasHead, pointHead } from '../git/refs.ts';
-import { share } from '../git/sharing.ts';
 import { gitDirAt, ownBranchMark } from '../git/repository.ts';
+import { share } from '../git/sharing.ts';
 import { cloneFolder, linkedFolder, linkedGitDirs, recordedFolder } from '../git/worktrees.ts';
 import { excludePath, exclusionOf, noteBranch, type OwnBranch } from '../place/own-branch.ts';
 import { declaredId } from '../place/place.ts';
@@ -53,7 +53,8 @@ function freeGitDir({ commonDir }: OwnBranch): string {
 export function isInMainTree(own: OwnBranch): boolean {
   const { name, commonDir } = own;
   return (
-    currentBranch({ gitDir: commonDir, commonDir }) === branchRef(name) && !isEnabled(readGitConfig(cloneFolder(own)), 'core.bare')
+    currentBranch({ gitDir: commonDir, commonDir }) === branchRef(name) &&
+    !isEnabled(readGitConfig(cloneFolder(own)), 'core.bare')
   );
 }
 
@@ -80,7 +81,8 @@ async function fill({ name, root, commonDir }: OwnBranch, gitDir: string): Promi
   }
   if (!existsSync(join(gitDir, 'index'))) await git(['read-tree', 'HEAD']);
   const dotGit = join(root, '.git');
-  const isIntact = existsSync(dotGit) && (existsSync(join(root, configFileName)) || unfinishedOperation({ gitDir, commonDir }));
+  const isIntact =
+    existsSync(dotGit) && (existsSync(join(root, configFileName)) || unfinishedOperation({ gitDir, commonDir }));
   if (isIntact || isElsewhere()) return;
   // Until `.git` is back a watcher holds still, and a repair that is cut short starts again.
   rmSync(dotGit, { force: true });

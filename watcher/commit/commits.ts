@@ -2,6 +2,7 @@ import { toMs } from '../../schemas/model/duration.ts';
 import { faultOf, sameFault } from '../../schemas/model/notice.ts';
 import { toProblem } from '../../schemas/model/problem.ts';
 import { say } from '../../schemas/model/remedy.ts';
+import { shellWord } from '../../schemas/model/text.ts';
 import { type Hold, wayOutOf } from '../git/activity.ts';
 import type { Offer } from '../git/committer.ts';
 import type { GitScribe } from '../git/ports.ts';
@@ -29,6 +30,12 @@ export type Occasion =
 export interface CommitParts extends GuardParts {
   scribe: GitScribe;
   config: Pick<ConfigSource, 'current' | 'scope'>;
+}
+
+function whyNotCommitted(path: string, isOverlooked = false): string {
+  if (!isOverlooked) return 'You have staged another version, so this one is not committed. Commit or unstage yours.';
+  const unmark = (mark: string): string => `git update-index --no-${mark} -- ${shellWord(path)}`;
+  return `Git has been told to overlook this file, so its changes are not committed. If they should be, run \`${unmark('skip-worktree')} && ${unmark('assume-unchanged')}\`.`;
 }
 
 /** Decides when to commit, and to which ref. */
@@ -214,19 +221,21 @@ export class Commits {
 
   /** Returns how many files it committed, or undefined if Git or an editor got there first. */
   private async commit(branch: string | undefined, wish: Wish): Promise<number | undefined> {
-    const { state, scribe, config, report } = this.parts;
+    const { state, journal, scribe, config, report } = this.parts;
     const { paths } = wish;
     const startedAt = this.now;
-    const offer = offerOf(this.parts, config.scope(), wish);
-    const { commit, staged, withheld, converted, isOvertaken } = await scribe.commit(branch, offer);
+    const carried = new Set(branch ? journal.parked().flatMap(([, parked]) => parked.carried) : []);
+    const offer = offerOf(this.parts, config.scope(), { ...wish, carried });
+    const { commit, staged, overlooked, withheld, converted, isOvertaken } = await scribe.commit(branch, offer);
 
     state.db.transaction(() => {
       for (const { path, hash, blob } of converted)
         if (state.files.present(path)?.hash === hash) state.files.update(path, { blob });
       for (const path of commit?.paths ?? []) state.clearDeeds(path);
-      const message = 'You have staged another version, so this one is not committed. Commit or unstage yours.';
       const faults = new Map([
-        ...staged.map((path) => [path, faultOf('not_committed', message)] as const),
+        ...staged.map(
+          (path) => [path, faultOf('not_committed', whyNotCommitted(path, overlooked?.includes(path)))] as const,
+        ),
         ...[...withheld].filter(([path, fault]) => !sameFault(fault, state.notices.get('file', path))),
       ]);
       for (const { path } of state.notices.from('staged'))

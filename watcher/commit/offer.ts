@@ -15,13 +15,15 @@ export interface Wish {
   /** Paths to take along as they are on disk, also from outside the layers. */
   also?: readonly string[];
   acceptsDeletions?: boolean;
+  /** Paths that belong on another branch. */
+  carried?: ReadonlySet<string>;
 }
 
 /** What the guard has released for a commit. `early` are the paths left out since they may be in the middle of a save. */
 export function offerOf(
   { tree, state, clock }: Pick<GuardParts, 'tree' | 'state' | 'clock'>,
   scope: Scope,
-  { paths, settleMs, headline, also, acceptsDeletions }: Wish,
+  { paths, settleMs, headline, also, acceptsDeletions, carried }: Wish,
 ): Offer & { early: string[] } {
   const early: string[] = [];
   const { files, bindings, mirror } = state;
@@ -66,11 +68,11 @@ export function offerOf(
     early,
     paths,
     // A record's file is guarded even where Git ignores it.
-    files: approved.filter(({ path }) => !tree.excludes(path, false)),
+    files: approved.filter(({ path }) => !tree.excludes(path, false) && !carried?.has(path)),
     // It may name a file that Git ignores, or have its title.
     headline: headline && paths?.some(isPrivate) ? undefined : headline,
     deletions(candidates: string[]): string[] {
-      const deleted = candidates.filter(isDeleted);
+      const deleted = candidates.filter((path) => !carried?.has(path) && isDeleted(path));
       // What vanished while nothing was watching has left no trace in the file table, so it is counted here.
       const unwitnessed = deleted.filter((path) => !files.row(path)).length;
       if (paths || acceptsDeletions || !isMassDeletion(unwitnessed, approved.length)) return deleted;

@@ -13,10 +13,9 @@ const markers: [string, string][] = [
   ['rebase-merge', 'a rebase is under way'],
   ['rebase-apply', 'a rebase or `git am` is under way'],
   ['MERGE_HEAD', 'a merge is under way'],
-  ['SQUASH_MSG', 'a squash merge waits to be committed'],
   ['CHERRY_PICK_HEAD', 'a cherry-pick is under way'],
   ['REVERT_HEAD', 'a revert is under way'],
-  ['sequencer', 'a cherry-pick or revert is under way'],
+  ['sequencer/todo', 'a cherry-pick or revert is under way'],
   ['BISECT_LOG', 'a bisect is under way'],
 ];
 

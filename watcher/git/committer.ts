@@ -1,9 +1,11 @@
 import { join } from 'node:path';
 import type { Fault } from '../../schemas/model/notice.ts';
+import { isWithin } from '../tree/paths.ts';
 import type { Tree } from '../tree/tree.ts';
 import { storeBlobs } from './blobs.ts';
 import { indexEntries, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
 import { filtersOf } from './filters.ts';
+import type { LeftOut } from './left-out.ts';
 import { type Change, commitMessage, type Headline } from './message.ts';
 import { ObjectWriter } from './objects.ts';
 import { type GitConfig, isEnabled } from './program.ts';
@@ -34,6 +36,8 @@ export interface CommitResult {
   commit?: { oid: string; ref: string; subject: string; paths: string[] };
   /** Files of which the user has staged another version. */
   staged: string[];
+  /** Those of them that Git has been told not to look at. */
+  overlooked?: string[];
   /** Files that Git's filter could not take. */
   withheld: ReadonlyMap<string, Fault>;
   /** What Git made of the files that it converts. */
@@ -45,6 +49,7 @@ export interface CommitResult {
 export interface CommitterParts extends Checkout {
   tree: Tree;
   publisher: Publisher;
+  witness: { leftOut(): Promise<LeftOut> };
 }
 
 /** Turns approved files into one commit, on a branch or on a ref of gradline's own. */
@@ -52,7 +57,7 @@ export class Committer {
   constructor(private readonly parts: CommitterParts) {}
 
   async commit(ref: string, offer: Offer, config: GitConfig): Promise<CommitResult> {
-    const { repository, root, prefix, tree, publisher } = this.parts;
+    const { repository, root, prefix, tree, publisher, witness } = this.parts;
     const isBranch = ref.startsWith('refs/heads/');
     const indexSignature = signatureOf(join(repository.gitDir, 'index'));
     const reading = tipOf(root, ref).then(async (tip) => ({
@@ -71,12 +76,19 @@ export class Committer {
     const holds = (entry: TreeEntry | undefined, file: Approved): boolean =>
       entry?.oid === file.hash || entry?.oid === file.blob;
 
-    const differing = offer.files.filter((file) => !holds(base.get(inGit(file.path)), file));
+    const unlike = offer.files.filter((file) => !holds(base.get(inGit(file.path)), file));
+    // A file in a submodule that is not checked out would take the submodule's place.
+    const submodules = unlike.some(({ path }) => !base.has(inGit(path))) ? (await witness.leftOut()).submodules : [];
+    const differing = unlike.filter(({ path }) => !submodules.some((folder) => isWithin(folder, inGit(path))));
     const wanted = differing.filter(({ path }) => !isUsersOwn(inGit(path)));
     const objects = new ObjectWriter(repository, config);
     const isNew = (path: string, oid: string): boolean =>
       !isUsersOwn(inGit(path)) && oid !== base.get(inGit(path))?.oid;
-    const { oids: blobs, encrypted, withheld } = await storeBlobs({ root, tree, store: objects.store, config }, differing, isNew);
+    const {
+      oids: blobs,
+      encrypted,
+      withheld,
+    } = await storeBlobs({ root, tree, store: objects.store, config }, differing, isNew);
     const known = differing.map((file) => ({ ...file, blob: blobs.get(file.path) ?? null }));
     const changes = new Map<string, TreeEntry | undefined>();
     for (const { path, isExecutable } of wanted) {
@@ -92,15 +104,19 @@ export class Committer {
     const unoffered = [...base].filter(
       ([path, { mode }]) => !offered.has(path) && mode.startsWith('100') && asked?.has(path) !== false,
     );
-    const deleted = offer.deletions(unoffered.map(([name]) => name).filter((name) => !isUsersOwn(name)));
+    const leftOut = new Set(!index && unoffered.length > 0 ? (await witness.leftOut()).files : []);
+    const absent = unoffered.map(([name]) => name).filter((name) => !isUsersOwn(name) && !leftOut.has(name));
+    const deleted = offer.deletions(absent);
     // One of these may have been renamed to one that is withheld, and would then be in Git under neither name.
     const spared = await filtersOf(root, withheld.size > 0 ? deleted : []);
     for (const path of deleted) if (!spared.has(path)) changes.set(path, undefined);
 
+    const staged = known
+      .filter((file) => isUsersOwn(inGit(file.path)) && !holds(index?.get(inGit(file.path)), file))
+      .map(({ path }) => path);
     const result: CommitResult = {
-      staged: known
-        .filter((file) => isUsersOwn(inGit(file.path)) && !holds(index?.get(inGit(file.path)), file))
-        .map(({ path }) => path),
+      staged,
+      overlooked: staged.filter((path) => index?.get(inGit(path))?.isSkipped),
       converted: known.filter(({ hash, blob }) => blob && blob !== hash),
       withheld,
       isOvertaken: wanted.some(({ path }) => !blobs.has(path) && !withheld.has(path)),

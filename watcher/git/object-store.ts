@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { writeObject } from 'isomorphic-git';
 import { chunksOf } from '../../schemas/model/collections.ts';
 import { syncFolder, tempPathIn } from '../system/durable.ts';
-import { type GitConfig, runGit, withSettings } from './program.ts';
+import { durably, type GitConfig, runGit } from './program.ts';
 import type { Repository } from './repository.ts';
 import { sharingOf } from './sharing.ts';
 
@@ -60,9 +60,6 @@ function libraryStore({ commonDir }: Repository): ObjectStore {
     },
   };
 }
-
-/** Has Git sync the objects that it writes. */
-export const durably: string[] = withSettings('core.fsync=loose-object');
 
 function programStore({ workTree }: Repository): ObjectStore {
   return {

@@ -35,7 +35,10 @@ const idIn = (entry: string): string => Buffer.from(entry.slice(entry.indexOf('\
 export class ObjectWriter {
   readonly store: ObjectStore;
 
-  constructor(private readonly repository: Repository, private readonly config: GitConfig) {
+  constructor(
+    private readonly repository: Repository,
+    private readonly config: GitConfig,
+  ) {
     this.store = objectStoreOf(repository, config);
   }
 
@@ -104,7 +107,11 @@ export class ObjectWriter {
   /** A commit on top of `parent` that holds one file and nothing else. */
   async commitFile(parent: string | undefined, name: string, bytes: Buffer, message: string): Promise<string> {
     const entry = { mode: '100644', oid: await this.store.write('blob', bytes) };
-    return this.commitTree(parent, (await this.changeTree(undefined, [[[name], entry]], new Map(), true)) ?? '', message);
+    return this.commitTree(
+      parent,
+      (await this.changeTree(undefined, [[[name], entry]], new Map(), true)) ?? '',
+      message,
+    );
   }
 
   private async commitTree(parent: string | undefined, tree: string, message: string): Promise<string> {

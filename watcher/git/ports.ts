@@ -1,5 +1,6 @@
 import type { HeadMove, Hold } from './activity.ts';
 import type { CommitResult, Offer } from './committer.ts';
+import type { LeftOut } from './left-out.ts';
 import type { Trailer } from './trailers.ts';
 
 /** What the guard and the loop ask of Git. */
@@ -14,7 +15,11 @@ export interface GitWitness {
   signature(): string;
   /** The full name of the branch that is checked out; undefined on a detached HEAD. */
   branch(): string | undefined;
+  hasBranch(ref: string): Promise<boolean>;
   lastHeadMove(): HeadMove;
+  leftOut(): Promise<LeftOut>;
+  /** The command that puts files on disk which Git has left out. */
+  checkingOut(paths: readonly string[]): string;
   /** Those that both HEAD and the index hold, and that Git expects on disk. */
   tracked(paths: readonly string[]): Promise<Set<string>>;
   /** Those that are on disk just as the index has them, so that Git may have put them there. */

@@ -96,7 +96,12 @@ export async function runGit(cwd: string, args: readonly string[], options: GitO
 
 /** The same for a short answer that cannot be awaited. Undefined if Git fails. */
 export function askGit(cwd: string, args: readonly string[], accept: readonly number[] = []): Buffer | undefined {
-  const { status, stdout, error } = spawnSync('git', args, { cwd, env: environment({}), timeout: 10_000, windowsHide: true });
+  const { status, stdout, error } = spawnSync('git', args, {
+    cwd,
+    env: environment({}),
+    timeout: 10_000,
+    windowsHide: true,
+  });
   // Going on with no answer would act under another name, on another ref, or past the filters.
   throwIfShortage(error);
   return status === 0 || accept.includes(status ?? -1) ? stdout : undefined;
@@ -104,6 +109,9 @@ export function askGit(cwd: string, args: readonly string[], accept: readonly nu
 
 /** Settings for one run of Git, as its first arguments. */
 export const withSettings = (...settings: string[]): string[] => settings.flatMap((setting) => ['-c', setting]);
+
+/** Has Git sync the objects that it writes. */
+export const durably: string[] = withSettings('core.fsync=loose-object');
 
 /** The records of output that was asked for with `-z`. */
 export function splitNul(output: Buffer): string[] {

@@ -57,21 +57,17 @@ export class Publisher {
 
   /** Runs a command that writes, and has Git sync what it wrote. */
   private write(args: readonly string[], options?: GitOptions): Promise<Buffer> {
-    return runGit(this.repository.workTree, [...withSettings('core.fsync=index,reference', ...refPatience), ...args], options);
+    return runGit(
+      this.repository.workTree,
+      [...withSettings('core.fsync=index,reference', ...refPatience), ...args],
+      options,
+    );
   }
 
   /** Compare and swap. False if the ref is no longer at `parent`. */
   async moveRef({ ref, parent, commit, subject }: Omit<Publication, 'changes' | 'indexSignature'>): Promise<boolean> {
     try {
-      await this.write([
-        'update-ref',
-        '--create-reflog',
-        '-m',
-        `${reflogMark} ${subject}`,
-        ref,
-        commit,
-        parent ?? '',
-      ]);
+      await this.write(['update-ref', '--create-reflog', '-m', `${reflogMark} ${subject}`, ref, commit, parent ?? '']);
       return true;
     } catch (error) {
       const tip = await tipOf(this.repository.workTree, ref);

@@ -19,9 +19,10 @@ export function repositoryScribe(
   return {
     recover: () => publisher.recover(),
     async commit(branch: string | undefined, offer: Offer): Promise<CommitResult> {
-      committer ??= new (await import('./committer.ts')).Committer({ ...checkout, tree, publisher });
+      committer ??= new (await import('./committer.ts')).Committer({ ...checkout, tree, publisher, witness });
+      const index = witness.indexSignature();
       const result = await committer.commit(branch ?? snapshotRef(checkout), offer, readGitConfig(checkout.root));
-      if (result.commit && branch) witness.vouchForIndex();
+      if (result.commit && branch) witness.vouchForIndex(index);
       if (result.commit) packer.noteCommit(result.commit.paths.length);
       return result;
     },

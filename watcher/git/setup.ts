@@ -5,6 +5,7 @@ import { shellWord } from '../../schemas/model/text.ts';
 import type { Rules } from '../../schemas/model/type.ts';
 import { writeDurably } from '../system/durable.ts';
 import { readTextIfExists } from '../system/read.ts';
+import { expandBraces } from '../tree/globs.ts';
 import { findHook, setUpHook } from './hook.ts';
 import { withBlock } from './marked-block.ts';
 import { runGit } from './program.ts';
@@ -19,10 +20,7 @@ function runner(script: string, args: string, fallback: string): string {
 
 /** A type's glob as .gitattributes patterns, which have no braces. */
 function attributePatterns(glob: string): string[] {
-  const [, before, choices, after] = /^(.*?)\{([^{}]*)\}(.*)$/.exec(glob) ?? [];
-  if (choices !== undefined)
-    return choices.split(',').flatMap((choice) => attributePatterns(`${before}${choice}${after}`));
-  return [/[\s"]/.test(glob) ? JSON.stringify(glob) : glob];
+  return expandBraces(glob).map((one) => (/[\s"]/.test(one) ? JSON.stringify(one) : one));
 }
 
 const attributesOf = ({ repository }: Checkout): string => join(repository.commonDir, 'info', 'attributes');

@@ -7,7 +7,7 @@ import { readRegularFile } from '../system/read.ts';
 import { toWorkspacePath } from '../tree/paths.ts';
 import { readObjects, unmodifiedEntries } from './entries.ts';
 import { conversionsOf, filtersSetUp, insistingOn } from './filters.ts';
-import { readGitConfig, runGit } from './program.ts';
+import { durably, readGitConfig, runGit } from './program.ts';
 import type { Checkout, Repository } from './repository.ts';
 
 const parallelReads = 8;
@@ -56,7 +56,7 @@ export async function readVersions(
 
 /** Stores a text as `git add` would at this path, and returns the blob's id. It fails if its `filter` does. */
 export async function storeConverted(root: string, path: string, text: Buffer, filter?: string): Promise<string> {
-  const settings = ['-c', 'core.safecrlf=false', ...insistingOn(filter === undefined ? [] : [filter])];
+  const settings = [...durably, '-c', 'core.safecrlf=false', ...insistingOn(filter === undefined ? [] : [filter])];
   const oid = await runGit(root, [...settings, 'hash-object', '-w', '--stdin', `--path=${path}`], { input: text });
   return oid.toString().trim();
 }

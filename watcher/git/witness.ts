@@ -7,12 +7,14 @@ import {
   runningCommands,
   unfinishedOperation,
 } from './activity.ts';
-import { headEntries, indexEntries, unmodifiedEntries } from './entries.ts';
+import { headEntries, indexEntries, tipOf, unmodifiedEntries } from './entries.ts';
 import { lockedAmong } from './filters.ts';
+import { checkingOut, type LeftOut, readLeftOut } from './left-out.ts';
 import type { GitFacts, GitWitness } from './ports.ts';
 import { runGit } from './program.ts';
 import { currentBranch, headSignature } from './refs.ts';
 import { type Repository, signatureOf } from './repository.ts';
+import { isSquashStaged, squashMessageOf } from './squash.ts';
 import { readAsCheckedOut } from './stored.ts';
 import { strayingOf } from './worktrees.ts';
 
@@ -22,6 +24,8 @@ const lookLastsMs = 5;
 /** Answers questions about the real repository. */
 export class RepositoryWitness implements GitWitness {
   private unmerged = { signature: '', isFound: false };
+  private squash = { signature: '', isFound: false };
+  private listed: { signature: string; leftOut: LeftOut } | undefined;
   private idleUntil = 0;
 
   constructor(
@@ -42,13 +46,40 @@ export class RepositoryWitness implements GitWitness {
     return strayingOf(this.repository) ? undefined : currentBranch(this.repository);
   }
 
+  async hasBranch(ref: string): Promise<boolean> {
+    return (await tipOf(this.root, ref)) !== undefined;
+  }
+
+  async leftOut(): Promise<LeftOut> {
+    const signature = this.indexSignature();
+    if (signature !== this.listed?.signature) {
+      const leftOut = await readLeftOut(this.root).catch(() => undefined);
+      this.listed = leftOut && { signature, leftOut };
+    }
+    return this.listed?.leftOut ?? { files: [], submodules: [] };
+  }
+
+  checkingOut(paths: readonly string[]): string {
+    return checkingOut(this.repository, this.root, paths);
+  }
+
   lastHeadMove(): HeadMove {
     return lastHeadMove(this.repository);
   }
 
-  /** Spares the next look, also another process's, at an index that gradline has just written itself. */
-  vouchForIndex(): void {
-    this.facts.setFact('own index', this.indexSignature());
+  /** Spares the next look, also another process's, at an index that gradline has just made of the `former`. */
+  vouchForIndex(former: string): void {
+    const signature = this.indexSignature();
+    this.facts.setFact('own index', signature);
+    if (this.listed?.signature === former) this.listed.signature = signature;
+  }
+
+  private async waitingSquash(): Promise<string | undefined> {
+    const message = signatureOf(squashMessageOf(this.repository));
+    const signature = message && message + this.signature();
+    if (signature !== this.squash.signature)
+      this.squash = { signature, isFound: await isSquashStaged(this.repository) };
+    return this.squash.isFound ? 'a squash merge waits to be committed' : undefined;
   }
 
   readonly isStillIdle = (): boolean => {
@@ -68,12 +99,13 @@ export class RepositoryWitness implements GitWitness {
       const output = await runGit(this.repository.workTree, ['ls-files', '--unmerged']).catch(() => '');
       this.unmerged = { signature, isFound: output.length > 0 };
     }
+    const squash = await this.waitingSquash();
     const running = runningCommands(this.repository);
     const command = rewritingCommand(running);
     const committing =
       toBranch && running.includes('commit') ? 'a `git commit` is waiting in an editor or a hook' : undefined;
     const unmerged = this.unmerged.isFound ? 'the index has unmerged files' : undefined;
-    const cause = unmerged ?? (command && `git ${command} is running`) ?? committing;
+    const cause = squash ?? unmerged ?? (command && `git ${command} is running`) ?? committing;
     return unfinishedOperation(this.repository) ?? (cause ? { kind: 'operation', cause } : undefined);
   }
 

@@ -5,6 +5,7 @@ import type { Entry, Move, Write } from '../state/journal.ts';
 import type { Outcome } from '../state/replies.ts';
 import { slicer } from '../system/slices.ts';
 import { sameBytes } from '../tree/tree.ts';
+import { isElsewhere, parkEntry } from './parking.ts';
 import type { LoopParts } from './parts.ts';
 
 /** How often a write is tried while its file keeps being saved. */
@@ -113,8 +114,14 @@ export async function carryOut(
   const records = entry.records ?? (await askLedger(parts, entry, origin));
   const skipped: string[] = [];
   let hasBegun = records.length > 0;
+  const requireOwnBranch = async (): Promise<void> => {
+    await requireGitIdle(parts);
+    if (!(await isElsewhere(parts, entry.branch))) return;
+    if (hasBegun || origin === 'found') throw await parkEntry(parts, entry, { result: entry.result, records, skipped });
+    throw new Problem('unavailable', 'Nothing was changed, since another branch was checked out.', 'Try again.');
+  };
   try {
-    if (moves.length + writes.length > 0) await requireGitIdle(parts);
+    if (moves.length + writes.length > 0) await requireOwnBranch();
     for (const one of moves) hasBegun = move(parts, observer, one) || hasBegun;
     const pause = slicer();
     // Without its move, the rest would only break links.
@@ -134,10 +141,13 @@ export async function carryOut(
     journal.end();
     return undefined;
   }
+  // The snapshot ref is the same on every branch.
+  const branch =
+    parts.config.current().gitMode === 'commit' && !entry.owed?.commit?.toSnapshot ? parts.witness.branch() : undefined;
   const outcome = { result: entry.result, records, skipped };
   journal.transaction(() => {
     journal.replies.keep(entry.slot, outcome, clock.now());
-    journal.end(entry.owed && { ...entry.owed, commanded: records[0]?.id });
+    journal.end(entry.owed && { ...entry.owed, branch, commanded: records[0]?.id });
   });
   return outcome;
 }

@@ -8,6 +8,7 @@ import type { Round } from '../guard/round.ts';
 import type { Outcome } from '../state/replies.ts';
 import { isCorruption } from '../system/database.ts';
 import { carryOut, type Origin } from './carry-out.ts';
+import { followBranch } from './parking.ts';
 import type { LoopParts } from './parts.ts';
 import { type GitSighting, runPass } from './pass.ts';
 
@@ -46,7 +47,8 @@ export class Loop<Parts extends LoopParts = LoopParts> {
   exclusively<T>(work: () => Promise<T>): Promise<T> {
     return this.locked(async () => {
       // One that the ledger refuses has ended, and one that has to wait has its notice.
-      await this.finishChange().catch(asProblem);
+      do await this.finishChange().catch(asProblem);
+      while ((await followBranch(this.parts).catch(asProblem)) === true);
       return work();
     });
   }

@@ -5,9 +5,10 @@ import { command, say } from '../../schemas/model/remedy.ts';
 import { countOf } from '../../schemas/model/text.ts';
 import type { Commits } from '../commit/commits.ts';
 import { beginRound, guard, type Mode } from '../guard/guard.ts';
-import { noteIgnoredTypes } from '../guard/ignored-types.ts';
+import { noteLeftOut } from '../guard/left-out.ts';
 import type { Round } from '../guard/round.ts';
 import { answerTrailers } from '../guard/trailers.ts';
+import { noteUnseenFolders } from '../guard/unseen-folders.ts';
 import { Wait } from '../system/clock.ts';
 import { isGitRuleFile } from '../tree/paths.ts';
 import type { LoopParts } from './parts.ts';
@@ -91,7 +92,7 @@ async function guardFiles({ round, mode, commits, indexing }: Pass): Promise<voi
 }
 
 /** Keeps true the notices that are about no one file. */
-function reviewNotices({ mode, round, config, state, tree, writer }: Pass): void {
+async function reviewNotices({ mode, round, config, state, writer }: Pass): Promise<void> {
   const { notices } = state;
   config.review();
   // Whoever restores a local ledger knows it. The clones of a shared one have to be told, until the next `sync`.
@@ -102,7 +103,8 @@ function reviewNotices({ mode, round, config, state, tree, writer }: Pass): void
   } else if (mode.is === 'sync') notices.setGeneral('rewind', undefined);
   if (seq > 0) state.setFact('rewound', '0');
   if (!round.isFull) return;
-  noteIgnoredTypes(tree, round.view.scope, notices);
+  await noteUnseenFolders(round);
+  await noteLeftOut(round);
   writer.sweep();
   for (const { subject } of notices.from('rescue'))
     if (!writer.stillKeeps(subject)) notices.set('rescue', subject, undefined);

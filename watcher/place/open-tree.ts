@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { join, posix, resolve } from 'node:path';
 import { unlessThrown } from '../../schemas/model/failures.ts';
-import { readGitConfig } from '../git/program.ts';
+import { isEnabled, readGitConfig } from '../git/program.ts';
 import { findRepository, prefixOf, signatureOf } from '../git/repository.ts';
 import { readTextIfExists } from '../system/read.ts';
 import { DiskTree } from '../tree/disk.ts';
@@ -38,12 +38,21 @@ export function openTree(where: Where): DiskTree {
     ];
     return sources.map((file) => unlessThrown(() => signatureOf(file))).join();
   };
+  const ignoresCase = (): boolean => isEnabled(readGitConfig(root), 'core.ignorecase');
   const mentionsFilter = (folder: string): boolean =>
     ruleFiles(where, 'attributes', folder).some((file) =>
       unlessThrown(() => readTextIfExists(file))?.includes('filter='),
     );
   const excludeFiles = (): string[] => generalFiles(where, 'ignore');
-  return new DiskTree({ root, prefix, workTree: repository.workTree, excludeFiles, rulesSignature, mentionsFilter });
+  return new DiskTree({
+    root,
+    prefix,
+    workTree: repository.workTree,
+    excludeFiles,
+    ignoresCase,
+    rulesSignature,
+    mentionsFilter,
+  });
 }
 
 /** The files of any folder, in a repository or not. */

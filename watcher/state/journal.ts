@@ -13,6 +13,7 @@ const schema = `
   CREATE TABLE IF NOT EXISTS change (only INTEGER PRIMARY KEY, entry TEXT);
   CREATE TABLE IF NOT EXISTS writes (path TEXT, before BLOB, after BLOB, deed TEXT);
   CREATE TABLE IF NOT EXISTS owed (owed TEXT);
+  CREATE TABLE IF NOT EXISTS parked (parked TEXT);
   ${outboxSchema}; ${repliesSchema}`;
 
 /** Where commits fail for good, older changes lose their own commit, and go into the next ordinary one. */
@@ -21,8 +22,8 @@ const maxOwed = 100;
 /** One file of a change. Undefined is no file. */
 export interface Write {
   path: string;
-  before: Buffer | undefined;
-  after: Buffer | undefined;
+  before?: Buffer;
+  after?: Buffer;
   /** What was done to it, for the commit's message. */
   deed?: string;
 }
@@ -31,6 +32,8 @@ const owedSchema = z.object({
   /** `workspace` takes the catalog along; `files` looks at no others than `paths`. */
   reach: z.enum(['files', 'workspace']),
   paths: z.array(z.string()),
+  /** The branch that was checked out. */
+  branch: z.string().optional(),
   /** The record whose file is to show it. */
   commanded: z.string().optional(),
   /** Absent where the files are left uncommitted. `also` is committed even from outside the layers. */
@@ -55,6 +58,8 @@ const entrySchema = z.object({
   /** The ledger's answer, once it has said yes. */
   records: z.array(recordSchema.nullable()).optional(),
   moves: z.array(z.object({ from: z.string(), to: z.string() })),
+  /** The branch whose files it was planned for. Absent on a detached HEAD. */
+  branch: z.string().optional(),
   owed: owedSchema.optional(),
   result: z.unknown().optional(),
   /** Where its outcome is to be remembered, if its caller gave a key. */
@@ -66,6 +71,28 @@ export type Entry = z.infer<typeof entrySchema> & { writes: Write[] };
 
 export type Move = Entry['moves'][number];
 
+const bytesSchema = z.codec(z.string(), z.custom<Buffer>(), {
+  decode: (text) => Buffer.from(text, 'base64'),
+  encode: (bytes) => bytes.toString('base64'),
+});
+const writeSchema = z.object({
+  path: z.string(),
+  before: bytesSchema.optional(),
+  after: bytesSchema.optional(),
+  deed: z.string().optional(),
+});
+
+const parkedSchema = z.object({
+  branch: z.string(),
+  /** What it had changed and not committed, and so came along to another branch. */
+  carried: z.array(z.string()),
+  entry: entrySchema.extend({ writes: z.array(writeSchema) }).optional(),
+  owed: owedSchema.optional(),
+});
+
+/** A change that waits for its branch to be checked out again: all of it, or only its commit. */
+export type Parked = z.infer<typeof parkedSchema>;
+
 type WriteRow = [path: string, before: Buffer | null, after: Buffer | null, deed: string | null];
 
 function connect(path: string): Database {
@@ -75,10 +102,10 @@ function connect(path: string): Database {
     db.connection.exec('PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON');
     if (db.connection.pragma('quick_check', { simple: true }) !== 'ok')
       throw new Sqlite.SqliteError(path, 'SQLITE_CORRUPT');
-    if (db.version > 0) return db;
+    if (db.version >= 2) return db;
     if (!db.connection.memory) chmodSync(path, 0o600);
     db.connection.pragma('auto_vacuum = FULL');
-    db.transaction(() => db.connection.exec(`${schema}; PRAGMA user_version = 1`));
+    db.transaction(() => db.connection.exec(`${schema}; PRAGMA user_version = 2`));
     return db;
   } catch (error) {
     db.close();
@@ -166,6 +193,25 @@ export class Journal {
 
   notePaid(number: number): void {
     this.db.run('DELETE FROM owed WHERE rowid = ?', number);
+  }
+
+  park(parked: Parked): void {
+    this.db.run('INSERT INTO parked VALUES (?)', JSON.stringify(parkedSchema.encode(parked)));
+  }
+
+  /** By their numbers, oldest first. */
+  parked(): [number, Parked][] {
+    const rows = this.db.rows<[number, string]>('SELECT rowid, parked FROM parked ORDER BY rowid');
+    return rows.map(([number, text]) => [number, parkedSchema.parse(JSON.parse(text))]);
+  }
+
+  /** Takes it off that list, and makes `resumed` the change under way or the one that is owed a commit. */
+  unpark(number: number, resumed?: Parked): void {
+    this.transaction(() => {
+      this.db.run('DELETE FROM parked WHERE rowid = ?', number);
+      if (resumed?.entry) this.begin(resumed.entry);
+      else if (resumed) this.end(resumed.owed);
+    });
   }
 
   close(): void {

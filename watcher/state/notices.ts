@@ -21,6 +21,8 @@ export type NoticeSource =
   | 'branch'
   | 'staged'
   | 'ignored'
+  | 'left out'
+  | 'parked'
   | 'catalog'
   | 'index'
   | 'rescue'

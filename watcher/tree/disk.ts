@@ -17,6 +17,8 @@ export interface DiskLocation {
   excludeFiles: () => readonly string[];
   rulesSignature: () => string;
   mentionsFilter: (folder: string) => boolean;
+  /** Whether Git's ignore rules match in any case. */
+  ignoresCase?: () => boolean;
 }
 
 function toFileStat(stats: Stats): FileStat {
@@ -37,6 +39,7 @@ const odd = (oddity: string): FileStat => ({ signature: oddity, size: 0, modifie
 /** The workspace's files on disk. No path leads through a symbolic link or into another repository. */
 export class DiskTree implements WorkTree {
   private loadedIgnore: GitIgnore | undefined;
+  private readonly repositories = new Set<string>();
 
   constructor(private readonly location: DiskLocation) {}
 
@@ -46,6 +49,11 @@ export class DiskTree implements WorkTree {
 
   forgetIgnoreRules(): void {
     this.loadedIgnore = undefined;
+    this.repositories.clear();
+  }
+
+  otherRepositories(): string[] {
+    return [...this.repositories];
   }
 
   rulesSignature(): string {
@@ -78,11 +86,14 @@ export class DiskTree implements WorkTree {
 
   /** Whether this one step of a path is none of the workspace's business. */
   private excludesStep(path: string, isFolder: boolean): boolean {
-    const { workTree, prefix, excludeFiles } = this.location;
-    this.loadedIgnore ??= new GitIgnore(workTree, excludeFiles());
+    const { workTree, prefix, excludeFiles, ignoresCase } = this.location;
+    this.loadedIgnore ??= new GitIgnore(workTree, excludeFiles(), ignoresCase?.());
     const name = path.slice(path.lastIndexOf('/') + 1);
     if (isHiddenName(name) || this.loadedIgnore.ignores(prefix + path, isFolder)) return true;
-    return isFolder ? existsSync(join(this.absolute(path), '.git')) : isLitterName(name);
+    if (!isFolder) return isLitterName(name);
+    const isRepository = existsSync(join(this.absolute(path), '.git'));
+    if (isRepository) this.repositories.add(path);
+    return isRepository;
   }
 
   excludes(path: string, isFolder: boolean): boolean {

@@ -25,19 +25,21 @@ export class GitIgnore {
   constructor(
     private readonly workTree: string,
     excludeFiles: readonly string[],
+    private readonly ignorecase = false,
   ) {
-    this.general = GitIgnore.load(excludeFiles);
+    this.general = this.load(excludeFiles);
   }
 
-  private static load(files: readonly string[]): Ignore | undefined {
+  private load(files: readonly string[]): Ignore | undefined {
     // Git, too, goes on without an ignore file that it cannot read.
     const texts = files.flatMap((file) => unlessThrown(() => readTextIfExists(file)) ?? []);
-    return texts.length > 0 ? ignore({ ignorecase: false, allowRelativePaths: true }).add(texts.join('\n')) : undefined;
+    return texts.length > 0
+      ? ignore({ ignorecase: this.ignorecase, allowRelativePaths: true }).add(texts.join('\n'))
+      : undefined;
   }
 
   private rulesIn(folder: string): Ignore | undefined {
-    if (!this.byFolder.has(folder))
-      this.byFolder.set(folder, GitIgnore.load([join(this.workTree, folder, '.gitignore')]));
+    if (!this.byFolder.has(folder)) this.byFolder.set(folder, this.load([join(this.workTree, folder, '.gitignore')]));
     return this.byFolder.get(folder);
   }
 

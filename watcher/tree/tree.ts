@@ -30,6 +30,8 @@ export interface WorkTree extends Tree {
   exists(path: string): boolean;
   isFolder(path: string): boolean;
   excludes(path: string, isFolder: boolean): boolean;
+  /** The folders that were passed over for being repositories, since the ignore rules were last forgotten. */
+  otherRepositories(): string[];
   forgetIgnoreRules(): void;
   /** Changes with Git's ignore rules, attributes and filters, as far as those stand at the root or outside it. */
   rulesSignature(): string;

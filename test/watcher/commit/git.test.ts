@@ -276,17 +276,6 @@ describe('repositories', () => {
     ]);
   });
 
-  it('in a format that cannot be written safely get no commit, and the rest works', async () => {
-    const root = tempFolder();
-    new Space(root).git('init', '--object-format=sha256');
-    const space = await Space.create({ root });
-    await space.task();
-    expect((await space.sync()).notices).toMatchObject([
-      { code: 'git_failed', message: expect.stringContaining('sha256') },
-    ]);
-    expect(space.git('count-objects')).toMatch(/^0 objects/);
-  });
-
   it('work with no user.name and no commit yet', async () => {
     const root = tempFolder();
     const env = { GIT_CONFIG_GLOBAL: join(tempFolder(), 'none') };

@@ -1,6 +1,7 @@
 import { faultOf } from '../../../schemas/model/notice.ts';
 import { toProblem } from '../../../schemas/model/problem.ts';
 import { type Phrase, say } from '../../../schemas/model/remedy.ts';
+import { noteLeftOut } from '../../guard/left-out.ts';
 import type { Round } from '../../guard/round.ts';
 import type { Database } from '../../system/database.ts';
 import { slicer } from '../../system/slices.ts';
@@ -54,7 +55,12 @@ export async function writeCatalog(
   }
 
   const changed: string[] = [];
-  if (steps.length > 0 && !blocked.has(`${folder}/index.md`) && (await round.isGitIdle())) {
+  if (
+    steps.length > 0 &&
+    !blocked.has(`${folder}/index.md`) &&
+    (await round.isGitIdle()) &&
+    !(await noteLeftOut(round))
+  ) {
     if (edited.size > 0) await preserve(edited);
     const pause = slicer();
     // New pages first and removals last, so that a reader finds every page that the contents name.
