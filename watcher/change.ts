@@ -10,7 +10,7 @@ import { wayToUnlock } from './git/filters.ts';
 import type { Headline } from './git/message.ts';
 import { requireCheckedOut } from './guard/left-out.ts';
 import { followLedger } from './guard/reach.ts';
-import type { Loop } from './loop/loop.ts';
+import { type Loop, Unfinished } from './loop/loop.ts';
 import type { Move, Owed, Write } from './state/journal.ts';
 import { type Outcome, slotOf } from './state/replies.ts';
 import { Wait } from './system/clock.ts';
@@ -47,6 +47,8 @@ export interface ChangeRequest<Result> {
    * first guarded, indexed and committed, so that the change has a commit to itself, with the catalog.
    */
   reach: 'ledger' | Owed['reach'];
+  /** Once the ledger has accepted it, it counts as done: the answer then says `why` its file has to wait. */
+  onFilePending?(why: Phrase): void;
   /** Works the change out, and touches no file. It runs under the lock, and again after each wait. */
   plan(): Promise<Change<Result>>;
 }
@@ -158,7 +160,7 @@ function owedBy(
 
 async function attempt<Result>(
   loop: Loop,
-  { context, input, reach, plan }: ChangeRequest<Result>,
+  { context, input, reach, plan, onFilePending }: ChangeRequest<Result>,
   manner: Manner,
 ): Promise<Outcome<Result> | Obstacle> {
   const { tree, journal, state, clock } = loop.parts;
@@ -208,7 +210,11 @@ async function attempt<Result>(
     result,
     slot,
   });
-  const outcome = await loop.finishChange('fresh');
+  const outcome = await loop.finishChange('fresh').catch((error: unknown) => {
+    if (!(onFilePending && error instanceof Unfinished && error.records.length > 0)) throw error;
+    onFilePending(error.why);
+    return { records: error.records, skipped: [] };
+  });
   if (outcome) return { ...outcome, result };
   return {
     cause: `${moves[0]?.to ?? writes[0]?.path} cannot be written`,
@@ -232,7 +238,8 @@ export async function change<Result>(
   for (;;) {
     const ending = await loop.exclusively(async () => {
       const attempted = await attempt(loop, request, manner);
-      if ('records' in attempted && journal.owed().length > 0) await loop.commit({ is: 'change' });
+      if ('records' in attempted && journal.owed().length > 0)
+        await loop.afterwards(() => loop.commit({ is: 'change' }));
       return attempted;
     });
     if ('records' in ending) return ending;

@@ -30,7 +30,10 @@ export interface Watching {
   failure(): Notice | undefined;
 }
 
-const pending = (why: Phrase): OutputOf<'project'> => ({ file_pending: worded(why), file_remedy: remedyOf(why) });
+export const pending = (why: Phrase): OutputOf<'project'> => ({
+  file_pending: worded(why),
+  file_remedy: remedyOf(why),
+});
 
 /** One work tree as its features have it: all that they can read, and `change`. The loop and the writer stay inside. */
 export class Workspace {
@@ -46,7 +49,11 @@ export class Workspace {
   readonly report: Report;
   readonly pulse: Pulse;
 
-  constructor(private readonly loop: Loop<DiskParts>) {
+  constructor(
+    private readonly loop: Loop<DiskParts>,
+    /** Why the watcher in another process does not answer, if it does not. */
+    private readonly silence?: Problem,
+  ) {
     const { parts } = loop;
     this.place = parts.place;
     this.tree = parts.tree;
@@ -89,7 +96,13 @@ export class Workspace {
     const isUnexplained = this.loop.parts.journal.entry() && !this.state.notices.get('change');
     const message = say`A change is under way, or was interrupted. To finish it, ${toRun(command('sync'))}.`;
     const unfinished = isUnexplained ? { path: '.', ...faultOf('unfinished_change', message) } : [];
-    return [this.watching?.failure() ?? [], unfinished, this.state.notices.all()].flat();
+    const silent = this.silence && faultOf('watcher_silent', say`Saves are not guarded. ${this.silence.sentence}`);
+    return [
+      this.watching?.failure() ?? [],
+      silent ? { path: '.', ...silent } : [],
+      unfinished,
+      this.state.notices.all(),
+    ].flat();
   }
 
   async currentView(): Promise<View> {

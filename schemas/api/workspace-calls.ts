@@ -40,6 +40,10 @@ export const workspaceCalls = {
       notices: z.array(noticeSchema),
     }),
   }),
+  waits: get('/v1/workspace/waits', {
+    summary: 'What calls are waiting for right now; it answers even while the ledger does not',
+    output: pageOf(z.string()),
+  }),
   sync: post('/v1/workspace/sync', {
     summary: 'One pass over every file with no settling, commit included',
     input: z.strictObject({

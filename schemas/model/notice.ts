@@ -65,6 +65,7 @@ const finerKinds = {
   branch_not_synced: 'git_failed',
   unfinished_change: 'unwritable',
   watcher_failed: 'unwritable',
+  watcher_silent: 'watch_failed',
 } as const;
 
 export const kindSchema = z.enum([

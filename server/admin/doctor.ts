@@ -12,8 +12,10 @@ import { reftableIn } from '../../watcher/git/refs.ts';
 import { isOlder, oldestGitFor } from '../../watcher/git/version.ts';
 import { isDueToJoin, ledgerLocation, readAddress } from '../../watcher/place/address.ts';
 import { readConfig } from '../../watcher/place/config.ts';
+import { treeLock } from '../../watcher/place/locks.ts';
 import { openTree } from '../../watcher/place/open-tree.ts';
 import type { Place } from '../../watcher/place/place.ts';
+import { howToResume, isSuspended } from '../../watcher/system/processes.ts';
 import { readTextIfExists } from '../../watcher/system/read.ts';
 import { folderOf } from '../../watcher/tree/paths.ts';
 import { findBackups } from './backups.ts';
@@ -110,8 +112,12 @@ function* backups(place: Place): Iterable<Result> {
   for (const { path, of } of others) yield ok(`Another copy of this workspace, with its ledger in ${of}, has ${path}`);
 }
 
-function* locks({ repository }: Place): Iterable<Result> {
+async function* locks(place: Place): AsyncIterable<Result> {
+  const { repository } = place;
   const { gitDir, commonDir } = repository;
+  const writer = existsSync(place.treeDir) ? await treeLock(place).currentHolder() : undefined;
+  if (writer && isSuspended(writer))
+    yield problem(`A gradline process (${writer}) was suspended while it was writing here.`, howToResume(writer));
   const refs = readdirSync(join(commonDir, 'refs'), { recursive: true, encoding: 'utf8' }).map((name) =>
     join(commonDir, 'refs', name),
   );
@@ -124,8 +130,10 @@ function* locks({ repository }: Place): Iterable<Result> {
   if (found.length === 0) yield ok('No Git lock is held.');
   for (const path of found) {
     const seconds = Math.round((Date.now() - statSync(path).mtimeMs) / 1000);
+    const isOurs = statSync(path).size < 100 && readTextIfExists(path)?.startsWith('gradline ');
     if (command) yield advice(`${path} is held while git ${command} runs.`, 'Let it finish.');
-    else if (statSync(path).size < 100 && readTextIfExists(path)?.startsWith('gradline ')) {
+    else if (isOurs && writer) yield advice(`${path} is held while gradline (${writer}) commits.`, 'Let it finish.');
+    else if (isOurs) {
       yield problem(
         `${path} was left by a gradline that was killed while committing.`,
         say`Run ${{ command: ['sync'] }}, which finishes that commit. If the lock stays, remove it: rm ${shellWord(path)}`,
@@ -179,8 +187,8 @@ async function* git(place: Place): AsyncIterable<Result> {
 }
 
 /** Looks for what keeps gradline from working well here. It changes nothing. */
-export async function diagnose(place: Place, client: Client): Promise<Finding[]> {
-  const findings: Finding[] = [];
+export async function diagnose(place: Place, client: Client, silence?: Problem): Promise<Finding[]> {
+  const findings: Finding[] = silence ? [{ check: 'watcher', ...problem(silence.message, silence.wayOut) }] : [];
   for (const [check, examine] of Object.entries({
     config,
     home,

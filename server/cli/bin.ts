@@ -50,14 +50,16 @@ function saveCaches(): void {
   }
 }
 
+let lostOutput: Error | undefined;
 // A reader that has seen enough, such as `head`, is no reason to stop in the middle of the work.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE' && error.code !== 'EIO') process.exitCode = 4;
-  });
-}
-
-void (load(mainPart) as typeof import('./main.ts')).main(process.argv.slice(2)).then((status) => {
-  process.exitCode ||= status;
-  if (status === 0) saveCaches();
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE' && error.code !== 'EIO') lostOutput ??= error;
 });
+process.stderr.on('error', () => undefined);
+
+void (load(mainPart) as typeof import('./main.ts'))
+  .main(process.argv.slice(2), () => lostOutput)
+  .then((status) => {
+    process.exitCode ||= status;
+    if (status === 0) saveCaches();
+  });

@@ -1,6 +1,7 @@
 import { Command, CommanderError, Option } from 'commander';
 import { roleSchema } from '../../schemas/model/caller.ts';
 import { Problem, toProblem } from '../../schemas/model/problem.ts';
+import { say } from '../../schemas/model/remedy.ts';
 import { version } from '../../watcher/system/package-files.ts';
 import { addAdoptionCommands } from './commands/adoption.ts';
 import { addAgentCommands, decideApproval } from './commands/agents.ts';
@@ -84,8 +85,15 @@ function fail(run: Invocation, program: Command, error: unknown): number {
   return problem.exitStatus;
 }
 
-/** Runs one command line, and returns its exit status. */
-export async function main(args: readonly string[]): Promise<number> {
+/** What has been done stands, and must not be repeated because its answer was lost. A read is nothing without it. */
+function withoutOutput(run: Invocation, error: Error): number {
+  const outcome = run.hasActed ? 'This was done, but its output' : 'The output';
+  run.warn(say`${outcome} could not be written. ${toProblem(error).sentence}`);
+  return run.hasActed ? run.exitStatus : toProblem(error).exitStatus;
+}
+
+/** Runs one command line, and returns its exit status. `lostOutput` tells why standard output failed, if it has. */
+export async function main(args: readonly string[], lostOutput?: () => Error | undefined): Promise<number> {
   const runs: Invocation[] = [];
   const begin = (overrides: GlobalOptions = {}): Invocation => {
     const run = new Invocation(
@@ -108,12 +116,16 @@ export async function main(args: readonly string[]): Promise<number> {
   });
   try {
     await program.parseAsync(args.length > 0 ? args : ['--help'], { from: 'user' });
-    return runs.at(-1)?.exitStatus ?? 0;
+    // A stream tells of a failed write a moment later.
+    await new Promise(setImmediate);
+    const [run, lost] = [runs.at(-1), lostOutput?.()];
+    return run && lost ? withoutOutput(run, lost) : (run?.exitStatus ?? 0);
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return 0;
     // A wrong call may stop the parser before it has seen --json.
     return fail(runs.at(-1) ?? begin({ json: args.includes('--json') }), program, error);
   } finally {
-    for (const run of runs) await run.close();
+    // Tidying up changes nothing about how the command went.
+    for (const run of runs) await run.close().catch((error: unknown) => run.warn(toProblem(error).sentence));
   }
 }

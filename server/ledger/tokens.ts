@@ -26,6 +26,9 @@ export function localTokens(stateDir: string): LocalTokens {
   return { maintainer: localSecret(stateDir, 'owner.token'), worker: localSecret(stateDir, 'worker.token') };
 }
 
+export const tokenFor = (tokens: LocalTokens, role: string | undefined): string =>
+  tokens[role === 'maintainer' ? 'maintainer' : 'worker'];
+
 /** Leads an issued token. It lets a secret scanner know one, and spares the store a look-up for any other text. */
 export const tokenPrefix = 'grdl_';
 

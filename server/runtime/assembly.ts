@@ -1,25 +1,32 @@
 import { dirname } from 'node:path';
 import type { Hono } from 'hono';
-import type { Client, Credentials, Transport } from '../../schemas/api/client.ts';
+import { type Client, type Credentials, createClient, type Transport } from '../../schemas/api/client.ts';
+import { ledgerCalls } from '../../schemas/api/ledger-calls.ts';
 import { faultOf } from '../../schemas/model/notice.ts';
-import { toProblem } from '../../schemas/model/problem.ts';
+import { type Problem, toProblem } from '../../schemas/model/problem.ts';
 import { say } from '../../schemas/model/remedy.ts';
 import type { Loop } from '../../watcher/loop/loop.ts';
 import type { DiskParts } from '../../watcher/loop/open.ts';
-import { readAddress } from '../../watcher/place/address.ts';
-import { homeOf, type Place } from '../../watcher/place/place.ts';
+import { ledgerLocation, readAddress } from '../../watcher/place/address.ts';
+import { homeOf, isStillThere, type Place } from '../../watcher/place/place.ts';
+import { sayingIfLong, type Waiting } from '../../watcher/system/clock.ts';
+import { movedOrDeleted } from '../../watcher/system/lock.ts';
 import type { Report } from '../../watcher/system/report.ts';
 import type { Workspace } from '../../watcher/workspace.ts';
 import { type AppParts, createApp } from '../http/app.ts';
 import { appTransport } from '../http/in-process.ts';
 import type { LedgerDoor } from '../ledger/ledger.ts';
-import { localTokens, newInstance } from '../ledger/tokens.ts';
+import { type LocalTokens, localTokens, newInstance, tokenFor } from '../ledger/tokens.ts';
 import { LocalLedger } from './local.ts';
-import { localClient } from './open.ts';
 
 interface OpenTree {
   loop: Loop<DiskParts>;
   workspace: Workspace;
+}
+
+interface AssemblyOptions extends Pick<AppParts, 'extend'> {
+  /** Why the watcher of this work tree does not answer, if there is one. */
+  silence?: Problem;
 }
 
 /** Both services of one work tree behind one Hono app. Each is opened when a call first needs it. */
@@ -28,14 +35,17 @@ export class Assembly {
   readonly app: Hono;
   readonly transport: Transport;
   readonly ledger: LocalLedger;
+  private readonly tokens: LocalTokens;
+  private readonly waits: Waiting['waits'] = new Set();
   private opened: Promise<OpenTree> | undefined;
   private remote: { address: string; door: LedgerDoor } | undefined;
 
   constructor(
     private readonly place: Place,
     private readonly report: Report,
-    extend?: AppParts['extend'],
+    private readonly options: AssemblyOptions = {},
   ) {
+    this.tokens = localTokens(place.stateDir);
     this.instance = newInstance(place.stateDir);
     this.ledger = new LocalLedger(homeOf(place));
     const feature =
@@ -45,11 +55,11 @@ export class Assembly {
     this.app = createApp({
       workspaceId: place.id,
       instance: this.instance,
-      tokens: localTokens(place.stateDir),
+      tokens: this.tokens,
       ledger: () => this.ledgerDoor(),
       ceiling: () => readAddress(place.stateDir).remote,
       staleSince: () => this.ledger.staleSince,
-      extend,
+      extend: options.extend,
       workspace: feature(async () => (await import('../../watcher/features/status/service.ts')).StatusService),
       recordFiles: feature(async () => (await import('../../watcher/features/records/service.ts')).RecordFileService),
       jobs: feature(async () => (await import('../../watcher/features/jobs/service.ts')).JobService),
@@ -61,13 +71,20 @@ export class Assembly {
       sharing: async () =>
         new (await import('../admin/sharing.ts')).SharingService((await this.open()).workspace, this.clientAs),
     });
-    this.transport = appTransport(this.app);
+    const direct = appTransport(this.app);
+    const cause = (): string => `the ledger at ${ledgerLocation(place)} is locked, or slow to answer`;
+    this.transport = (request, name) =>
+      name && name in ledgerCalls && !/[?&]wait_ms=[1-9]/.test(request.path)
+        ? sayingIfLong({ report, waits: this.waits }, cause, direct(request))
+        : direct(request);
   }
 
-  private readonly clientAs = (caller: Credentials): Client => localClient(this.transport, this.place, caller);
+  private readonly clientAs = (caller: Credentials): Client =>
+    createClient(this.transport, { ...caller, token: caller.token ?? tokenFor(this.tokens, caller.role) });
 
   /** Asked at each call, since `connect` may run while this process does. */
   private async ledgerDoor(): Promise<LedgerDoor> {
+    if (!isStillThere(this.place)) throw movedOrDeleted(this.place.root);
     const { remote, ...here } = readAddress(this.place.stateDir);
     if (!remote) return this.ledger.at(here);
     await this.ledger.close();
@@ -91,12 +108,13 @@ export class Assembly {
       import('../../watcher/loop/open.ts'),
       import('../../watcher/workspace.ts'),
     ]);
-    const loop = new Loop(await openParts(this.place, this.clientAs, this.report));
-    return { loop, workspace: new Workspace(loop) };
+    const loop = new Loop(await openParts(this.place, this.clientAs, this.report, this.waits));
+    return { loop, workspace: new Workspace(loop, this.options.silence) };
   }
 
   /** Makes an automatic backup if the last is older than `maxAgeMs`. A failure is a notice, never the command's. */
   async backUp(maxAgeMs?: number): Promise<void> {
+    if (!isStillThere(this.place)) return;
     const failure = await this.ledger.backUp(maxAgeMs).then(() => undefined, toProblem);
     const notices = (await this.opened?.catch(() => undefined))?.workspace.state.notices;
     const message = say`No automatic backup could be made under ${dirname(this.place.backupDir)}. ${failure?.sentence ?? ''}`;

@@ -4,13 +4,14 @@ import type { Phrase } from '../../schemas/model/remedy.ts';
 import { withoutPassword } from '../../schemas/model/text.ts';
 import { type Address, isDueToJoin, readAddress } from '../../watcher/place/address.ts';
 import { backupDirOf, type Home, type Place } from '../../watcher/place/place.ts';
+import { inodeOf } from '../../watcher/system/read.ts';
 import { backUpIfDue } from '../admin/backups.ts';
 import { Secret } from '../ledger/commands/secret.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { isSilence } from '../ledger/store/postgres/away.ts';
 import type { PostgresStore } from '../ledger/store/postgres/postgres-store.ts';
 import { backUpFile } from '../ledger/store/sqlite/copy.ts';
-import { inodeOf, SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
+import { SqliteStore } from '../ledger/store/sqlite/sqlite-store.ts';
 import type { Store } from '../ledger/store/store.ts';
 import { localSecret } from '../ledger/tokens.ts';
 

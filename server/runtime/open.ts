@@ -1,12 +1,11 @@
 import { type CallName, callTables } from '../../schemas/api/calls.ts';
 import { type Client, type Credentials, createClient, type Transport } from '../../schemas/api/client.ts';
-import { asProblem } from '../../schemas/model/problem.ts';
+import type { Problem } from '../../schemas/model/problem.ts';
 import { type Home, homeOf, mainPlace, type Place } from '../../watcher/place/place.ts';
-import { noticeableWaitMs } from '../../watcher/system/clock.ts';
 import type { Report } from '../../watcher/system/report.ts';
-import { httpTransport } from '../http/transport.ts';
-import { localTokens } from '../ledger/tokens.ts';
-import { findRunning } from './running.ts';
+import { localTokens, tokenFor } from '../ledger/tokens.ts';
+import { findRunning, type Running } from './running.ts';
+import { viaWatcher } from './via-watcher.ts';
 
 /** A way into a workspace's API. */
 export interface Connection {
@@ -20,19 +19,8 @@ export function localClient(
   { stateDir }: Pick<Place, 'stateDir'>,
   credentials: Credentials,
 ): Client {
-  const token = credentials.token ?? localTokens(stateDir)[credentials.role === 'maintainer' ? 'maintainer' : 'worker'];
+  const token = credentials.token ?? tokenFor(localTokens(stateDir), credentials.role);
   return createClient(transport, { ...credentials, token });
-}
-
-/** A call that waits in the watcher's process cannot say why, so the watcher is asked once a write takes long. */
-function tellingWaits(transport: Transport, asker: () => Client, report: Report): Transport {
-  const tell = async (): Promise<void> => {
-    for (const message of (await asker().status({})).waiting) report({ event: 'waiting', message });
-  };
-  return (request) => {
-    const timer = request.method === 'POST' ? setTimeout(() => tell().catch(asProblem), noticeableWaitMs) : undefined;
-    return transport(request).finally(() => clearTimeout(timer));
-  };
 }
 
 /** The calls about the text that counts, and the ledger's. The others are about the files of the caller's own branch. */
@@ -60,10 +48,20 @@ function throughMain(openMain: () => Promise<Connection>, openOwn: () => Promise
   };
 }
 
-async function inMemory(place: Place, report: Report): Promise<Connection> {
+async function inMemory(place: Place, report: Report, silence?: Problem): Promise<Connection> {
   const { Assembly } = await import('./assembly.ts');
-  const assembly = new Assembly(place, report);
+  const assembly = new Assembly(place, report, { silence });
   return { transport: assembly.transport, close: () => assembly.close() };
+}
+
+function throughWatcher(place: Place, running: Running, report: Report): Connection {
+  let own: Connection | undefined;
+  const alone = async (silence: Problem | undefined): Promise<Transport> => {
+    own = await inMemory(place, report, silence);
+    return own.transport;
+  };
+  const clientOn = (transport: Transport): Client => localClient(transport, place, {});
+  return { transport: viaWatcher({ running, clientOn, report, alone }), close: async () => own?.close() };
 }
 
 /** The one place that chooses: the `start` that runs in this work tree, or else the same app built in memory. In a server's state folder, that is the ledger's alone. */
@@ -81,11 +79,8 @@ export async function open(
     return { transport: appTransport(service.build()), close: () => service.ledger.close() };
   }
   const running = inProcess ? undefined : await findRunning(place);
-  if (running) {
-    const transport = httpTransport(running.url);
-    const telling = tellingWaits(transport, () => localClient(transport, place, {}), report);
-    return { transport: telling, close: async () => undefined };
-  }
+  if (running)
+    return running.silence ? inMemory(place, report, running.silence) : throughWatcher(place, running, report);
   const main = inProcess ? undefined : mainPlace(place);
   if (!main) return inMemory(place, report);
   return throughMain(

@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
-import { join } from 'node:path';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { gitUser } from '../../watcher/git/identity.ts';
 import { readGitConfig } from '../../watcher/git/program.ts';
 import { writeEditorSchema } from '../../watcher/init/editor-schema.ts';
 import { Watcher } from '../../watcher/loop/watcher.ts';
-import type { Place } from '../../watcher/place/place.ts';
-import { ProcessLock } from '../../watcher/system/lock.ts';
+import { watchLock } from '../../watcher/place/locks.ts';
+import { isStillThere, type Place } from '../../watcher/place/place.ts';
+import { movedOrDeleted, type ProcessLock } from '../../watcher/system/lock.ts';
 import type { Report } from '../../watcher/system/report.ts';
 import { keepBackingUp } from '../admin/backups.ts';
 import { listen } from '../http/listen.ts';
@@ -16,6 +17,7 @@ import { Assembly } from './assembly.ts';
 import { announce, findRunning } from './running.ts';
 
 export const defaultPort = 4727;
+const lookEveryMs = 1000;
 
 export interface Started {
   url: string;
@@ -24,11 +26,26 @@ export interface Started {
   stop(): Promise<void>;
 }
 
+async function requireAlone(lock: ProcessLock, place: Place): Promise<void> {
+  if (await lock.acquire(1000)) return;
+  const other = await findRunning(place);
+  // One that was started before the folder moved is about to notice, and end.
+  if (!other && (await lock.acquire(3 * lookEveryMs))) return;
+  const { holder } = lock;
+  const where = `${other ? `, at ${other.url}` : ''}${holder || other ? ` (process ${other?.pid ?? holder})` : ''}`;
+  const detail = `gradline is already watching ${place.root}${where}. ${other?.silence?.message ?? ''}`;
+  throw new Problem('unavailable', detail.trimEnd(), other?.silence?.wayOut ?? 'Use that one, or stop it first.');
+}
+
 /**
  * Runs the watcher and the API of a work tree, and resolves after the first pass. A port that was asked for must be
- * free; the default gives way to any that is.
+ * free; the default gives way to any that is. `lost` resolves if the workspace is moved or deleted, and it must then stop.
  */
-export async function start(place: Place, port: number | undefined, report: Report): Promise<Started> {
+export async function start(
+  place: Place,
+  port: number | undefined,
+  report: Report,
+): Promise<Started & { lost: Promise<Problem> }> {
   const undo: (() => unknown)[] = [];
   const stop = async (): Promise<void> => {
     const step = undo.pop();
@@ -40,24 +57,17 @@ export async function start(place: Place, port: number | undefined, report: Repo
     }
   };
   try {
-    const lock = new ProcessLock(join(place.treeDir, 'watch.lock'));
+    const lock = watchLock(place);
     undo.push(() => lock.close());
-    if (!(await lock.acquire(1000))) {
-      const other = await findRunning(place);
-      const where = other ? `, at ${other.url} (process ${other.pid})` : '';
-      throw new Problem(
-        'unavailable',
-        `gradline is already watching ${place.root}${where}.`,
-        'Use that one, or stop it first.',
-      );
-    }
+    await requireAlone(lock, place);
+    const isInPlace = (): boolean => lock.isInPlace && isStillThere(place);
     writeEditorSchema(place.repository);
     const signIn = {
       secret: randomBytes(16).toString('hex'),
       token: localTokens(place.stateDir).maintainer,
       actor: gitUser(readGitConfig(place.root)).name,
     };
-    const assembly = new Assembly(place, report, (app) => mountDashboard(app, signIn));
+    const assembly = new Assembly(place, report, { extend: (app) => mountDashboard(app, signIn) });
     undo.push(() => assembly.close({ backupAgeMs: 0 }));
     const listener = await listen(assembly.app, port ?? defaultPort).catch((error: unknown) =>
       port === undefined ? listen(assembly.app, 0) : Promise.reject(error),
@@ -71,14 +81,21 @@ export async function start(place: Place, port: number | undefined, report: Repo
     workspace.watching = { url, failure: () => watcher.schedule.failure };
     // Undone in the other order: no call may come in after the watcher's last commit.
     undo.push(
-      () => watcher.stop(),
+      () => watcher.stop({ finishes: isInPlace() }),
       () => listener.close(),
     );
     undo.push(announce(place, { url, pid: process.pid, instance: assembly.instance, root: place.root }));
     await watcher.start();
 
     undo.push(keepBackingUp(() => assembly.backUp()));
-    return { url, dashboard: `${url}/#sign-in=${signIn.secret}`, stop };
+    const lost = new Promise<Problem>((resolve) => {
+      const timer = setInterval(
+        () => unlessThrown(isInPlace) === false && resolve(movedOrDeleted(place.root)),
+        lookEveryMs,
+      );
+      undo.push(() => clearInterval(timer));
+    });
+    return { url, dashboard: `${url}/#sign-in=${signIn.secret}`, stop, lost };
   } catch (error) {
     await stop();
     throw error;

@@ -332,7 +332,10 @@ it('drops a change that makes the ledger fail, and guards on beside one whose fi
     if (path === 'tasks/late.md') throw new Error('Something unforeseen');
     return replace(path, ...rest);
   };
-  await expect(space.api.createFile({ type: 'task', title: 'Late' })).rejects.toThrow(/not finished.*unforeseen/);
+  // The record exists, so a caller who heard of a failure would make a second one.
+  expect((await space.api.createFile({ type: 'task', title: 'Late' })).file_pending).toMatch(
+    /not finished.*unforeseen/,
+  );
   await space.task();
   writer.replace = replace;
   expect([(await space.sync()).notices, space.git('ls-files', 'tasks')]).toEqual([[], 'tasks/a.md\ntasks/late.md']);

@@ -1,4 +1,6 @@
-import { asProblem, asRefusal, Problem } from '../../schemas/model/problem.ts';
+import { asProblem, asRefusal, Problem, toProblem } from '../../schemas/model/problem.ts';
+import { command, say, toRun, worded } from '../../schemas/model/remedy.ts';
+import { systemFaultOf } from '../../schemas/model/system-faults.ts';
 import { wayOutOf } from '../git/activity.ts';
 import type { Observer } from '../guard/observe.ts';
 import type { Entry, Move, Write } from '../state/journal.ts';
@@ -14,6 +16,11 @@ const maxTries = 10;
 /** A change is `fresh` while its caller waits for it. One that is `found` may be half done. */
 export type Origin = 'fresh' | 'found';
 
+export function warnUncommitted({ report }: LoopParts, error: unknown): void {
+  const message = say`The files are written, but not committed yet. ${toProblem(error).sentence} Then ${toRun(command('sync'))}.`;
+  report({ event: 'warning', message: worded(message) });
+}
+
 /** Sends the commands under the entry's own key, so that after a crash they are answered and not run again. */
 async function askLedger(
   { ledger: ownLedger, ledgerAs, journal, writer, state }: LoopParts,
@@ -28,14 +35,15 @@ async function askLedger(
   if (problem) throw Problem.fromJson(problem);
   const answer = await ledger.runCommands({ commands }, { idempotencyKey: id }).catch(asProblem);
   if (answer instanceof Problem) {
-    // What makes the ledger fail, or what its remote turns down, was not kept and may fail for ever. With no answer,
-    // nothing is known.
-    if (!answer.isRefusal && answer.code !== 'internal' && answer.code !== 'git_failed') throw answer;
+    // What makes the ledger fail, or what its remote turns down, was not kept and may fail for ever. Nor was
+    // what its disk had no room for. With no answer, nothing is known.
+    const isDropped = ['internal', 'git_failed', ...(origin === 'fresh' ? ['unwritable'] : [])].includes(answer.code);
+    if (!answer.isRefusal && !isDropped) throw answer;
     // It may once have said yes to this very change, and since have forgotten the key or revoked the caller's token.
     for (const { path, after } of origin === 'found' ? writes : [])
       if (after)
         state.notices.setRescued(path, writer.keepAside(path, after), 'What an interrupted change would have written');
-    journal.end();
+    journal.drop(entry);
     throw answer;
   }
   await Promise.all(
@@ -43,7 +51,6 @@ async function askLedger(
       ledger.runCommands({ commands: [command] }, { idempotencyKey: `${id} ${at}` }).catch(asRefusal),
     ),
   );
-  if (writes.length > 0) journal.noteAccepted(answer.items);
   return answer.items;
 }
 
@@ -112,6 +119,10 @@ export async function carryOut(
   const { journal, state, clock } = parts;
   const { moves, writes } = entry;
   const records = entry.records ?? (await askLedger(parts, entry, origin));
+  const isNews = !entry.records && records.length > 0;
+  // Its caller is to know this, also if the journal cannot keep it.
+  entry.records = records;
+  if (isNews && writes.length > 0) journal.noteAccepted(records);
   const skipped: string[] = [];
   let hasBegun = records.length > 0;
   const requireOwnBranch = async (): Promise<void> => {
@@ -134,7 +145,7 @@ export async function carryOut(
     }
   } catch (error) {
     // Its caller hears that it failed, so it must not happen later by surprise.
-    if (!hasBegun && origin === 'fresh') journal.end();
+    if (!hasBegun && origin === 'fresh') journal.drop(entry);
     throw error;
   }
   if (!hasBegun) {
@@ -145,9 +156,15 @@ export async function carryOut(
   const branch =
     parts.config.current().gitMode === 'commit' && !entry.owed?.commit?.toSnapshot ? parts.witness.branch() : undefined;
   const outcome = { result: entry.result, records, skipped };
-  journal.transaction(() => {
-    journal.replies.keep(entry.slot, outcome, clock.now());
-    journal.end(entry.owed && { ...entry.owed, branch, commanded: records[0]?.id });
-  });
+  try {
+    journal.transaction(() => {
+      journal.replies.keep(entry.slot, outcome, clock.now());
+      journal.end(entry.owed && { ...entry.owed, branch, commanded: records[0]?.id });
+    });
+  } catch (error) {
+    // All is done, and its caller must hear that. The entry stays, and is ended when there is room.
+    if (origin === 'found' || !systemFaultOf(error)) throw error;
+    warnUncommitted(parts, error);
+  }
   return outcome;
 }

@@ -1,16 +1,28 @@
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import { faultOf } from '../../schemas/model/notice.ts';
 import { asProblem, Problem, toProblem } from '../../schemas/model/problem.ts';
-import { command, say, worded } from '../../schemas/model/remedy.ts';
+import { command, type Phrase, say, worded } from '../../schemas/model/remedy.ts';
 import { Commits, type Occasion } from '../commit/commits.ts';
 import type { Mode } from '../guard/guard.ts';
 import { Observer } from '../guard/observe.ts';
 import type { Round } from '../guard/round.ts';
 import type { Outcome } from '../state/replies.ts';
 import { isCorruption } from '../system/database.ts';
-import { carryOut, type Origin } from './carry-out.ts';
+import { carryOut, type Origin, warnUncommitted } from './carry-out.ts';
 import { followBranch } from './parking.ts';
 import type { LoopParts } from './parts.ts';
 import { type GitSighting, runPass } from './pass.ts';
+
+/** A change that has begun, and will be rolled forward. `records` is the ledger's answer, if it has given one. */
+export class Unfinished extends Problem {
+  constructor(
+    code: Problem['code'],
+    readonly why: Phrase,
+    readonly records: Outcome['records'],
+  ) {
+    super(code, worded(why), command('sync'));
+  }
+}
 
 /** All that writes in one work tree: passes, commits and changes, one at a time. */
 export class Loop<Parts extends LoopParts = LoopParts> {
@@ -64,18 +76,33 @@ export class Loop<Parts extends LoopParts = LoopParts> {
       if (isCorruption(error) || !journal.entry()) throw error;
       const problem = toProblem(error);
       const message = say`A change is not finished, and goes on by itself as soon as it can. ${problem.sentence}`;
-      state.notices.setGeneral('change', faultOf('unfinished_change', message));
-      throw new Problem(problem.code, worded(message), command('sync'));
+      unlessThrown(() => state.notices.setGeneral('change', faultOf('unfinished_change', message)));
+      throw new Unfinished(problem.code, message, entry?.records ?? []);
     } finally {
-      if (!journal.entry()) state.notices.setGeneral('change', undefined);
+      if (!journal.entry()) unlessThrown(() => state.notices.setGeneral('change', undefined));
     }
+    await (outcome && origin === 'fresh' ? this.afterwards(() => this.passOwed()) : this.passOwed());
+    return outcome;
+  }
+
+  private async passOwed(): Promise<void> {
+    const { journal } = this.parts;
     // Those before it have had their pass.
     for (const [number, { reach, paths, commanded, commit }] of journal.owed().slice(-1)) {
       await this.pass(reach === 'files' ? { is: 'narrow', paths, commanded } : { is: 'change', paths });
       if (commit) this.commits.add(paths, { isUrgent: true });
       else journal.notePaid(number);
     }
-    return outcome;
+  }
+
+  /** Work that a finished change is owed. If the machine fails it, the journal keeps the debt, and the change stands. */
+  async afterwards(work: () => Promise<unknown>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      if (toProblem(error).code === 'internal') throw error;
+      warnUncommitted(this.parts, error);
+    }
   }
 
   /** Lets `work` take files in outside a pass. The next pass will not see those as changed again. */

@@ -8,6 +8,7 @@ import { repositoryScribe } from '../git/scribe.ts';
 import { RepositoryWitness } from '../git/witness.ts';
 import { withEvidence } from '../guard/evidence.ts';
 import { readAddress } from '../place/address.ts';
+import { treeLock } from '../place/locks.ts';
 import { openTree } from '../place/open-tree.ts';
 import type { Place } from '../place/place.ts';
 import { Journal } from '../state/journal.ts';
@@ -16,7 +17,6 @@ import { TreeState } from '../state/state.ts';
 import { upgradeChangeset, upgradeState } from '../state/upgrade.ts';
 import { systemClock } from '../system/clock.ts';
 import { createDurably } from '../system/durable.ts';
-import { ProcessLock } from '../system/lock.ts';
 import { Pulse } from '../system/pulse.ts';
 import type { Report } from '../system/report.ts';
 import type { DiskTree } from '../tree/disk.ts';
@@ -33,7 +33,12 @@ export interface DiskParts extends LoopParts {
   indexing: Indexing;
 }
 
-export async function openParts(place: Place, ledgerAs: LoopParts['ledgerAs'], report: Report): Promise<DiskParts> {
+export async function openParts(
+  place: Place,
+  ledgerAs: LoopParts['ledgerAs'],
+  report: Report,
+  waits: LoopParts['waits'] = new Set(),
+): Promise<DiskParts> {
   const { root, treeDir } = place;
   mkdirSync(treeDir, { recursive: true, mode: 0o700 });
   // GRADLINE_STATE_DIR may be in a work tree, and has the text of private files.
@@ -57,7 +62,7 @@ export async function openParts(place: Place, ledgerAs: LoopParts['ledgerAs'], r
       keptAt,
       'The journal was damaged, so a change that was under way may be incomplete. It',
     );
-  const lock = new ProcessLock(join(treeDir, 'write.lock'), 'work tree', report);
+  const lock = treeLock(place, { report, waits });
   const changeset = join(treeDir, 'changeset.json');
   if (existsSync(changeset)) await lock.hold(() => upgradeChangeset(changeset, journal, ledger)).catch(asProblem);
 
@@ -81,7 +86,7 @@ export async function openParts(place: Place, ledgerAs: LoopParts['ledgerAs'], r
     ledgerAs,
     checkArgs: (args, commit) => withEvidence(place, args, { commit }),
     report,
-    waits: new Set(),
+    waits,
     pulse,
   };
 }

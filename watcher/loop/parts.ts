@@ -1,6 +1,6 @@
 import type { CommitParts } from '../commit/commits.ts';
 import type { ConfigSource } from '../state/live-config.ts';
-import type { Wait } from '../system/clock.ts';
+import type { Waiting } from '../system/clock.ts';
 import type { ProcessLock } from '../system/lock.ts';
 import type { Pulse } from '../system/pulse.ts';
 import type { Indexing } from './indexing.ts';
@@ -11,7 +11,7 @@ export interface LoopParts extends CommitParts {
   indexing: Omit<Indexing, 'index'>;
   lock: Pick<ProcessLock, 'hold' | 'close'>;
   /** The calls that are waiting right now. */
-  waits: Set<Wait>;
+  waits: Waiting['waits'];
   /** Beats when a file or a notice has changed. */
   pulse: Pulse;
 }

@@ -76,6 +76,11 @@ export class Watcher {
     this.schedule.rescan();
   }
 
+  /** The folder may be gone, and its watches with it. */
+  private distrustWatches(): void {
+    this.watchedFor = '';
+  }
+
   private goBlind(error: unknown): void {
     if (errorCode(error) === 'ENOENT') return;
     this.schedule.rescan({ isBlind: true });
@@ -112,7 +117,7 @@ export class Watcher {
     this.timerAt = Number.POSITIVE_INFINITY;
     this.running = this.schedule
       .work()
-      .then(() => (this.schedule.failure ? undefined : this.watchFiles()))
+      .then(() => (this.schedule.failure ? this.distrustWatches() : this.watchFiles()))
       .catch(() => this.schedule.rescan({ isBlind: true }))
       .finally(() => {
         this.running = undefined;
@@ -143,14 +148,14 @@ export class Watcher {
     }
   }
 
-  /** Finishes the work under way, and what is waiting. */
-  async stop(): Promise<void> {
+  /** Finishes the work under way and, unless told not to, what is waiting. */
+  async stop({ finishes = true } = {}): Promise<void> {
     this.stopping.abort();
     clearTimeout(this.timer);
     clearInterval(this.branchTimer);
     await this.running;
     for (const watcher of this.git) watcher.close();
     await Promise.all([this.files?.close(), this.following]);
-    await this.schedule.finish();
+    if (finishes) await this.schedule.finish();
   }
 }

@@ -91,6 +91,11 @@ export function placeAt(root: string): Place {
   };
 }
 
+/** Whether the repository is still there. A workspace's own worktree may be gone for a while, since it is repaired. */
+export function isStillThere({ repository: { workTree, gitDir, commonDir, ownBranch } }: Place): boolean {
+  return (ownBranch ? [commonDir] : [gitDir, workTree]).every((folder) => existsSync(folder));
+}
+
 /** The workspace that the main work tree has at or above the same folder, seen from a linked worktree. */
 function rootInMain(repository: Repository, folder: string): string | undefined {
   const main = repository.linkedAs === undefined ? undefined : mainFolder(repository);

@@ -1,10 +1,11 @@
-import { chmodSync, renameSync } from 'node:fs';
+import { chmodSync, existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import Sqlite from 'better-sqlite3';
 import * as z from 'zod';
 import { commandSchema } from '../../schemas/api/command.ts';
 import { roleSchema, viaSchema } from '../../schemas/model/caller.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { recordSchema } from '../../schemas/model/record.ts';
+import { systemFaultOf } from '../../schemas/model/system-faults.ts';
 import { Database, isCorruption } from '../system/database.ts';
 import { Outbox, outboxSchema } from './outbox.ts';
 import { Replies, repliesSchema } from './replies.ts';
@@ -153,6 +154,11 @@ export class Journal {
         `${issue.path.join('.')}: ${issue.message}.`,
         'Correct it. Nothing was changed.',
       );
+    const [earlier] = this.db.column<string>("SELECT entry ->> 'id' FROM change");
+    if (earlier && existsSync(this.dropMark(earlier))) {
+      this.end();
+      rmSync(this.dropMark(earlier));
+    }
     this.transaction(() => {
       this.db.run('INSERT INTO change VALUES (1, ?)', JSON.stringify(entry));
       for (const { path, before, after, deed } of writes)
@@ -163,13 +169,29 @@ export class Journal {
   entry(): Entry | undefined {
     const [text] = this.db.column<string>('SELECT entry FROM change');
     if (text === undefined) return undefined;
+    const entry = entrySchema.parse(JSON.parse(text));
+    if (existsSync(this.dropMark(entry.id))) return undefined;
     const writes = this.db.rows<WriteRow>('SELECT * FROM writes ORDER BY rowid').map(([path, before, after, deed]) => ({
       path,
       before: before ?? undefined,
       after: after ?? undefined,
       deed: deed ?? undefined,
     }));
-    return { ...entrySchema.parse(JSON.parse(text)), writes };
+    return { ...entry, writes };
+  }
+
+  private dropMark(id: string): string {
+    return `${this.db.connection.name}.dropped-${encodeURIComponent(id)}`;
+  }
+
+  /** Ends a change as never begun. On a full disk an empty file, which takes no room, has to say so. */
+  drop({ id }: Entry): void {
+    try {
+      this.end();
+    } catch (error) {
+      if (systemFaultOf(error)?.code !== 'unwritable') throw error;
+      writeFileSync(this.dropMark(id), '', { flush: true });
+    }
   }
 
   noteAccepted(records: NonNullable<Entry['records']>): void {

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import type { Report } from './report.ts';
 
 /** Time as the loop and `change` know it, so that a simulation can stand in for it. */
@@ -12,6 +13,31 @@ export const systemClock: Clock = { now: Date.now, sleep: delay };
 /** A wait that is over sooner is not worth a word. */
 export const noticeableWaitMs = 1000;
 
+/** Where a wait is routine, as for a lock or the ledger, it is worth a word only after this. */
+export const longWaitMs = 8000;
+
+/** The two ways in which a wait is made known: to this process's terminal, and to a caller elsewhere who asks. */
+export interface Waiting {
+  report: Report;
+  waits: Set<{ cause: string }>;
+}
+
+/** Awaits `work`, and says what for if it takes long. */
+export async function sayingIfLong<T>({ report, waits }: Waiting, cause: () => string, work: Promise<T>): Promise<T> {
+  const wait = { cause: '' };
+  const timer = setTimeout(() => {
+    wait.cause = unlessThrown(cause) ?? '';
+    waits.add(wait);
+    report({ event: 'waiting', message: wait.cause });
+  }, longWaitMs).unref();
+  try {
+    return await work;
+  } finally {
+    clearTimeout(timer);
+    waits.delete(wait);
+  }
+}
+
 /** The waiting of one call. It has a bound, and says what it is for once it lasts. */
 export class Wait {
   private sleptMs = 0;
@@ -19,7 +45,7 @@ export class Wait {
   private said: string | undefined;
 
   constructor(
-    private readonly parts: { clock: Clock; report: Report; waits: Set<Wait> },
+    private readonly parts: Waiting & { clock: Clock },
     private readonly boundMs: number,
   ) {}
 

@@ -1,9 +1,23 @@
-import { mkdirSync, truncateSync } from 'node:fs';
+import { closeSync, constants, mkdirSync, openSync, truncateSync, writeSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import { Problem } from '../../schemas/model/problem.ts';
-import { noticeableWaitMs } from './clock.ts';
+import { noticeableWaitMs, sayingIfLong, type Waiting } from './clock.ts';
 import { Database, isBusy, isCorruption, whenFree } from './database.ts';
-import type { Report } from './report.ts';
+import { howToResume, isSuspended } from './processes.ts';
+import { inodeOf, readTextIfExists } from './read.ts';
+
+const unheard: Waiting = { report: () => undefined, waits: new Set() };
+
+let holds = 0;
+
+/** Whether another process could be waiting for this one right now. */
+export const isHoldingAnyLock = (): boolean => holds > 0;
+
+export function movedOrDeleted(folder: string): Problem {
+  const detail = `${folder} was moved, replaced or deleted while gradline was using it.`;
+  return new Problem('no_workspace', detail, 'Run gradline again where the workspace is now.');
+}
 
 /**
  * A lock between processes. It is a write transaction on an empty SQLite file, which is the one portable way to an
@@ -11,19 +25,22 @@ import type { Report } from './report.ts';
  */
 export class ProcessLock {
   private db: Database | undefined;
+  private inode: number | undefined;
+  private holderFd: number | undefined;
   private turn: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly path: string,
     /** What it guards, for messages. */
     private readonly subject = 'work tree',
-    private readonly report?: Report,
+    private readonly waiting: Waiting = unheard,
   ) {}
 
   private begin(): void {
     if (!this.db) {
       mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
       this.db = new Database(this.path, { timeout: 0 });
+      this.inode = inodeOf(this.path);
     }
     try {
       this.db.connection.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE');
@@ -32,6 +49,26 @@ export class ProcessLock {
       truncateSync(this.path);
       this.db.connection.exec('BEGIN IMMEDIATE');
     }
+    // Only for messages, so a full disk does not matter. It has a file of its own, since closing the lock's would end the lock.
+    unlessThrown(() => {
+      this.holderFd ??= openSync(`${this.path}.pid`, constants.O_WRONLY | constants.O_CREAT);
+      writeSync(this.holderFd, String(process.pid).padEnd(12), 0);
+    });
+  }
+
+  /** The process that took it last. */
+  get holder(): number | undefined {
+    return Number(readTextIfExists(`${this.path}.pid`)) || undefined;
+  }
+
+  /** The process that has it right now, if one does. For a lock that is made only to ask this. */
+  async currentHolder(): Promise<number | undefined> {
+    return (await this.acquire(0).finally(() => this.close())) ? undefined : this.holder;
+  }
+
+  /** False once its folder has been moved or deleted. It then keeps nobody out of what is at its path. */
+  get isInPlace(): boolean {
+    return !this.db || inodeOf(this.path) === this.inode;
   }
 
   /** Takes the lock until `close`, or returns false if it stays taken for `timeoutMs`. */
@@ -45,19 +82,40 @@ export class ProcessLock {
     }
   }
 
+  private get holderName(): string {
+    const { holder } = this;
+    return `gradline process${holder ? ` (${holder})` : ''}`;
+  }
+
+  /** Waits while others take their turns, but not for one that is suspended. */
+  private async queue(patienceMs: number): Promise<void> {
+    const { subject } = this;
+    for (let waitedMs = 0; waitedMs < patienceMs; waitedMs += noticeableWaitMs) {
+      if (await this.acquire(noticeableWaitMs)) return;
+      const { holder } = this;
+      if (holder && isSuspended(holder)) {
+        const detail = `Another ${this.holderName} was suspended while it was writing to this ${subject}.`;
+        throw new Problem('unavailable', detail, howToResume(holder));
+      }
+    }
+    const detail = `Another ${this.holderName} has been writing to this ${subject} for ${patienceMs / 1000} s.`;
+    throw new Problem('unavailable', detail, 'Let it finish, or stop it; then try again.');
+  }
+
   /** Runs `work` alone: after earlier callers in this process, and while no other process has the lock. */
   hold<T>(work: () => Promise<T>, patienceMs = 120_000): Promise<T> {
+    const cause = (): string => `another ${this.holderName} is writing to this ${this.subject}`;
     const result = this.turn.then(async () => {
-      const isFree = await this.acquire(noticeableWaitMs);
-      if (!isFree)
-        this.report?.({ event: 'queuing', message: `another gradline process is writing to this ${this.subject}` });
-      if (!isFree && !(await this.acquire(patienceMs))) {
-        const detail = `Another gradline process has been writing to this ${this.subject} for ${patienceMs / 1000} s.`;
-        throw new Problem('unavailable', detail, 'Let it finish, or stop it; then try again.');
+      if (!this.isInPlace) throw movedOrDeleted(dirname(this.path));
+      if (!(await this.acquire(noticeableWaitMs))) {
+        this.waiting.report({ event: 'queuing', message: cause() });
+        await sayingIfLong(this.waiting, cause, this.queue(patienceMs));
       }
+      holds++;
       try {
         return await work();
       } finally {
+        holds--;
         this.db?.connection.exec('ROLLBACK');
       }
     });
@@ -69,5 +127,7 @@ export class ProcessLock {
     await this.turn;
     this.db?.close();
     this.db = undefined;
+    if (this.holderFd !== undefined) closeSync(this.holderFd);
+    this.holderFd = undefined;
   }
 }

@@ -7,6 +7,7 @@ export type Happening =
   | { event: 'catalog'; path: string; message: string }
   /** `queuing` is a wait for another gradline process, which is routine where scripts run side by side. */
   | { event: 'waiting' | 'queuing'; message: string }
+  | { event: 'warning'; message: string }
   | { event: 'progress'; label: string; done: number; total: number }
   | ({ event: 'notice' } & Notice)
   | { event: 'cleared'; path: string; code: Notice['code']; message: string };

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { approvalFieldsSchema, approvalType } from '../../../schemas/builtin/approval/shapes.ts';
 import { proposalType } from '../../../schemas/builtin/proposal/shapes.ts';
-import { Problem } from '../../../schemas/model/problem.ts';
+import { asProblem, Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, quoted } from '../../../schemas/model/text.ts';
 import { type Act, define, lazily } from '../kit/define.ts';
@@ -54,7 +54,10 @@ export async function decideApproval(
     );
   const approval = await run.client.operate({ id, op, args: { reason } });
   const { target } = approvalFieldsSchema.parse(approval.fields);
-  const projected = await run.client.project({ id: target });
+  // The decision stands, whatever becomes of the file.
+  const projected = await run.client
+    .project({ id: target })
+    .catch((error: unknown) => ({ file_pending: `The file could not be updated. ${asProblem(error).message}` }));
   await run.print(
     approval,
     async () =>

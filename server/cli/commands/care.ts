@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { command, inShell, say } from '../../../schemas/model/remedy.ts';
 import { countOf } from '../../../schemas/model/text.ts';
+import { findRunning } from '../../runtime/running.ts';
 import { type Act, define, lazily } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { paint, safe } from '../kit/terminal.ts';
@@ -27,7 +28,7 @@ async function verify(run: Invocation): Promise<void> {
 async function doctor(run: Invocation): Promise<void> {
   const { diagnose } = await import('../../admin/doctor.ts');
   run.isInProcess = true;
-  const found = await diagnose(run.place, run.reader);
+  const found = await diagnose(run.place, run.reader, (await findRunning(run.place))?.silence);
   if (found.some(({ level }) => level === 'problem')) run.exitStatus = 1;
   const colours = { ok: 'green', advice: 'yellow', problem: 'red' } as const;
   const lines = found.map(({ check, level, message, remedy }) => {

@@ -111,6 +111,7 @@ export async function restoreLedger(run: Invocation, file: string): Promise<void
     );
   }
   const result = await withDatabase(run, (database) => restore(run.home, resolve(run.cwd, file), caller, database));
+  run.hasActed = true;
   const lines = [
     `Restored ${countOf(result.records, 'record')} and ${countOf(result.events, 'event')}. Claims have ended.`,
     result.replaced && `The ledger that was here is kept as ${result.replaced}`,

@@ -12,6 +12,7 @@ import { defaultPort, type Started, start } from '../../runtime/start.ts';
 import { Invocation } from '../kit/invocation.ts';
 import { noticeLine } from '../kit/present.ts';
 import { untilStopped } from '../kit/signals.ts';
+import { suspendBetweenWrites } from '../kit/suspend.ts';
 import { localTime, paint, reportProgress, safe } from '../kit/terminal.ts';
 import { describeInit } from './init.ts';
 
@@ -68,6 +69,7 @@ export async function runStart(outer: Invocation, dir: string | undefined, { por
   });
 
   const interrupted = untilStopped();
+  suspendBetweenWrites();
   const told = new Set<string>();
   const keyOf = ({ path, kind, about }: Notice): string => JSON.stringify([path, kind, about]);
   let isReady = false;
@@ -76,7 +78,7 @@ export async function runStart(outer: Invocation, dir: string | undefined, { por
     reportProgress(happening);
     void run.print(happening, () => happeningLine(run, happening));
   };
-  const { url, dashboard, stop } = await start(place, port, tell);
+  const { url, dashboard, stop, lost } = await start(place, port, tell);
   try {
     const { notices } = await localClient(httpTransport(url), place, { via: 'cli' }).status({});
     isReady = true;
@@ -84,7 +86,8 @@ export async function runStart(outer: Invocation, dir: string | undefined, { por
     await run.print({ event: 'ready', url, dashboard, root: place.root, state_dir: place.stateDir }, () =>
       welcome(run, place, { url, dashboard }, port),
     );
-    await interrupted;
+    const problem = await Promise.race([interrupted, lost]);
+    if (problem) throw problem;
   } finally {
     await stop();
   }

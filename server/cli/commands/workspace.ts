@@ -26,6 +26,7 @@ async function sync(
 async function status(run: Invocation): Promise<void> {
   const result = await run.reader.status({});
   const { root, ledger, home, synced_at, url, git, notices } = result;
+  const absence = notices.some(({ kind }) => kind === 'watcher_silent') ? 'not answering' : 'not running';
   const rows = [
     ['workspace', root],
     [
@@ -33,7 +34,7 @@ async function status(run: Invocation): Promise<void> {
       `${home === 'git' ? 'on the Git remote ' : home === 'server' ? 'on the server ' : ''}${ledger ?? 'none'}`,
     ],
     ...(synced_at ? [['caught up', localTime(synced_at)]] : []),
-    ['watcher', url ? `running at ${url}` : 'not running; notices are as of the last pass'],
+    ['watcher', url ? `running at ${url}` : `${absence}; notices are as of the last pass`],
     ['git', result.branch ? `${git}, on its own branch ${result.branch}` : git],
     ['notices', notices.length > 0 ? String(notices.length) : 'none'],
   ];

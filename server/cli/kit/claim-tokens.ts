@@ -1,7 +1,11 @@
 import { hash } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { ledgerOps } from '../../../schemas/model/event.ts';
+import { unlessThrown } from '../../../schemas/model/failures.ts';
+import { toProblem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
+import { type Phrase, say, toRun } from '../../../schemas/model/remedy.ts';
 import { writeDurably } from '../../../watcher/system/durable.ts';
 import { readTextIfExists } from '../../../watcher/system/read.ts';
 
@@ -12,16 +16,27 @@ export class ClaimTokens {
   constructor(
     private readonly treeDir: string,
     private readonly actor: string,
+    private readonly warn: (phrase: Phrase) => void,
   ) {}
 
   private fileFor(id: string): string {
     return join(this.treeDir, 'claims', hash('sha256', `${this.actor}\n${id}`).slice(0, 32));
   }
 
-  /** Keeps a token that has just been granted, and forgets one whose claim is over. */
+  /** Keeps a token that has just been granted, and forgets one whose claim is over. The claim stands even if this fails. */
   update({ id, claim, owner }: Held): void {
-    if (claim?.token && claim.lease_ms !== null) writeDurably(this.fileFor(id), `${claim.token}\n${owner}`);
-    else if (!claim || claim.token) rmSync(this.fileFor(id), { force: true });
+    if (!claim?.token || claim.lease_ms === null) {
+      if (!claim || claim.token) unlessThrown(() => rmSync(this.fileFor(id), { force: true }));
+      return;
+    }
+    try {
+      writeDurably(this.fileFor(id), `${claim.token}\n${owner}`);
+    } catch (error) {
+      const takeover = toRun({ op: ledgerOps.takeover, id });
+      this.warn(
+        say`The claim stands, but its token could not be kept. ${toProblem(error).sentence} Then, under the same name, ${takeover} for a new one.`,
+      );
+    }
   }
 
   /** The token to bring. None where the present claim is someone else's or needs none, since it could only be stale. */

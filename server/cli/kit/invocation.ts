@@ -1,9 +1,10 @@
 import { realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { OutputOf } from '../../../schemas/api/calls.ts';
+import type { CallName, OutputOf } from '../../../schemas/api/calls.ts';
 import type { Client, Transport } from '../../../schemas/api/client.ts';
 import { outlasting, type Patience } from '../../../schemas/api/outlast.ts';
 import { actorSchema, type Role, type Via } from '../../../schemas/model/caller.ts';
+import { unlessThrown } from '../../../schemas/model/failures.ts';
 import { Problem, toProblem } from '../../../schemas/model/problem.ts';
 import { command, type Phrase, say } from '../../../schemas/model/remedy.ts';
 import { gitUser } from '../../../watcher/git/identity.ts';
@@ -12,7 +13,7 @@ import type { Repository } from '../../../watcher/git/repository.ts';
 import { readAddress } from '../../../watcher/place/address.ts';
 import { codeTreeOf, visitorAt } from '../../../watcher/place/caller.ts';
 import { flawOf } from '../../../watcher/place/own-branch.ts';
-import { findHome, findPlace, type Home, locate, type Place } from '../../../watcher/place/place.ts';
+import { findHome, findPlace, type Home, isStillThere, locate, type Place } from '../../../watcher/place/place.ts';
 import { realPath } from '../../../watcher/system/read.ts';
 import { toWorkspacePath } from '../../../watcher/tree/paths.ts';
 import { tokenPrefix } from '../../ledger/tokens.ts';
@@ -30,9 +31,13 @@ export interface GlobalOptions {
   via?: Via;
 }
 
+const askingPosts: (CallName | undefined)[] = ['query', 'preview', 'diffRules'];
+
 /** One run of the CLI: who calls, from where, and how the answer is to be printed. */
 export class Invocation {
   exitStatus = 0;
+  /** Something has been changed, so no later trouble may make the command look as if it had failed. */
+  hasActed = false;
   /** Set before the first call, it passes a running watcher by. */
   isInProcess = false;
   /** When the ledger last caught up with its remote, if the last answer says that it cannot now. */
@@ -60,6 +65,11 @@ export class Invocation {
 
   get home(): Home {
     if (this.obstacle) throw this.obstacle;
+    if (this.foundHome?.place && !isStillThere(this.foundHome.place)) {
+      // The current folder has moved with it, and this makes Node ask for its name again.
+      unlessThrown(() => process.chdir('.'));
+      this.foundHome = findHome(this.cwd);
+    }
     this.foundHome ??= findHome(this.cwd);
     return this.foundHome;
   }
@@ -129,14 +139,17 @@ export class Invocation {
   get claimTokens(): ClaimTokens {
     const { treeDir, repository } = this.place;
     const linkedAs = this.workTree?.linkedAs;
-    return new ClaimTokens(linkedAs && !repository.linkedAs ? join(treeDir, 'from', linkedAs) : treeDir, this.actor);
+    const folder = linkedAs && !repository.linkedAs ? join(treeDir, 'from', linkedAs) : treeDir;
+    return new ClaimTokens(folder, this.actor, (phrase) => this.warn(phrase));
   }
 
   private clientOn(transport: Transport, actor: string | undefined): Client {
     const { as: role, via = 'cli' } = this.options;
     const noting: Transport = async (request, name) => {
       const answer = await transport(request, name);
-      if (answer.status < 300) this.staleSince = answer.staleSince;
+      if (answer.status >= 300) return answer;
+      this.staleSince = answer.staleSince;
+      this.hasActed ||= request.method === 'POST' && !askingPosts.includes(name);
       return answer;
     };
     const token = process.env.GRADLINE_TOKEN || undefined;

@@ -62,10 +62,16 @@ export function forTerminal(phrase: Phrase, folder: string | undefined): string 
   return safe(inShell(phrase, words.map(shellWord).join(' ')));
 }
 
+let lastWarning: string | undefined;
+
 /** Says what a call waits for. Draws a long pass's progress on one line of a terminal, and clears it at the end. */
 export function reportProgress(happening: Happening): void {
   if (happening.event === 'waiting' || (happening.event === 'queuing' && process.stderr.isTTY))
     process.stderr.write(`${paint('dim', 'waiting:', process.stderr)} ${safe(happening.message)}\n`);
+  if (happening.event === 'warning' && happening.message !== lastWarning) {
+    lastWarning = happening.message;
+    process.stderr.write(`${paint('yellow', 'note:', process.stderr)} ${safe(happening.message)}\n`);
+  }
   if (happening.event !== 'progress' || !process.stderr.isTTY) return;
   const { label, done, total } = happening;
   const filled = Math.round((24 * done) / total);

@@ -4,7 +4,7 @@ import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { unlessThrown } from '../../../schemas/model/failures.ts';
 import { asProblem, asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
-import { command } from '../../../schemas/model/remedy.ts';
+import { command, type Phrase } from '../../../schemas/model/remedy.ts';
 import { listOf, own, quoted } from '../../../schemas/model/text.ts';
 import { splitListArgs } from '../../../schemas/rules/decide.ts';
 import { invalidValue } from '../../../schemas/rules/fields.ts';
@@ -16,7 +16,7 @@ import { resolveValues } from '../../guard/plan/values.ts';
 import type { View } from '../../guard/plan/view.ts';
 import { fileFor } from '../../place/caller.ts';
 import { leadsOutside, typedFrom, typedPath } from '../../tree/paths.ts';
-import type { Workspace } from '../../workspace.ts';
+import { pending, type Workspace } from '../../workspace.ts';
 import { fileNamed, recordOfFile } from './naming.ts';
 import { bodyText, newFileText, newPath, nextKey } from './new-file.ts';
 import { offeringClaim, offeringLine } from './offline.ts';
@@ -190,9 +190,13 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
       const after = Buffer.from(newFileText(type, input.title, fields, path, view) + bodyText(path, input.body));
       return { result: undefined, commands: [{ ...graduation, fields }], writes: [{ path, before: undefined, after }] };
     };
-    const { records, result } = await workspace.change({ context, input, reach: 'files', plan });
+    let unwritten: OutputOf<'project'> | undefined;
+    const onFilePending = (why: Phrase): void => {
+      unwritten = pending(why);
+    };
+    const { records, result } = await workspace.change({ context, input, reach: 'files', plan, onFilePending });
     // Release 0.1.0 remembered the record as the result.
     const record = result ?? firstRecord(records);
-    return { ...record, ...(await this.shown(record, context)) };
+    return { ...record, ...(unwritten ?? (await this.shown(record, context))) };
   }
 }

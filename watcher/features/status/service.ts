@@ -33,6 +33,10 @@ export class StatusService implements WorkspaceService {
     });
   }
 
+  async waits(): Promise<OutputOf<'waits'>> {
+    return { items: this.workspace.waiting, next: null };
+  }
+
   async sync(input: InputOf<'sync'>, context: CallContext): Promise<OutputOf<'sync'>> {
     // Whatever stops this stops the pass too, which says why; and the next `sync` tries again.
     await takeInLeftBehind(this.workspace, context).catch(asProblem);

@@ -1,8 +1,8 @@
-import { statSync } from 'node:fs';
 import type { InputOf, OutputOf } from '../../../../schemas/api/calls.ts';
 import { Problem } from '../../../../schemas/model/problem.ts';
 import { asMaintainer, command, say } from '../../../../schemas/model/remedy.ts';
 import { Database, isCorruption, whenFree } from '../../../../watcher/system/database.ts';
+import { inodeOf } from '../../../../watcher/system/read.ts';
 import { SqlTransaction } from '../sql/transaction.ts';
 import type { Snapshot, Store, Transaction } from '../store.ts';
 import { Bell } from './bell.ts';
@@ -10,8 +10,6 @@ import { SqliteDriver } from './driver.ts';
 import { applicationId, migrate, unsharedFormat } from './migrations.ts';
 
 const busyTimeoutMs = 30_000;
-
-export const inodeOf = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.ino;
 
 export function corruptLedger(path: string, cause: string): Problem {
   return new Problem(
