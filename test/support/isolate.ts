@@ -1,4 +1,4 @@
-// Keeps the tests away from the backups, the proxies, and the settings for Git, PostgreSQL and gradline of whoever runs them.
+// Keeps the tests away from the backups, the proxies, and the settings for Git and gradline of whoever runs them.
 import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -7,8 +7,7 @@ import { afterAll } from 'vitest';
 import { formatVariables, hasReftable } from './formats.ts';
 
 const home = realpathSync(mkdtempSync(join(tmpdir(), 'gradline-home-')));
-for (const name of Object.keys(process.env))
-  if (/^(GIT_|GRADLINE_|PG[A-Z])|_proxy$/i.test(name)) delete process.env[name];
+for (const name of Object.keys(process.env)) if (/^(GIT_|GRADLINE_)|_proxy$/i.test(name)) delete process.env[name];
 // Each Node process would parse that file of certificates as it starts, which costs more than most commands do.
 delete process.env.NODE_EXTRA_CA_CERTS;
 writeFileSync(

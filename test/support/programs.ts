@@ -21,6 +21,8 @@ function findReftableGit() {
 }
 
 export default async function setUp({ provide }) {
+  // The tests inherit this environment, and must not get the PostgreSQL settings of whoever runs them.
+  for (const name of Object.keys(process.env)) if (/^PG[A-Z]/.test(name)) delete process.env[name];
   const debian = '/usr/lib/postgresql';
   const initdb = find(
     ['initdb'],

@@ -106,7 +106,7 @@ it('calls and waits through a tunnel, and holds the certificate against the name
 
 it('takes the CLI and the library through HTTP_PROXY, and loopback past it', async () => {
   const space = await Space.create();
-  const { server, seen, task, proxy } = await setUp({ workspaceId: space.place.id });
+  const { server, seen, task, clientOf, proxy } = await setUp({ workspaceId: space.place.id });
   const { id } = await task();
   const env = { HTTP_PROXY: proxy, GRADLINE_TOKEN: tokens.worker, NODE_USE_ENV_PROXY: '1' };
   const idsAt = async (url) => {
@@ -122,4 +122,7 @@ it('takes the CLI and the library through HTTP_PROXY, and loopback past it', asy
   expect([await idsAt(server.url), seen]).toEqual([[id, id], []]);
   expect(await idsAt('http://ledger.test')).toEqual([id, id]);
   expect(seen).toContain('GET http://ledger.test/v1/health');
+  vi.stubEnv('http_proxy', proxy);
+  const written = { type: 'task', path: 'tasks/账本.md', title: '账本', fields: { status: 'pending' } };
+  expect(await clientOf('http://ledger.test').graduate(written)).toMatchObject({ title: '账本' });
 });

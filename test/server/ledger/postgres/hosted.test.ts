@@ -165,7 +165,8 @@ it.skipIf(!hasPostgres)(
     const get = (path) => send({ method: 'GET', path, headers: { Authorization: `Bearer ${token}` } });
     const readiness = async () => (await get('/v1/ready')).status;
     const claim = () => api.claimNext({}, { idempotencyKey: 'once' });
-    expect([await readiness(), daemon.stderr.match(/not encrypted/g)?.length]).toEqual([200, 1]);
+    await until(async () => (await readiness()) === 200);
+    expect(daemon.stderr.match(/not encrypted/g)).toHaveLength(1);
 
     freeze(true);
     const calls = [
@@ -181,8 +182,9 @@ it.skipIf(!hasPostgres)(
     freeze(false);
     await until(async () => (await readiness()) === 200);
     expect((await claim()).id).toBe(id);
-    await until(() => daemon.happenings.some(({ event }) => event === 'database_up'));
-    expect(daemon.happenings.filter(({ event }) => event === 'database_down')).toHaveLength(1);
+    const outages = () => daemon.happenings.filter(({ event }) => event.startsWith('database_'));
+    await until(() => outages().at(-1)?.event === 'database_up');
+    expect(outages().at(-2)).toMatchObject({ event: 'database_down', detail: expect.stringContaining('not answered') });
 
     await sqlOn(
       direct,
