@@ -48,6 +48,13 @@ async function claimedBy(actor, { space, id }, lease = 'none') {
   await space.cli('claim', id, '--actor', actor, '--lease', lease);
 }
 
+async function interruptedNew(space) {
+  vi.spyOn((await space.parts()).writer, 'replace').mockImplementationOnce(() => {
+    throw new Error('crash');
+  });
+  await space.api.createFile({ type: 'task', title: 'Late' }).catch(() => undefined);
+}
+
 async function forkedFile({ space, id }) {
   await space.api.operateOnFile({ id, op: 'set', args: { priority: 'low' } });
   space.edit(path, /status: pending(.*)ledger_rev: 2/s, 'status: done$1ledger_rev: 5');
@@ -145,6 +152,14 @@ export const noticeCases = {
     follow: [[/delete its ledger_id and ledger_rev lines/, editing(/^ledger_(id|rev).*\n/gm, '')]],
     after: async ({ space }) => expect(await space.records()).toHaveLength(2),
   },
+  conflict_copy: {
+    raise: ({ space }) => space.write('tasks/a.sync-conflict-20260101-000000-AAAAAAA.md', space.read(path)),
+    follow: [
+      [/Carry over what that file lacks/, ({ space, path: copy }) => space.write(path, space.read(copy))],
+      [/then delete this one/, ({ space, path: copy }) => space.remove(copy)],
+    ],
+  },
+  not_archived: { raise: ({ space }) => addLine(space, 'tags: [archived]'), follow: [/archive/] },
   unknown_record: ['file', 'ledger'].map((take) => ({
     when: `the ${take} is taken`,
     raise: writing(taskText('pending', 'ledger_id: task-00000000\nledger_rev: 3\n')),
@@ -228,6 +243,14 @@ export const noticeCases = {
     raise: writing('---\nstatus: pending\n'),
     follow: [[/End it with a line of `---`/, editing('pending\n', '$&---\n')]],
   },
+  misplaced_frontmatter: {
+    raise: writing(`---\ncreated: today\n---\n${taskText()}`),
+    follow: [[/Join the two into one block/, editing('---\n---\n', '')]],
+  },
+  foreign_frontmatter: {
+    raise: writing('+++\nstatus = "pending"\n+++\n'),
+    follow: [[/move it there/, editing(/^.*\+\+\+/s, '---\nstatus: pending\n---')]],
+  },
   invalid_yaml: { raise: writing('---\nstatus：pending\n---\n'), follow: [[/`status: /, editing('：', ': ')]] },
   repeated_key: {
     raise: writing(taskText('pending', 'status: done\n')),
@@ -274,11 +297,7 @@ export const noticeCases = {
   },
   unfinished_change: {
     async raise({ space }) {
-      const { writer } = await space.parts();
-      vi.spyOn(writer, 'replace').mockImplementationOnce(() => {
-        throw new Error('crash');
-      });
-      await space.api.createFile({ type: 'task', title: 'Late' }).catch(() => undefined);
+      await interruptedNew(space);
       // As after a kill, which gets no chance to store one.
       (await space.parts()).state.notices.forget('change', '');
     },
@@ -350,7 +369,7 @@ export const noticeCases = {
   },
   ignored_folder: {
     raise: ({ space }) => space.append('.gitignore', '\ntasks/\n'),
-    follow: [[/Take it out of .gitignore/, editing('tasks/\n', '', '.gitignore')]],
+    follow: [/check-ignore/, [/Take out the rule/, editing('tasks/\n', '', '.gitignore')]],
   },
 
   no_ledger: {
@@ -442,6 +461,28 @@ export const noticeCases = {
       space.write('raw/waits.md', 'Waits.\n');
     },
     follow: [[/git update-ref failed: Frozen/, ({ space }) => space.remove('.git/hooks/reference-transaction')]],
+  },
+  nested_repository: {
+    raise: ({ space }) => space.git('init', 'raw/shared'),
+    follow: [[/list this one under `ignore`/, ignoring]],
+  },
+  files_left_out: {
+    async raise({ space }) {
+      space.write('compiled/far.md', 'Far.\n');
+      await space.sync();
+      space.git('sparse-checkout', 'set', 'raw', 'src', 'tasks', 'catalog');
+    },
+    follow: [/^git /],
+  },
+  change_on_other_branch: {
+    async raise({ space }) {
+      space.git('branch', 'other');
+      await interruptedNew(space);
+      await space.close();
+      space.git('switch', 'other');
+    },
+    follow: [/^git .*switch/],
+    after: ({ space }) => expect(space.has('tasks/late.md')).toBe(true),
   },
   not_committed: {
     raise({ space }) {
