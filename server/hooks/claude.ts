@@ -4,6 +4,7 @@ import * as z from 'zod';
 import type { Client } from '../../schemas/api/client.ts';
 import type { Command } from '../../schemas/api/command.ts';
 import { limits } from '../../schemas/model/limits.ts';
+import { type Problem, toProblem } from '../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { lanesOf, regimeOf } from '../../schemas/rules/lanes.ts';
 import type { Place } from '../../watcher/place/place.ts';
@@ -23,6 +24,12 @@ export type HookInput = z.infer<typeof hookInputSchema>;
 export interface Decision {
   permissionDecision: 'allow' | 'ask' | 'deny';
   permissionDecisionReason: string;
+}
+
+export interface Judgement {
+  decision?: Decision;
+  /** The first part of the work that could not be done, and why. */
+  lapse?: { what: string; problem: Problem };
 }
 
 const editSchema = z.object({ old_string: z.string(), new_string: z.string(), replace_all: z.boolean().optional() });
@@ -73,11 +80,15 @@ export async function judgeToolCall(
   place: Place,
   input: HookInput,
   { cwd, allowsLow }: { cwd: string; allowsLow: boolean },
-): Promise<Decision | undefined> {
-  // With no ledger the built-in lanes still hold.
+): Promise<Judgement> {
+  let lapse: Judgement['lapse'];
+  // Whatever fails, the rest is done: a ledger that is away must not turn an `ask` into silence.
+  const without = (what: string) => (error: unknown): undefined => {
+    lapse ??= { what, problem: toProblem(error) };
+  };
   const [inForce, denial] = await Promise.all([
-    client.getRules({}).catch(() => undefined),
-    objection(client, place, input, cwd),
+    client.getRules({}).catch(without('knows only the built-in lanes')),
+    objection(client, place, input, cwd).catch(without('could not check this edit')),
   ]);
   const lanes = lanesOf(inForce?.rules ?? { types: {} });
   const found = classify(input.tool_name, input.tool_input, { lanes, cwd, stateDir: place.stateDir });
@@ -93,8 +104,7 @@ export async function judgeToolCall(
       lanes: [...found.lanes.keys()],
       verdict: verdict ?? 'pass',
     };
-    // A ledger that is away must not turn an `ask` into silence.
-    await client.runCommands({ commands: [command] }).catch(() => undefined);
+    await client.runCommands({ commands: [command] }).catch(without('could not log this call'));
   }
-  return verdict && { permissionDecision: verdict, permissionDecisionReason: reason };
+  return { decision: verdict && { permissionDecision: verdict, permissionDecisionReason: reason }, lapse };
 }

@@ -4,7 +4,7 @@ import { runOps } from '../../schemas/builtin/job/state.ts';
 import { argsSchema } from '../../schemas/model/inputs.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import type { HeldClaims } from './claims.ts';
-import { type AddTool, adds, reads } from './tool.ts';
+import { type AddTool, adds, cursor, reads } from './tool.ts';
 
 export function addJobTools(tool: AddTool, claims: HeldClaims): void {
   tool(
@@ -49,10 +49,10 @@ export function addJobTools(tool: AddTool, claims: HeldClaims): void {
     'read_job',
     'A job and what is wrong with its STATE.md; or with no name, all jobs.',
     reads,
-    { name: z.string().optional() },
-    async (client, { name }) =>
+    { name: z.string().optional(), cursor },
+    async (client, { name, ...page }) =>
       name === undefined
-        ? client.listJobs({ limit: 25 })
+        ? client.listJobs({ ...page, limit: 25 })
         : {
             ...(await client.getJob({ name })),
             faults: (await client.validateJob({ name }).catch(() => undefined))?.items,

@@ -5,7 +5,7 @@ import type { MemoryOp } from '../../schemas/api/memory-calls.ts';
 import { argsSchema } from '../../schemas/model/inputs.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { addTranscripts } from '../../watcher/features/memory/transcript-files.ts';
-import { pageCharacters } from './results.ts';
+import { inPages, pageCharacters } from './results.ts';
 import { type AddTool, adds } from './tool.ts';
 
 type Page = OutputOf<'readTranscript'>;
@@ -61,7 +61,7 @@ export function addMemoryTool(tool: AddTool): void {
           'Give it, and call again.',
         );
       if (op === 'index') return addTranscripts(client, [resolve((await client.status({})).root, subject)]);
-      if (op === 'search') return client.searchTranscripts({ text: subject, cursor });
+      if (op === 'search') return inPages(cursor, (own) => client.searchTranscripts({ text: subject, cursor: own }));
       if (op === 'scroll') return shortened((await client.scrollTranscript({ conversation: subject, n })).items, n);
       const [after = '0', offset = 0] = cursor?.split(':') ?? [];
       return pageFrom(await client.readTranscript({ conversation: subject, cursor: after }), Number(offset) || 0);

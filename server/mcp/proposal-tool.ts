@@ -4,7 +4,7 @@ import { type Proposal, proposalType, stagedOpSchema } from '../../schemas/built
 import { argsSchema } from '../../schemas/model/inputs.ts';
 import { argsParser } from '../../schemas/rules/args.ts';
 import type { HeldClaims } from './claims.ts';
-import { pageCharacters } from './results.ts';
+import { inPages, pageCharacters } from './results.ts';
 import { type AddTool, adds } from './tool.ts';
 
 const parseArgs = argsParser("The tool's description gives the form of its arguments.");
@@ -38,10 +38,11 @@ export function addProposalTool(tool: AddTool, claims: HeldClaims): void {
       ops: z.array(argsSchema).optional(),
       unstage: z.array(z.string()).optional(),
       reason: z.string().optional(),
-      cursor: z.number().optional(),
+      cursor: z.union([z.number(), z.string()]).optional(),
     },
-    async (client, { op, id: ref, goal, rationale, unstage, reason, cursor = 0, ...input }) => {
-      if (op === 'list') return client.listRecords({ type: proposalType, status: 'open', limit: 25 });
+    async (client, { op, id: ref, goal, rationale, unstage, reason, ...input }) => {
+      const cursor = input.cursor?.toString();
+      if (op === 'list') return inPages(cursor, (own) => client.listRecords({ type: proposalType, status: 'open', limit: 25, cursor: own }));
       const ops = [];
       for (const asked of parseArgs(stagedOpSchema.array(), input.ops ?? [])) {
         const record = await client.resolve({ ref: asked.id }).catch(() => undefined);
@@ -51,7 +52,7 @@ export function addProposalTool(tool: AddTool, claims: HeldClaims): void {
       if (op === 'propose')
         return brief(await client.propose({ goal: goal ?? '', rationale: rationale ?? '', changes, ops }));
       const { id } = parseArgs(z.object({ id: z.string('give the id of the proposal').min(1) }), { id: ref });
-      if (op === 'show') return withDiffFrom(await client.showProposal({ id }), cursor);
+      if (op === 'show') return inPages(cursor, async (own) => withDiffFrom(await client.showProposal({ id }), Number(own ?? 0)));
       if (op === 'amend') return brief(await client.amendProposal({ id, goal, rationale, changes, ops, unstage }));
       if (op === 'check') return brief(await client.checkProposal({ id }));
       if (op === 'accept') return brief(await client.acceptProposal({ id, reason }));

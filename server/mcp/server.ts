@@ -20,13 +20,13 @@ import { addJobTools } from './job-tools.ts';
 import { addMemoryTool } from './memory-tool.ts';
 import { addProposalTool } from './proposal-tool.ts';
 import { withToolCall } from './remedies.ts';
-import { toolResult } from './results.ts';
-import { type AddTool, adds, reads } from './tool.ts';
+import { inPages, toolResult } from './results.ts';
+import { type AddTool, adds, cursor, reads } from './tool.ts';
 
 const instructions = `This workspace is Markdown files under Git, and you may edit their prose freely. In a file with a ledger_id, \
 the ledger owns the status, the owner and the type's fields: a direct edit is put back, so change those with these tools. \
 Claim a task, do what its file says, then complete it or report failure. Claims are kept alive for you. \
-A refusal has a hint that says what to do next.`;
+A refusal has a hint that says what to do next. Where a result has a \`next\`, call again with that as cursor for the rest.`;
 
 const id = z.string().describe("A record's id, or its file's path");
 
@@ -35,10 +35,18 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
   const where = elsewhere ? ` The workspace is in ${elsewhere}, and the paths in results count from there.` : '';
   const server = new McpServer({ name: 'gradline', version }, { instructions: instructions + where });
   const tool: AddTool = (name, description, annotations, shape, handle) => {
-    const inputSchema: z.ZodType<object> = z.strictObject(shape);
-    server.registerTool(name, { description, annotations, inputSchema }, (input, context) =>
-      toolResult(calling((client) => handle(client, input as Parameters<typeof handle>[1], context.mcpReq.signal))),
-    );
+    const inputSchema: z.ZodType<{ cursor?: string }> = z.strictObject(shape);
+    server.registerTool(name, { description, annotations, inputSchema }, (input, { mcpReq: { signal } }) => {
+      const answer = (client: Client, given: object): Promise<object> =>
+        handle(client, given as Parameters<typeof handle>[1], signal);
+      return toolResult(
+        calling((client) =>
+          annotations.readOnlyHint
+            ? inPages(input.cursor, (cursor) => answer(client, { ...input, cursor }))
+            : answer(client, input),
+        ),
+      );
+    });
   };
 
   const operate = async (
@@ -106,14 +114,15 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
       type: z.string().optional(),
       status: z.string().optional(),
       ready: z.boolean().optional(),
-      cursor: z.string().optional(),
+      cursor,
     },
     async (client, { id: ref, ...filter }) => {
       if (ref === undefined) return client.listRecords({ ...filter, limit: 25 });
       const record = await client.resolve({ ref });
-      const { items } = await client.listEvents({ record: record.id, newest: true, limit: 10 });
+      const { items, next } = await client.listEvents({ record: record.id, newest: true, limit: 10, cursor: filter.cursor });
       return {
-        ...record,
+        ...(filter.cursor === undefined && record),
+        next,
         events: items.map(({ at, actor, op, outcome, reason, args }) => ({ at, actor, op, outcome, reason, args })),
       };
     },
@@ -122,8 +131,8 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
     'query_ledger',
     "Run one read-only SELECT over records, events, or a type's view. describe_workspace has the columns.",
     reads,
-    { sql: z.string(), params: z.array(scalarSchema.nullable()).optional() },
-    (client, input) => client.query(input),
+    { sql: z.string(), params: z.array(scalarSchema.nullable()).optional(), cursor },
+    (client, { sql, params }) => client.query({ sql, params }),
   );
   tool(
     'search_workspace',
@@ -135,7 +144,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
       tag: z.string().optional(),
       path: z.string().optional(),
       status: z.string().optional(),
-      cursor: z.string().optional(),
+      cursor,
     },
     async (client, { query, ...filter }) => {
       const { items, next } = await client.search({ ...filter, text: query, limit: 10 });
@@ -146,7 +155,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
     'check_notes',
     "A file's links and backlinks; or with no path, direct edits, invalid files and broken links.",
     reads,
-    { path: z.string().optional() },
+    { path: z.string().optional(), cursor },
     async (client, { path }) => {
       if (path !== undefined) return client.links({ path });
       // Links can be judged without a ledger, and edits cannot.
@@ -161,7 +170,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
     'describe_workspace',
     'Your name and claims, the types with their states and operations, the SQL views, and the notices.',
     reads,
-    {},
+    { cursor },
     async (client) => {
       const [{ root, running, notices }, { rules }, { actor }] = await Promise.all([
         client.status({}),

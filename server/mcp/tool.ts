@@ -1,8 +1,8 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/server';
-import type * as z from 'zod';
+import * as z from 'zod';
 import type { Client } from '../../schemas/api/client.ts';
 
-/** Registers one tool. */
+/** Registers one tool. One that only reads has a `cursor`, and its result comes in pages. */
 export type AddTool = <Shape extends z.ZodRawShape>(
   name: string,
   description: string,
@@ -10,6 +10,8 @@ export type AddTool = <Shape extends z.ZodRawShape>(
   shape: Shape,
   handle: (client: Client, input: z.infer<z.ZodObject<Shape>>, signal: AbortSignal) => Promise<object>,
 ) => void;
+
+export const cursor: z.ZodOptional<z.ZodString> = z.string().optional();
 
 export const reads: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
 /** Every change is a new revision in an audit trail that keeps the old one. */

@@ -239,3 +239,24 @@ it('pages through a conversation whose messages are longer than a result may be'
   }
   expect(read).toBe(texts.join(''));
 });
+
+it('gives all of a long read through its cursor', async () => {
+  const space = await Space.create();
+  const names = Array.from({ length: 600 }, (_, n) => `A page that nobody has written, number ${n}`);
+  space.write('compiled/a.md', names.map((name) => `[[${name}]]\n`).join(''));
+  const changes = [{ op: 'write', path: 'raw/b.md', text: 'B' }];
+  for (let n = 0; n < 27; n++) await space.api.propose({ goal: `${n}`, rationale: 'Why', changes, check: false });
+  const { call } = await connect(space);
+  const all = async (tool, input, list = 'items') => {
+    const pages = [await call(tool, input)];
+    while (pages.at(-1).next !== null) pages.push(await call(tool, { ...input, cursor: pages.at(-1).next }));
+    expect(pages.length).toBeGreaterThan(1);
+    return pages.flatMap((page) => page[list]);
+  };
+  expect(await all('check_notes', {})).toEqual((await space.api.lint({})).items);
+  expect((await all('check_notes', { path: 'compiled/a.md' }, 'outgoing')).map(({ target }) => target)).toEqual(names);
+  const sql = 'SELECT * FROM events';
+  expect(await all('query_ledger', { sql }, 'rows')).toEqual((await space.api.query({ sql })).rows);
+  expect(await all('proposal', { op: 'list' })).toHaveLength(27);
+  expect((await call('check_notes', { cursor: 'more' })).code).toBe('bad_request');
+});

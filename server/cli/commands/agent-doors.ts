@@ -1,38 +1,45 @@
-import { realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { toProblem } from '../../../schemas/model/problem.ts';
+import { unlessThrown } from '../../../schemas/model/failures.ts';
+import { Problem, toProblem } from '../../../schemas/model/problem.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { findRoot, locate } from '../../../watcher/place/place.ts';
-import { editedFile, hookInputSchema, judgeToolCall } from '../../hooks/claude.ts';
+import { realPath } from '../../../watcher/system/read.ts';
+import { editedFile, hookInputSchema, type Judgement, judgeToolCall } from '../../hooks/claude.ts';
 import { Invocation } from '../kit/invocation.ts';
 import { programWords, safe } from '../kit/terminal.ts';
 
-/** Fails open, with status 0: a hook that breaks must not stop the agent, and the watcher still enforces. */
+async function judge(outer: Invocation, allowsLow: boolean): Promise<Judgement> {
+  const given = await text(process.stdin);
+  const input = hookInputSchema.safeParse(unlessThrown(() => JSON.parse(given))).data;
+  if (!input)
+    throw new Problem('bad_request', "Its input is not a tool call in Claude Code's JSON.", command('setup', 'claude'));
+  if (input.hook_event_name !== 'PreToolUse') return {};
+  const cwd = realPath(resolve(outer.cwd, input.cwd ?? '.'));
+  const file = editedFile(input, cwd);
+  // A hook that names its folder expects a workspace there. One that names none may be set for every project.
+  const folder = (file && findRoot(dirname(file))) ?? [cwd, outer.cwd].find((one) => locate(one)) ?? outer.options.C;
+  if (!folder) return {};
+  const actor = outer.namedActor ?? 'claude';
+  const run = new Invocation({ ...outer.options, C: folder, actor, as: 'worker', via: 'hook' });
+  await run.prepare();
+  return judgeToolCall(run.client, run.place, input, { cwd, allowsLow }).finally(() => run.close());
+}
+
+/**
+ * Fails open, with status 0: a hook that breaks must not stop the agent, and the watcher still enforces. With that
+ * status Claude Code shows nobody the standard error, but it shows the user a `systemMessage`.
+ */
 export async function hookClaude(outer: Invocation, { allowLow: allowsLow = false }): Promise<void> {
-  let run: Invocation | undefined;
-  try {
-    const input = hookInputSchema.parse(JSON.parse(await text(process.stdin)));
-    const cwd = realpathSync.native(resolve(outer.cwd, input.cwd ?? '.'));
-    const file = editedFile(input, cwd);
-    const folder = (file && findRoot(dirname(file))) ?? [cwd, outer.cwd].find((one) => locate(one));
-    if (!folder || input.hook_event_name !== 'PreToolUse') return;
-    run = new Invocation({
-      ...outer.options,
-      C: folder,
-      actor: outer.namedActor ?? 'claude',
-      as: 'worker',
-      via: 'hook',
-    });
-    await run.prepare();
-    const decision = await judgeToolCall(run.client, run.place, input, { cwd, allowsLow });
-    if (decision)
-      process.stdout.write(`${JSON.stringify({ hookSpecificOutput: { hookEventName: 'PreToolUse', ...decision } })}\n`);
-  } catch (error) {
-    outer.warn(`The hook let this call pass unjudged. ${toProblem(error).message}`);
-  } finally {
-    await run?.close();
-  }
+  const { decision, lapse } = await judge(outer, allowsLow).catch(
+    (error: unknown): Judgement => ({ lapse: { what: 'let this call pass unjudged', problem: toProblem(error) } }),
+  );
+  const output = {
+    hookSpecificOutput: decision && { hookEventName: 'PreToolUse', ...decision },
+    systemMessage: lapse && outer.words(say`gradline's hook ${lapse.what}. ${lapse.problem.sentence}`),
+  };
+  if (decision || lapse) process.stdout.write(`${JSON.stringify(output)}\n`);
 }
 
 export async function setUp(run: Invocation, { remove = false, allowLow = false }, called: Command): Promise<void> {

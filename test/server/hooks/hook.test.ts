@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { lanesOf, regimeOf } from '../../../schemas/rules/lanes.ts';
 import { classify } from '../../../server/hooks/classify.ts';
@@ -132,7 +133,7 @@ describe.each([
   });
 });
 
-it('asks for high, logs medium without its arguments, allows low only on request, and fails open', async () => {
+it('asks for high, logs medium without its arguments, allows low only on request, and is silent elsewhere', async () => {
   const space = await Space.create();
   expect(await hook(space, 'Bash', { command: 'git push' })).toMatch(/ask: .*high-risk.*git push/);
   expect([
@@ -144,8 +145,22 @@ it('asks for high, logs medium without its arguments, allows low only on request
     { op: 'tool', actor: 'claude', via: 'hook', args: { summary: 'git push', verdict: 'ask' } },
     { args: { summary: 'npm install', lanes: ['medium-risk', 'interactive'] } },
   ]);
-  expect(await gradline(space.root, ['hook', 'claude'], { input: '{broken' })).toMatchObject({ status: 0, stdout: '' });
   expect(await hook(new Space(tempFolder()), 'Bash', { command: 'git push' })).toBe('');
+});
+
+it('tells the user what it could not do, and still does the rest', async () => {
+  const space = await Space.create();
+  await space.task();
+  await space.close();
+  const push = JSON.stringify({ tool_name: 'Bash', tool_input: { command: 'git push' } });
+  const told = async (input, folder = space.root) => {
+    const { status, json } = await gradline(folder, ['-C', folder, 'hook', 'claude'], { input });
+    return [status, json.hookSpecificOutput?.permissionDecision, json.systemMessage];
+  };
+  expect(await told('{broken')).toEqual([0, undefined, expect.stringContaining('unjudged. Its input is not')]);
+  expect(await told(push, tempFolder())).toEqual([0, undefined, expect.stringContaining('no gradline.yaml')]);
+  writeFileSync(space.place.ledgerPath, 'damaged');
+  expect(await told(push)).toEqual([0, 'ask', expect.stringMatching(/only the built-in lanes.*is damaged/)]);
 });
 
 it('denies an edit to a governed value in a YAML file too', async () => {
