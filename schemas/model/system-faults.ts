@@ -71,7 +71,15 @@ const faults: [RegExp, SystemFault][] = [
     shortage('unwritable', 'The disk is full', 'Free some space, or inodes if `df -i` shows none. Nothing was lost.'),
   ],
   [
-    /^(EACCES|EPERM|EROFS|SQLITE_READONLY|SQLITE_PERM)/,
+    /^EROFS /,
+    {
+      code: 'unwritable',
+      cause: 'The folder is read-only here',
+      wayOut: 'In a sandbox, leave this to gradline outside it. Otherwise check how the disk is mounted.',
+    },
+  ],
+  [
+    /^(EACCES|EPERM|SQLITE_READONLY|SQLITE_PERM)/,
     {
       code: 'unwritable',
       cause: 'Permission was denied',

@@ -19,6 +19,7 @@ import type { Act } from './kit/define.ts';
 import { noteIdleFlags } from './kit/idle-flags.ts';
 import { type GlobalOptions, Invocation } from './kit/invocation.ts';
 import { offersMaintainer } from './kit/prompts.ts';
+import { blamingSandbox } from './kit/sandbox.ts';
 import { paint } from './kit/terminal.ts';
 
 const epilogue = `
@@ -73,7 +74,7 @@ function fail(run: Invocation, program: Command, error: unknown): number {
       : error.message.replace(/^error: (.)/, (_, first) => first.toUpperCase()));
   const problem = detail
     ? new Problem('bad_request', detail, { command: [...commandWords(program, program.args), '--help'] })
-    : toProblem(error);
+    : blamingSandbox(toProblem(error), () => run.home);
   const entries =
     problem.code !== 'ambiguous_ref' ? (problem.subject.entries ?? []).map((entry) => `  - ${entry}`) : [];
   if (process.env.GRADLINE_DEBUG) console.error(error);

@@ -83,9 +83,11 @@ export async function judgeToolCall(
 ): Promise<Judgement> {
   let lapse: Judgement['lapse'];
   // Whatever fails, the rest is done: a ledger that is away must not turn an `ask` into silence.
-  const without = (what: string) => (error: unknown): undefined => {
-    lapse ??= { what, problem: toProblem(error) };
-  };
+  const without =
+    (what: string) =>
+    (error: unknown): undefined => {
+      lapse ??= { what, problem: toProblem(error) };
+    };
   const [inForce, denial] = await Promise.all([
     client.getRules({}).catch(without('knows only the built-in lanes')),
     objection(client, place, input, cwd).catch(without('could not check this edit')),

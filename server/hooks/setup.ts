@@ -1,13 +1,13 @@
-import { existsSync, readdirSync, realpathSync, rmdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, realpathSync, rmdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { applyEdits, type JSONPath, modify, type ParseError, parse } from 'jsonc-parser';
 import { sameJson } from '../../schemas/model/json.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { shellWord } from '../../schemas/model/text.ts';
-import { withBlock } from '../../watcher/git/marked-block.ts';
 import type { Place } from '../../watcher/place/place.ts';
 import { writeDurably } from '../../watcher/system/durable.ts';
 import { readTextIfExists } from '../../watcher/system/read.ts';
+import { codexSettings } from './codex.ts';
 
 export interface AgentSetup {
   place: Place;
@@ -79,21 +79,10 @@ function claudeHook({ place, program, allowsLow }: AgentSetup): Rewrite {
 }
 
 function codexToml(setup: AgentSetup): Rewrite {
-  const entry = server(setup, '.');
-  // A JSON string, and a list of them, are TOML as well.
-  const lines = entry
-    ? ['[mcp_servers.gradline]', `command = ${JSON.stringify(entry.command)}`, `args = ${JSON.stringify(entry.args)}`]
-    : [];
-  return (text, file) => {
-    if (entry && /^\s*\[mcp_servers\."?gradline"?\]/m.test(withBlock(text, setup.place.id, [], 'end'))) {
-      throw new Problem(
-        'already_exists',
-        `${file} already has a server named gradline.`,
-        'Remove that table, and run this again.',
-      );
-    }
-    return withBlock(text, setup.place.id, lines, 'end');
-  };
+  const { id, stateDir } = setup.place;
+  // Codex's sandbox does not start while a root inside .git is missing.
+  if (setup.program) mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+  return (text, file) => codexSettings(text, { id, server: server(setup, '.'), writable: stateDir }, file);
 }
 
 export const agents = {

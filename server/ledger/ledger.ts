@@ -90,7 +90,7 @@ export class Ledger implements LedgerDoor {
       (await isDue(snapshot)) ? undefined : { value: await look(snapshot) },
     );
     if (first) return first.value;
-    await this.writer.submit({ caller: ledgerItself, commands: [] });
+    await this.writer.submit({ caller: ledgerItself, commands: [], dryRun: store.readOnly !== undefined });
     return store.read(look);
   }
 
@@ -197,8 +197,12 @@ export class Ledger implements LedgerDoor {
     });
   }
 
-  listEvents(input: InputOf<'listEvents'>, { signal }: Pick<CallContext, 'signal'>): Promise<OutputOf<'listEvents'>> {
+  async listEvents(
+    input: InputOf<'listEvents'>,
+    { signal }: Pick<CallContext, 'signal'>,
+  ): Promise<OutputOf<'listEvents'>> {
     const { after, actor, refused, newest, limit, wait_ms = 0 } = input;
+    if (wait_ms > 0 && this.store.readOnly) throw this.store.readOnly;
     const cursor = input.cursor === undefined ? undefined : Number(input.cursor);
     const look = (): Promise<OutputOf<'listEvents'>> =>
       this.read(async (snapshot, { ledger, epoch, seq }) => {

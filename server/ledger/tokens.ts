@@ -3,11 +3,17 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createDurably } from '../../watcher/system/durable.ts';
 import { readTextIfExists } from '../../watcher/system/read.ts';
+import { isReadOnly } from '../../watcher/system/read-only.ts';
 
 export interface LocalTokens {
   maintainer: string;
   worker: string;
 }
+
+const passingSeed = randomBytes(24).toString('hex');
+
+/** Where none can be kept, one that lasts as long as this process lets it read through its own app. */
+const passingSecret = (name: string): string => hash('sha256', passingSeed + name);
 
 /** A random value in a file of the state folder that only its owner can read, made on first use. */
 export function localSecret(stateDir: string, name: string): string {
@@ -15,6 +21,7 @@ export function localSecret(stateDir: string, name: string): string {
   for (;;) {
     const text = readTextIfExists(path)?.trim();
     if (text) return text;
+    if (isReadOnly(stateDir)) return passingSecret(name);
     if (text === '') rmSync(path, { force: true });
     mkdirSync(stateDir, { recursive: true, mode: 0o700 });
     createDurably(path, `${randomBytes(24).toString('hex')}\n`, 0o600);

@@ -42,7 +42,10 @@ export function addProposalTool(tool: AddTool, claims: HeldClaims): void {
     },
     async (client, { op, id: ref, goal, rationale, unstage, reason, ...input }) => {
       const cursor = input.cursor?.toString();
-      if (op === 'list') return inPages(cursor, (own) => client.listRecords({ type: proposalType, status: 'open', limit: 25, cursor: own }));
+      if (op === 'list')
+        return inPages(cursor, (own) =>
+          client.listRecords({ type: proposalType, status: 'open', limit: 25, cursor: own }),
+        );
       const ops = [];
       for (const asked of parseArgs(stagedOpSchema.array(), input.ops ?? [])) {
         const record = await client.resolve({ ref: asked.id }).catch(() => undefined);
@@ -52,7 +55,8 @@ export function addProposalTool(tool: AddTool, claims: HeldClaims): void {
       if (op === 'propose')
         return brief(await client.propose({ goal: goal ?? '', rationale: rationale ?? '', changes, ops }));
       const { id } = parseArgs(z.object({ id: z.string('give the id of the proposal').min(1) }), { id: ref });
-      if (op === 'show') return inPages(cursor, async (own) => withDiffFrom(await client.showProposal({ id }), Number(own ?? 0)));
+      if (op === 'show')
+        return inPages(cursor, async (own) => withDiffFrom(await client.showProposal({ id }), Number(own ?? 0)));
       if (op === 'amend') return brief(await client.amendProposal({ id, goal, rationale, changes, ops, unstage }));
       if (op === 'check') return brief(await client.checkProposal({ id }));
       if (op === 'accept') return brief(await client.acceptProposal({ id, reason }));

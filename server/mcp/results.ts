@@ -49,7 +49,9 @@ export async function inPages(
     throw new Problem('bad_request', 'That is no cursor.', 'Give the `next` of an earlier result, or none.');
   const { next = null, ...result }: Paged = await read(own || undefined);
   const members: [string, unknown][] = Object.entries(result);
-  const entries = members.flatMap(([name, value]) => (Array.isArray(value) ? value.map((item) => ({ name, item })) : []));
+  const entries = members.flatMap(([name, value]) =>
+    Array.isArray(value) ? value.map((item) => ({ name, item })) : [],
+  );
   const page: Record<string, unknown> = Object.fromEntries(
     members.flatMap(([name, value]) => (Array.isArray(value) ? [[name, []]] : given === '0' ? [[name, value]] : [])),
   );

@@ -119,7 +119,12 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
     async (client, { id: ref, ...filter }) => {
       if (ref === undefined) return client.listRecords({ ...filter, limit: 25 });
       const record = await client.resolve({ ref });
-      const { items, next } = await client.listEvents({ record: record.id, newest: true, limit: 10, cursor: filter.cursor });
+      const { items, next } = await client.listEvents({
+        record: record.id,
+        newest: true,
+        limit: 10,
+        cursor: filter.cursor,
+      });
       return {
         ...(filter.cursor === undefined && record),
         next,

@@ -139,7 +139,7 @@ export class LocalLedger {
     const opened = this.current?.ledger.store;
     const store = opened?.replica?.copy ?? opened;
     // Copying a database takes the network, so only a server does it unasked.
-    if (!store || (store.backUp && !this.isServed)) return;
+    if (!store || store.readOnly || (store.backUp && !this.isServed)) return;
     const head = await store.read((snapshot) => snapshot.head()).catch(() => undefined);
     const backUpTo = (path: string): Promise<void> => store.backUp?.(path) ?? backUpFile(ledgerPath, path);
     if (head?.workspace)

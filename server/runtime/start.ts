@@ -8,6 +8,7 @@ import { Watcher } from '../../watcher/loop/watcher.ts';
 import { watchLock } from '../../watcher/place/locks.ts';
 import { isStillThere, type Place } from '../../watcher/place/place.ts';
 import { movedOrDeleted, type ProcessLock } from '../../watcher/system/lock.ts';
+import { requireWritable } from '../../watcher/system/read-only.ts';
 import type { Report } from '../../watcher/system/report.ts';
 import { keepBackingUp } from '../admin/backups.ts';
 import { listen } from '../http/listen.ts';
@@ -57,6 +58,7 @@ export async function start(
     }
   };
   try {
+    requireWritable(place.stateDir);
     const lock = watchLock(place);
     undo.push(() => lock.close());
     await requireAlone(lock, place);

@@ -45,6 +45,10 @@ export class NoteIndex {
 
   /** A connection that reads the words and the index together. */
   get searchable(): Database {
+    if (this.fullText.isCopy) {
+      this.fullText.borrow(this.db, ['docs', 'tags']);
+      return this.fullText;
+    }
     if (!this.reader) {
       this.reader = new Database(this.fullText.connection.name);
       this.reader.run('ATTACH ? AS graph', this.db.connection.name);

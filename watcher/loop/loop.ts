@@ -58,6 +58,7 @@ export class Loop<Parts extends LoopParts = LoopParts> {
   /** The same for work that writes files or commits. A change that was interrupted is finished first. */
   exclusively<T>(work: () => Promise<T>): Promise<T> {
     return this.locked(async () => {
+      if (this.parts.readOnly) throw this.parts.readOnly;
       // One that the ledger refuses has ended, and one that has to wait has its notice.
       do await this.finishChange().catch(asProblem);
       while ((await followBranch(this.parts).catch(asProblem)) === true);

@@ -17,7 +17,9 @@ import { TreeState } from '../state/state.ts';
 import { upgradeChangeset, upgradeState } from '../state/upgrade.ts';
 import { systemClock } from '../system/clock.ts';
 import { createDurably } from '../system/durable.ts';
+import { privateLock } from '../system/lock.ts';
 import { Pulse } from '../system/pulse.ts';
+import { isReadOnly, readOnlyState } from '../system/read-only.ts';
 import type { Report } from '../system/report.ts';
 import type { DiskTree } from '../tree/disk.ts';
 import { isInside } from '../tree/paths.ts';
@@ -40,12 +42,14 @@ export async function openParts(
   waits: LoopParts['waits'] = new Set(),
 ): Promise<DiskParts> {
   const { root, treeDir } = place;
-  mkdirSync(treeDir, { recursive: true, mode: 0o700 });
+  const isReading = isReadOnly(treeDir);
+  if (!isReading) mkdirSync(treeDir, { recursive: true, mode: 0o700 });
   // GRADLINE_STATE_DIR may be in a work tree, and has the text of private files.
   const ignoreFile = join(place.stateDir, '.gitignore');
   const isExposed =
     isInside(place.repository.workTree, place.stateDir) && !isInside(place.repository.commonDir, place.stateDir);
-  if (isExposed && !isInside(place.stateDir, root) && !existsSync(ignoreFile)) createDurably(ignoreFile, '*\n');
+  if (isExposed && !isReading && !isInside(place.stateDir, root) && !existsSync(ignoreFile))
+    createDurably(ignoreFile, '*\n');
   const { name } = gitUser(readGitConfig(root));
   const ledger = ledgerAs({ actor: name, role: 'worker', via: 'file' });
   const pulse = new Pulse();
@@ -62,9 +66,11 @@ export async function openParts(
       keptAt,
       'The journal was damaged, so a change that was under way may be incomplete. It',
     );
-  const lock = treeLock(place, { report, waits });
+  // Copies of the caches are this process's own.
+  const lock = isReading ? privateLock() : treeLock(place, { report, waits });
   const changeset = join(treeDir, 'changeset.json');
-  if (existsSync(changeset)) await lock.hold(() => upgradeChangeset(changeset, journal, ledger)).catch(asProblem);
+  if (!isReading && existsSync(changeset))
+    await lock.hold(() => upgradeChangeset(changeset, journal, ledger)).catch(asProblem);
 
   const tree = openTree(place);
   const witness = new RepositoryWitness(place.repository, root, state);
@@ -76,6 +82,7 @@ export async function openParts(
     state,
     journal,
     lock,
+    readOnly: isReading ? readOnlyState(place.stateDir) : undefined,
     config: new ConfigSource(root, state),
     witness,
     history: new DefaultBranch(place),

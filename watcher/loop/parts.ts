@@ -1,3 +1,4 @@
+import type { Problem } from '../../schemas/model/problem.ts';
 import type { CommitParts } from '../commit/commits.ts';
 import type { ConfigSource } from '../state/live-config.ts';
 import type { Waiting } from '../system/clock.ts';
@@ -10,6 +11,8 @@ export interface LoopParts extends CommitParts {
   config: Pick<ConfigSource, 'current' | 'scope' | 'forget' | 'review' | 'isKnown'>;
   indexing: Omit<Indexing, 'index'>;
   lock: Pick<ProcessLock, 'hold' | 'close'>;
+  /** Why nothing may be written, where the caches and the journal are only copies. */
+  readOnly?: Problem;
   /** The calls that are waiting right now. */
   waits: Waiting['waits'];
   /** Beats when a file or a notice has changed. */

@@ -97,7 +97,7 @@ export type Parked = z.infer<typeof parkedSchema>;
 type WriteRow = [path: string, before: Buffer | null, after: Buffer | null, deed: string | null];
 
 function connect(path: string): Database {
-  const db = new Database(path);
+  const db = new Database(path, { orCopy: true });
   try {
     // An entry can hold a token or a sealed rationale, of which no trace may stay in a log or a free page.
     db.connection.exec('PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON');

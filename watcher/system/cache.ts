@@ -13,7 +13,7 @@ export class Cache extends Database {
     path: string,
     private readonly layout: Layout,
   ) {
-    super(path);
+    super(path, { orCopy: true });
   }
 
   static async open(path: string, version: number, schema: string, upgrade?: Layout['upgrade']): Promise<Cache> {
@@ -44,7 +44,7 @@ export class Cache extends Database {
 
   async reset(): Promise<void> {
     this.close();
-    removeDatabase(this.path);
+    if (!this.isCopy) removeDatabase(this.path);
     this.connection = this.connect();
     await this.prepare();
   }

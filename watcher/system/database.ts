@@ -1,7 +1,10 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import { errorCode } from '../../schemas/model/problem.ts';
+import { imageOf } from './image.ts';
+import { isReadOnly } from './read-only.ts';
 
 export function isCorruption(error: unknown): boolean {
   return /^SQLITE_(CORRUPT|NOTADB)/.test(errorCode(error));
@@ -28,21 +31,29 @@ export function removeDatabase(path: string): void {
   for (const suffix of ['', '-wal', '-shm', '-journal']) rmSync(path + suffix, { force: true });
 }
 
+interface Options extends Sqlite.Options {
+  /** In a read-only folder, open a copy in memory. Whoever asks for this must refuse the writes that have to last. */
+  orCopy?: boolean;
+}
+
 /** A SQLite connection that prepares each statement once. */
 export class Database {
   connection: Sqlite.Database;
+  /** What is written to it is gone when it is closed. */
+  readonly isCopy: boolean;
   private readonly statements = new Map<string, Sqlite.Statement>();
 
   constructor(
-    protected readonly path: string,
-    private readonly options: Sqlite.Options = {},
+    readonly path: string,
+    private readonly options: Options = {},
   ) {
-    this.connection = this.connect();
+    this.isCopy = options.orCopy === true && path !== ':memory:' && isReadOnly(dirname(path));
+    this.connection = this.connect(this.isCopy && existsSync(path) ? imageOf(path) : undefined);
   }
 
-  protected connect(): Sqlite.Database {
+  protected connect(image?: Buffer): Sqlite.Database {
     this.statements.clear();
-    return new Sqlite(this.path, { timeout: 10_000, ...this.options });
+    return new Sqlite(this.isCopy ? (image ?? ':memory:') : this.path, { timeout: 10_000, ...this.options });
   }
 
   get version(): number {
@@ -87,6 +98,18 @@ export class Database {
   /** The second column of every row, by the first. */
   pairs<Key, Cell>(sql: string, ...params: unknown[]): Map<Key, Cell> {
     return new Map(this.rows<[Key, Cell]>(sql, ...params));
+  }
+
+  /** Takes over another database's tables as they are now, with their indexes. For copies, which cannot be attached. */
+  borrow(from: Database, tables: readonly string[]): void {
+    this.transaction(() => {
+      for (const table of tables) {
+        const schema = from.column<string>('SELECT sql FROM sqlite_schema WHERE tbl_name = ? AND sql NOTNULL', table);
+        this.connection.exec([`DROP TABLE IF EXISTS ${table}`, ...schema].join(';'));
+        for (const row of from.rows(`SELECT * FROM ${table}`))
+          this.run(`INSERT INTO ${table} VALUES (${row.map(() => '?')})`, ...row);
+      }
+    });
   }
 
   /** Inside another, it is part of that one. */

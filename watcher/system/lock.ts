@@ -6,6 +6,7 @@ import { noticeableWaitMs, sayingIfLong, type Waiting } from './clock.ts';
 import { Database, isBusy, isCorruption, whenFree } from './database.ts';
 import { howToResume, isSuspended } from './processes.ts';
 import { inodeOf, readTextIfExists } from './read.ts';
+import { requireWritable } from './read-only.ts';
 
 const unheard: Waiting = { report: () => undefined, waits: new Set() };
 
@@ -17,6 +18,19 @@ export const isHoldingAnyLock = (): boolean => holds > 0;
 export function movedOrDeleted(folder: string): Problem {
   const detail = `${folder} was moved, replaced or deleted while gradline was using it.`;
   return new Problem('no_workspace', detail, 'Run gradline again where the workspace is now.');
+}
+
+/** A lock for what no other process shares. */
+export function privateLock(): Pick<ProcessLock, 'hold' | 'close'> {
+  let turn: Promise<unknown> = Promise.resolve();
+  return {
+    hold(work) {
+      const result = turn.then(work);
+      turn = result.catch(() => undefined);
+      return result;
+    },
+    close: async () => void (await turn),
+  };
 }
 
 /**
@@ -38,6 +52,7 @@ export class ProcessLock {
 
   private begin(): void {
     if (!this.db) {
+      requireWritable(dirname(this.path));
       mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
       this.db = new Database(this.path, { timeout: 0 });
       this.inode = inodeOf(this.path);

@@ -16,7 +16,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { Problem } from '../../schemas/model/problem.ts';
+import { errorCode, Problem } from '../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { linkIfAbsent, syncFolder, withTempFile, writeDurably } from '../system/durable.ts';
 import { isMissing, readFlags, readWhole } from '../system/read.ts';
@@ -50,6 +50,8 @@ export class Replacer implements Writer {
   private displaced: Displaced[] = [];
   private timer: NodeJS.Timeout | undefined;
   private readonly scratch: string;
+  /** Two mounts of one disk, as a sandbox makes them, show only when a rename between them fails. */
+  private isMountedApart = false;
 
   constructor(
     private readonly tree: DiskTree,
@@ -63,7 +65,7 @@ export class Replacer implements Writer {
   /** Temporary files stay out of the work tree, where `git add` could pick them up, unless that is another disk. */
   private tempFolderFor(folder: string): string {
     mkdirSync(this.scratch, { recursive: true });
-    return statSync(this.scratch).dev === statSync(folder).dev ? this.scratch : folder;
+    return !this.isMountedApart && statSync(this.scratch).dev === statSync(folder).dev ? this.scratch : folder;
   }
 
   sweep(): void {
@@ -126,7 +128,9 @@ export class Replacer implements Writer {
       return isDone;
     } catch (error) {
       if (isMissing(error)) return false;
-      throw error;
+      if (errorCode(error) !== 'EXDEV' || this.isMountedApart) throw error;
+      this.isMountedApart = true;
+      return this.replace(path, expected, next, mayProceed);
     }
   }
 

@@ -55,6 +55,10 @@ export async function setUp(run: Invocation, { remove = false, allowLow = false 
   if (!remove && program.length > 1)
     lines.push('They name this checkout by its path. To share them, put gradline on the PATH and run this again.');
   if (!remove && agent === 'codex')
-    lines.push('Codex reads that file only in a project that you have marked as trusted.');
+    lines.push(
+      `Its sandbox may now write to ${run.place.stateDir}, and the rest of .git stays read-only.`,
+      "That path is this machine's, so keep the file out of Git. Its writable_roots replace those of your own Codex settings.",
+      'Codex reads the file when it starts, and only in a project that you have marked as trusted.',
+    );
   await run.print({ installed: !remove, files }, () => safe(lines.join('\n')));
 }

@@ -20,6 +20,7 @@ import { tokenPrefix } from '../../ledger/tokens.ts';
 import { localClient, open } from '../../runtime/open.ts';
 import { redialing } from '../../runtime/redial.ts';
 import { ClaimTokens } from './claim-tokens.ts';
+import { wayPastSandbox } from './sandbox.ts';
 import { forTerminal, localTime, paint, reportProgress } from './terminal.ts';
 
 export interface GlobalOptions {
@@ -165,6 +166,7 @@ export class Invocation {
 
   /** From now on and for this long, calls wait for a watcher or a server that is away. */
   outlast(forMs: number): void {
+    if (wayPastSandbox(this.home)) return;
     const onAbsence = ({ message }: Problem): void => reportProgress({ event: 'waiting', message });
     this.patience = { until: Date.now() + forMs, onAbsence };
   }

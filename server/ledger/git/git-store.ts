@@ -28,6 +28,7 @@ export class GitStore implements Store, Replica {
   readonly location: string;
   readonly replica: Replica = this;
   readonly copy: SqliteStore;
+  readonly readOnly: Problem | undefined;
   staleSince: string | undefined;
   private readonly lock: ProcessLock;
   private readonly follower: Follower;
@@ -39,6 +40,7 @@ export class GitStore implements Store, Replica {
   constructor(private readonly parts: PublisherParts) {
     this.location = `${parts.log.remote} ${parts.log.ref}`;
     this.copy = parts.copy;
+    this.readOnly = parts.copy.readOnly;
     this.lock = cloneLock(dirname(parts.copy.location));
     this.follower = new Follower(parts);
     this.publisher = new Publisher(parts, this.follower);

@@ -38,13 +38,16 @@ export class Publisher {
     const { copy, requirePublic } = this.parts;
     let decided: Decided<T> | undefined;
     try {
-      return await copy.transaction(async () => {
-        const tx = new Rehearsal(copy.db, requirePublic);
-        const head = await tx.head();
-        dropContact(copy.db);
-        decided = { value: await work(tx), head, ...(await tx.results(head.seq)) };
-        throw new Curtain();
-      });
+      return await copy.transaction(
+        async () => {
+          const tx = new Rehearsal(copy.db, requirePublic);
+          const head = await tx.head();
+          dropContact(copy.db);
+          decided = { value: await work(tx), head, ...(await tx.results(head.seq)) };
+          throw new Curtain();
+        },
+        { isTrial: true },
+      );
     } catch (error) {
       if (error instanceof Curtain && decided) return decided;
       throw error;

@@ -2,17 +2,17 @@
 
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import Sqlite from 'better-sqlite3';
 import { limits } from '../../../schemas/model/limits.ts';
+import { Database } from '../../../watcher/system/database.ts';
 import { beginsAsRead, distinctNames, overMemory, overTime, type QueryJob, type QueryReply } from './protocol.ts';
 
 // On a thread of its own, so that the limits hold even if the parent has died.
 const watchdog = `
   const { parentPort, workerData } = require('node:worker_threads');
   const stop = (why) => { try { require('node:fs').writeSync(2, why); } finally { process.kill(process.pid, 'SIGKILL'); } };
-  parentPort.once('message', () => {
+  parentPort.once('message', (copyBytes) => {
     setTimeout(() => stop('${overTime}'), workerData.queryMs);
-    setInterval(() => process.memoryUsage.rss() > workerData.queryMemoryBytes && stop('${overMemory}'), 5);
+    setInterval(() => process.memoryUsage.rss() > workerData.queryMemoryBytes + copyBytes && stop('${overMemory}'), 5);
   });`;
 
 function toBound(value: unknown): unknown {
@@ -27,7 +27,10 @@ function toCell(value: unknown): string | number | null {
 
 function run({ path, sql, params = [] }: QueryJob): QueryReply {
   if (!beginsAsRead(sql)) return 'not a read';
-  const db = new Sqlite(path, { readonly: true, fileMustExist: true });
+  const before = process.memoryUsage.rss();
+  const { connection: db } = new Database(path, { readonly: true, fileMustExist: true, orCopy: true });
+  // A copy of the ledger, where it takes one, does not count against the limits.
+  guard.postMessage(Math.max(0, process.memoryUsage.rss() - before));
   db.exec('PRAGMA query_only = ON; PRAGMA temp_store = MEMORY');
   const statement = db.prepare(sql);
   if (!statement.reader || !statement.readonly) return 'not a read';
@@ -49,7 +52,6 @@ function run({ path, sql, params = [] }: QueryJob): QueryReply {
 
 const guard = new Worker(watchdog, { eval: true, workerData: limits });
 const [[job]] = await Promise.all([once(process, 'message'), once(guard, 'online')]);
-guard.postMessage('go');
 let reply: QueryReply;
 try {
   reply = run(job);

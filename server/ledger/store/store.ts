@@ -2,6 +2,7 @@ import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import type { CommandOf } from '../../../schemas/api/command.ts';
 import type { LedgerEvent } from '../../../schemas/model/event.ts';
 import type { HomeState } from '../../../schemas/model/home.ts';
+import type { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import type { Rules } from '../../../schemas/model/type.ts';
 import type { EventRow } from './chain.ts';
@@ -136,6 +137,8 @@ export interface Store {
   /** Where the data is, for people. */
   readonly location: string;
   readonly replica?: Replica;
+  /** Why it takes only trials, and hears of no later write, if it could only be read when it was opened. */
+  readonly readOnly?: Problem;
   read<T>(work: (snapshot: Snapshot) => Promise<T>): Promise<T>;
   /**
    * Runs alone among all writers of all processes, and resolves once its writes would survive a power cut. `work` may

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { closeSync, existsSync, openSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import type { Position } from '../../../schemas/api/memory-calls.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
@@ -9,6 +9,7 @@ import { oneLine, quoted } from '../../../schemas/model/text.ts';
 import { snipper } from '../../index/snippet.ts';
 import { parseQuery, toIndexed, toMatchExpression } from '../../index/words.ts';
 import { Database, whenFree } from '../../system/database.ts';
+import { isReadOnly, readOnlyState } from '../../system/read-only.ts';
 
 // Not a cache: agents delete their old conversations, and this may be all that is left of them.
 const schema = `
@@ -33,8 +34,8 @@ export class Transcripts {
 
   static async open(stateDir: string): Promise<Transcripts> {
     const path = join(stateDir, 'transcripts.db');
-    closeSync(openSync(path, 'a', 0o600));
-    const db = new Database(path);
+    if (!isReadOnly(stateDir)) closeSync(openSync(path, 'a', 0o600));
+    const db = new Database(path, { orCopy: true });
     await whenFree(
       () => db.connection.exec('PRAGMA journal_mode = WAL; PRAGMA cache_size = -6000; PRAGMA secure_delete = ON'),
       10_000,
@@ -54,6 +55,7 @@ export class Transcripts {
 
   add({ source, from, to, title, messages }: InputOf<'addMessages'>): Conversation {
     const { db } = this;
+    if (db.isCopy) throw readOnlyState(dirname(db.path));
     const conversation = hash('sha256', source).slice(0, 10);
     return db.transaction(() => {
       if (from !== 0 && from !== this.position(source).offset)

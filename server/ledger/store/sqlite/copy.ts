@@ -8,7 +8,7 @@ import { corruptLedger } from './sqlite-store.ts';
 
 /** Copies a database page by page while others go on writing. The target may be open in other processes. */
 export async function copyPages(source: string, target: string): Promise<void> {
-  const db = new Database(source, { fileMustExist: true });
+  const db = new Database(source, { fileMustExist: true, orCopy: true });
   try {
     // An open read holds one state, so that writes in the meantime do not start the copy over.
     db.connection.exec('BEGIN; SELECT count(*) FROM sqlite_schema');

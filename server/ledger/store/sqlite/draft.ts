@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { Problem } from '../../../../schemas/model/problem.ts';
 import { removeDatabase } from '../../../../watcher/system/database.ts';
 import { linkIfAbsent, syncFolder, tempPathIn } from '../../../../watcher/system/durable.ts';
+import { requireWritable } from '../../../../watcher/system/read-only.ts';
 import { backUpFile, copyPages } from './copy.ts';
 import { ifDamaged, SqliteStore, withStore } from './sqlite-store.ts';
 
@@ -17,6 +18,7 @@ export async function withDraftStore<Filled, T>(
   fill: (store: SqliteStore) => Promise<Filled>,
   use: (path: string, filled: Filled) => Promise<T>,
 ): Promise<T> {
+  requireWritable(folder);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const path = tempPathIn(folder);
   try {

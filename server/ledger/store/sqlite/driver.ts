@@ -45,20 +45,24 @@ export class SqliteDriver implements Driver {
     return [...damage, ...dangling.map((table) => `A row of ${table} refers to something that does not exist.`)];
   }
 
+  private get isInMemory(): boolean {
+    return this.db.path === ':memory:';
+  }
+
   private sealedPath(name: string): string {
-    return join(sealedFolderOf(this.db.connection.name), encodeURIComponent(name));
+    return join(sealedFolderOf(this.db.path), encodeURIComponent(name));
   }
 
   sealedNames(): string[] {
-    return this.db.connection.memory ? [...this.sealedInMemory.keys()] : sealedNamesBeside(this.db.connection.name);
+    return this.isInMemory ? [...this.sealedInMemory.keys()] : sealedNamesBeside(this.db.path);
   }
 
   sealed(name: string): string | undefined {
-    return this.db.connection.memory ? this.sealedInMemory.get(name) : readTextIfExists(this.sealedPath(name));
+    return this.isInMemory ? this.sealedInMemory.get(name) : readTextIfExists(this.sealedPath(name));
   }
 
   putSealed(name: string, text: string | undefined): void {
-    if (this.db.connection.memory) this.sealedInMemory.set(name, text);
+    if (this.isInMemory) this.sealedInMemory.set(name, text);
     else if (text === undefined) rmSync(this.sealedPath(name), { force: true });
     else writeDurably(this.sealedPath(name), text);
   }

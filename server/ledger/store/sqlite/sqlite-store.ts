@@ -1,8 +1,10 @@
+import { dirname } from 'node:path';
 import type { InputOf, OutputOf } from '../../../../schemas/api/calls.ts';
 import { Problem } from '../../../../schemas/model/problem.ts';
 import { asMaintainer, command, say } from '../../../../schemas/model/remedy.ts';
 import { Database, isCorruption, whenFree } from '../../../../watcher/system/database.ts';
 import { inodeOf } from '../../../../watcher/system/read.ts';
+import { readOnlyState } from '../../../../watcher/system/read-only.ts';
 import { SqlTransaction } from '../sql/transaction.ts';
 import type { Snapshot, Store, Transaction } from '../store.ts';
 import { Bell } from './bell.ts';
@@ -32,6 +34,7 @@ export async function withStore<T>(path: string, work: (store: SqliteStore) => P
 
 /** The ledger in one SQLite file, which any number of processes may have open. */
 export class SqliteStore implements Store {
+  readonly readOnly: Problem | undefined;
   private readonly tx: Transaction;
   private readonly bell: Bell | undefined;
   private readonly inode: number | undefined;
@@ -43,13 +46,14 @@ export class SqliteStore implements Store {
     readonly db: Database,
   ) {
     this.tx = new SqlTransaction(new SqliteDriver(db));
+    this.readOnly = db.isCopy ? readOnlyState(dirname(location)) : undefined;
     this.inode = inodeOf(location);
     this.bell = db.connection.memory ? undefined : new Bell(`${location}.bell`);
   }
 
   /** With `create`, a missing file becomes an empty store; without it, an empty file counts as damaged. */
   static async open(path: string, { create = false } = {}): Promise<SqliteStore> {
-    const db = new Database(path, { fileMustExist: !create, timeout: 0 });
+    const db = new Database(path, { fileMustExist: !create, timeout: 0, orCopy: !create });
     try {
       await whenFree(() => {
         const isLedger = db.connection.pragma('application_id', { simple: true }) === applicationId;
@@ -94,7 +98,8 @@ export class SqliteStore implements Store {
     return this.inTurn(begin, () => work(this.tx));
   }
 
-  async transaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
+  async transaction<T>(work: (tx: Transaction) => Promise<T>, { isTrial = false } = {}): Promise<T> {
+    if (this.readOnly && !isTrial) throw this.readOnly;
     const value = await this.inTurn(
       () => this.db.run('BEGIN IMMEDIATE'),
       () => work(this.tx),
