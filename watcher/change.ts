@@ -6,7 +6,6 @@ import type { LedgerRecord } from '../schemas/model/record.ts';
 import type { Phrase } from '../schemas/model/remedy.ts';
 import { say } from '../schemas/model/remedy.ts';
 import { wayOutOf } from './git/activity.ts';
-import { wayToUnlock } from './git/filters.ts';
 import type { Headline } from './git/message.ts';
 import { requireCheckedOut } from './guard/left-out.ts';
 import { followLedger } from './guard/reach.ts';
@@ -135,8 +134,9 @@ async function requirePrivacyKept(
   for (const move of moves) await witness.requireKeptPrivate(move);
   const [locked] = await witness.locked(writes.map(({ path }) => path).filter((path) => tree.mayBeFiltered(path)));
   if (!locked) return;
-  const detail = `Git passes ${locked[0]} through the filter ${locked[1]}, which this clone does not have. Nothing was changed.`;
-  throw new Problem('forbidden', detail, `${wayToUnlock}.`);
+  const [path, { filter, cause, wayOut }] = locked;
+  const detail = `Git passes ${path} through the filter ${filter}, which ${cause}. Nothing was changed.`;
+  throw new Problem('forbidden', detail, `${wayOut}.`);
 }
 
 /** Once it is in the journal, a change waits for its ledger. So one that is known to be away gets a last try first. */

@@ -58,6 +58,7 @@ const finerKinds = {
   events_set_aside: 'ledger_rewound',
   ignored_folder: 'not_committed',
   filter_failed: 'not_committed',
+  lapsed_rule: 'not_committed',
   nested_repository: 'not_committed',
   files_left_out: 'catalog_blocked',
   change_on_other_branch: 'unwritable',

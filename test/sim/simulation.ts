@@ -207,6 +207,8 @@ export class Simulation {
         'excludes',
         'otherRepositories',
         'forgetIgnoreRules',
+        'rulesSignature',
+        'mayBeFiltered',
       ]),
       writer: fuse.wire(disk, ['replace', 'requireWritable', 'keepAside', 'stillKeeps', 'sweep']),
       witness: {

@@ -162,6 +162,7 @@ export class Git {
   }
 
   locked = async () => new Map();
+  ruleTexts = () => ({});
   isStillIdle = () => !this.isBusy;
   branch = () => 'refs/heads/main';
   lastHeadMove = () => this.lastMove;

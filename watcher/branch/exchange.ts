@@ -149,7 +149,7 @@ class Exchange {
     if (theirs && ours && ours !== theirs && (await mergeBase(root, ours, theirs)) === ours)
       await this.merge(theirs).catch(asProblem);
     await asked.pass();
-    if (loop.commits.isHolding) throw new Problem('conflict', 'Most of its files have vanished.', command('status'));
+    if (loop.commits.isHolding) throw new Problem('conflict', 'Its commits are on hold.', command('status'));
     const before = await this.ownTip();
     if (theirs) await this.merge(theirs);
     if ((await this.ownTip()) !== before) await asked.pass();

@@ -45,7 +45,7 @@ export class Commits {
   private readonly projected = new Set<string>();
   private isAllWaiting = false;
   private isUrgent = false;
-  /** Most of the workspace is gone, so nothing may be committed or generated. */
+  /** Most of the workspace is gone, or a rule that kept some of it private is, so nothing may be committed or generated. */
   isHolding = false;
   private firstAt: number | undefined;
   private lastAt = 0;

@@ -3,9 +3,10 @@ import type { Fault } from '../../schemas/model/notice.ts';
 import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { slicer } from '../system/slices.ts';
 import { hashOf, type Tree } from '../tree/tree.ts';
-import { conversionsOf, filterFault, filtersSetUp, mayEncrypt } from './filters.ts';
+import { conversionsOf, filtersSetUp, mayEncrypt } from './filters.ts';
 import type { ObjectStore } from './object-store.ts';
 import { type GitConfig, isEnabled, objectFormatOf } from './program.ts';
+import { failing, filterFault, lacking } from './locked.ts';
 import { storeConverted } from './stored.ts';
 
 const parallelReads = 16;
@@ -36,7 +37,8 @@ export async function storeBlobs(
   const storeFiltered = async (path: string, bytes: Buffer, filter: string): Promise<void> => {
     const isSetUp = filtersSetUp(config, 'clean').includes(filter);
     const oid = isSetUp ? await storeConverted(root, path, bytes, filter).catch(asProblem) : undefined;
-    if (oid === undefined || oid instanceof Problem) withheld.set(path, filterFault(filter, oid?.message));
+    if (oid === undefined || oid instanceof Problem)
+      withheld.set(path, filterFault(oid ? failing(filter, oid.message) : lacking(filter)));
     else oids.set(path, oid);
     if (mayEncrypt(filter)) encrypted.add(path);
   };

@@ -1,12 +1,14 @@
 // Git's rules go by path. So text that gradline carries from one path to another could lose what kept it private.
-import { cpSync, existsSync, mkdirSync } from 'node:fs';
-import { basename, dirname, join, posix } from 'node:path';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { Problem } from '../../schemas/model/problem.ts';
-import { realPath } from '../system/read.ts';
+import { readTextIfExists, realPath } from '../system/read.ts';
 import { foldersAbove, isGitRuleFile } from '../tree/paths.ts';
+import { indexEntries, unmodifiedEntries } from './entries.ts';
 import { filtersOf, mayEncrypt } from './filters.ts';
 import { type GitOptions, runGit, splitNul } from './program.ts';
 import { type Checkout, findRepository, prefixOf, type Repository } from './repository.ts';
+import { type RuleTexts, ruleTextsIn } from './rule-texts.ts';
 import { inScratch, withScratchIndex } from './scratch.ts';
 
 export type Privacy = 'ignores' | 'encrypts';
@@ -50,21 +52,42 @@ export function exposure(from: string, to: string, privacy: Privacy, otherwise: 
   );
 }
 
-/** Asks Git in a folder that holds only the rules as they will stand, since those inside a folder move with it. */
-function privacyAfter(
+/** Asks Git in a folder that holds only rules: those of the work tree, but for the `others`. Paths count from its top. */
+function privacyUnder(
   { workTree, gitDir }: Repository,
-  moved: ReadonlyMap<string, string>,
+  paths: readonly string[],
+  others: RuleTexts,
 ): Promise<Map<string, Privacy>> {
   return inScratch((scratch) => {
-    const folders = new Set([...moved.values()].flatMap(foldersAbove));
-    const staying = [...folders].flatMap((folder) =>
-      ['.gitignore', '.gitattributes'].map((name) => posix.join(folder, name)),
-    );
+    const folders = [...new Set(paths.flatMap(foldersAbove))];
     for (const folder of folders) mkdirSync(join(scratch, folder), { recursive: true });
-    for (const [from, to] of [...staying.map((path) => [path, path] as const), ...moved])
-      if (isGitRuleFile(to) && existsSync(join(workTree, from))) cpSync(join(workTree, from), join(scratch, to));
-    return privacyOf(scratch, [...moved.values()], { env: { GIT_DIR: gitDir, GIT_WORK_TREE: scratch } });
+    for (const [path, text] of Object.entries({ ...ruleTextsIn(workTree, folders), ...others }))
+      writeFileSync(join(scratch, path), text);
+    return privacyOf(scratch, paths, { env: { GIT_DIR: gitDir, GIT_WORK_TREE: scratch } });
   });
+}
+
+/** The files that some earlier rules kept private, and that are public now and not in Git as they are. */
+export async function exposedSince(
+  { repository, root }: Pick<Checkout, 'repository' | 'root'>,
+  earlier: RuleTexts,
+  paths: readonly string[],
+): Promise<string[]> {
+  const [prefix, { workTree }] = [prefixOf(repository, root), repository];
+  // A rule file that somebody has edited here says what they want.
+  const unmodified = await unmodifiedEntries(workTree, Object.keys(earlier));
+  const lapsed = Object.entries(earlier).filter(([path]) => unmodified.has(path) || !existsSync(join(workTree, path)));
+  const named = paths.map((path) => prefix + path);
+  const before = [...(await privacyUnder(repository, named, Object.fromEntries(lapsed))).keys()];
+  const [now, index] = await Promise.all([privacyOf(workTree, before), indexEntries(workTree, before)]);
+  const exposed = before.filter((path) => !now.has(path));
+  const tracked = exposed.filter((path) => index.has(path) && !/^"|[\r\n]/.test(path));
+  const hashed = await runGit(workTree, ['hash-object', '--stdin-paths'], {
+    input: tracked.map((path) => `${path}\n`).join(''),
+  });
+  const oids = String(hashed).split('\n');
+  const inGit = new Set(tracked.filter((path, at) => index.get(path)?.oid === oids[at]));
+  return exposed.filter((path) => !inGit.has(path)).map((path) => path.slice(prefix.length));
 }
 
 /** Throws if moving a file or folder would take anything in it out from under its rule. */
@@ -81,7 +104,12 @@ export async function requireKeptPrivate(
   );
   const before = await privacyOf(workTree, [...moved.keys()]);
   if (before.size === 0) return;
-  const after = await privacyAfter(repository, moved);
+  // The rules inside a folder move with it.
+  const moving = [...moved].filter(([, target]) => isGitRuleFile(target));
+  const rules = Object.fromEntries(
+    moving.map(([path, target]) => [target, readTextIfExists(join(workTree, path)) ?? '']),
+  );
+  const after = await privacyUnder(repository, [...moved.values()], rules);
   for (const [path, privacy] of before) {
     const target = moved.get(path) ?? '';
     if (after.get(target) !== 'ignores' && after.get(target) !== privacy)

@@ -1,8 +1,6 @@
 // What Git's attributes make of a file on its way into a commit. Only Git can say, since it has macros and six sources.
 import { chunksOf } from '../../schemas/model/collections.ts';
-import { type Fault, faultOf } from '../../schemas/model/notice.ts';
-import { command, say } from '../../schemas/model/remedy.ts';
-import { type GitConfig, type GitOptions, readGitConfig, runGit, splitNul } from './program.ts';
+import { type GitConfig, type GitOptions, runGit, splitNul } from './program.ts';
 
 const contentAttributes = ['filter', 'ident', 'working-tree-encoding'];
 const lineEndAttributes = ['text', 'eol', 'crlf'];
@@ -49,21 +47,3 @@ export function filtersSetUp(config: GitConfig, way: 'clean' | 'smudge'): string
 /** Options for Git, which would otherwise pass a file through as it is when its filter fails. */
 export const insistingOn = (filters: readonly string[]): string[] =>
   filters.flatMap((filter) => ['-c', `filter.${filter}.required=true`]);
-
-/** Those whose filter this clone lacks, as a fresh or a locked one does. What they hold may be ciphertext. */
-export async function lockedAmong(root: string, paths: readonly string[]): Promise<Map<string, string>> {
-  const filters = [...(await filtersOf(root, paths))];
-  const usable = filters.length > 0 ? filtersSetUp(readGitConfig(root), 'clean') : [];
-  return new Map(filters.filter(([, filter]) => !usable.includes(filter)));
-}
-
-export const wayToUnlock = 'Unlock the clone or set the filter up, or take the path out of .gitattributes';
-
-/** Without a `failure`, the filter is not set up. */
-export function filterFault(filter: string, failure?: string): Fault {
-  const rest = failure
-    ? `failed, so it is not committed (${failure}). Mend the filter`
-    : `this clone does not have, so it is left alone and not committed. ${wayToUnlock}`;
-  const message = say`Git passes it through the filter ${filter}, which ${rest}, then run ${command('sync')}.`;
-  return faultOf('filter_failed', message, { about: filter });
-}

@@ -1,6 +1,8 @@
 import type { HeadMove, Hold } from './activity.ts';
 import type { CommitResult, Offer } from './committer.ts';
 import type { LeftOut } from './left-out.ts';
+import type { FilterTrouble } from './locked.ts';
+import type { RuleTexts } from './rule-texts.ts';
 import type { Trailer } from './trailers.ts';
 
 /** What the guard and the loop ask of Git. */
@@ -24,10 +26,14 @@ export interface GitWitness {
   tracked(paths: readonly string[]): Promise<Set<string>>;
   /** Those that are on disk just as the index has them, so that Git may have put them there. */
   delivered(paths: readonly string[]): Promise<Set<string>>;
-  /** Those whose filter this clone lacks, each with its name. */
-  locked(paths: readonly string[]): Promise<Map<string, string>>;
+  /** Those that this clone cannot take through their filter. */
+  locked(paths: readonly string[]): Promise<Map<string, FilterTrouble>>;
   /** Throws if a move would take a file out from under the rule that keeps it private. */
   requireKeptPrivate(move: { from: string; to: string }): Promise<void>;
+  /** The ignore rules and attributes at the workspace's root and above it. Runs no program. */
+  ruleTexts(): RuleTexts;
+  /** Those that such rules of an earlier time kept private, and that a commit would now make public. */
+  exposedSince(earlier: RuleTexts, paths: readonly string[]): Promise<string[]>;
   /** What the index and HEAD hold at this path. */
   stored(path: string): Promise<Buffer[]>;
 }

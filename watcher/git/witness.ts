@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { foldersAbove } from '../tree/paths.ts';
 import {
   type HeadMove,
   type Hold,
@@ -8,13 +9,14 @@ import {
   unfinishedOperation,
 } from './activity.ts';
 import { headEntries, indexEntries, tipOf, unmodifiedEntries } from './entries.ts';
-import { lockedAmong } from './filters.ts';
+import { type FilterTrouble, lockedAmong } from './locked.ts';
 import { checkingOut, type LeftOut, readLeftOut } from './left-out.ts';
 import type { GitFacts, GitWitness } from './ports.ts';
 import { runGit } from './program.ts';
 import { currentBranch, headSignature } from './refs.ts';
-import { type Repository, signatureOf } from './repository.ts';
+import { prefixOf, type Repository, signatureOf } from './repository.ts';
 import { isSquashStaged, squashMessageOf } from './squash.ts';
+import { type RuleTexts, ruleTextsIn } from './rule-texts.ts';
 import { readAsCheckedOut } from './stored.ts';
 import { strayingOf } from './worktrees.ts';
 
@@ -119,13 +121,22 @@ export class RepositoryWitness implements GitWitness {
     return new Set(paths.filter((path) => unmodified.has(path)));
   }
 
-  locked(paths: readonly string[]): Promise<Map<string, string>> {
-    return lockedAmong(this.root, paths);
+  locked(paths: readonly string[]): Promise<Map<string, FilterTrouble>> {
+    return lockedAmong({ repository: this.repository, root: this.root }, paths);
   }
 
   async requireKeptPrivate(move: { from: string; to: string }): Promise<void> {
     const { repository, root } = this;
     await (await import('./exposure.ts')).requireKeptPrivate({ repository, root }, move);
+  }
+
+  ruleTexts(): RuleTexts {
+    return ruleTextsIn(this.repository.workTree, foldersAbove(`${prefixOf(this.repository, this.root)}_`));
+  }
+
+  async exposedSince(earlier: RuleTexts, paths: readonly string[]): Promise<string[]> {
+    const { repository, root } = this;
+    return (await import('./exposure.ts')).exposedSince({ repository, root }, earlier, paths);
   }
 
   async stored(path: string): Promise<Buffer[]> {

@@ -1,7 +1,7 @@
 import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import type { Reading } from '../formats/format.ts';
 import { readableDocument } from '../formats/formats.ts';
-import { filterFault } from '../git/filters.ts';
+import { filterFault } from '../git/locked.ts';
 import type { GitWitness } from '../git/ports.ts';
 import { slicer } from '../system/slices.ts';
 import { planFile } from './plan/plan.ts';
@@ -34,8 +34,8 @@ async function setAsideLocked(files: readonly Case[], { witness }: World): Promi
   const locked = await witness.locked(unstamped.map(({ path }) => path)).catch(asProblem);
   if (locked instanceof Problem) return;
   for (const file of unstamped) {
-    const filter = locked.get(file.path);
-    if (filter !== undefined) Object.assign(file, { document: undefined, fault: filterFault(filter) });
+    const trouble = locked.get(file.path);
+    if (trouble) Object.assign(file, { document: undefined, fault: filterFault(trouble) });
   }
 }
 

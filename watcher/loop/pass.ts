@@ -6,6 +6,7 @@ import { countOf } from '../../schemas/model/text.ts';
 import type { Commits } from '../commit/commits.ts';
 import { beginRound, guard, type Mode } from '../guard/guard.ts';
 import { noteLeftOut } from '../guard/left-out.ts';
+import { holdsForLapsedRules } from '../guard/lapsed-rules.ts';
 import type { Round } from '../guard/round.ts';
 import { answerTrailers } from '../guard/trailers.ts';
 import { noteUnseenFolders } from '../guard/unseen-folders.ts';
@@ -83,7 +84,7 @@ async function observe({ tree, round, paths, mode }: Pass): Promise<void> {
 
 async function guardFiles({ round, mode, commits, indexing }: Pass): Promise<void> {
   const wasHolding = commits.isHolding;
-  commits.isHolding = await guard(round, mode);
+  commits.isHolding = (await guard(round, mode)) || (await holdsForLapsedRules(round));
   const { changed } = round.observer;
   if (mode.is === 'sync' || commits.isHolding !== wasHolding || changed.has(configFileName)) commits.addAll();
   commits.add([...changed, ...round.released]);

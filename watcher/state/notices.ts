@@ -16,6 +16,7 @@ export type NoticeSource =
   | 'rewind'
   | 'aside'
   | 'deletion'
+  | 'lapse'
   | 'change'
   | 'git'
   | 'branch'

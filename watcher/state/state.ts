@@ -15,6 +15,7 @@ const ownSchema = `
 type FactName =
   | 'scope'
   | 'settings'
+  | 'git rules'
   | 'index'
   | 'own index'
   | 'named'

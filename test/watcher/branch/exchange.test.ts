@@ -56,6 +56,22 @@ describe('sync of a workspace on its own branch', () => {
     expect([code.git('status', '--porcelain'), origin.git('rev-list', '--count', 'main')]).toEqual(['', '2']);
   });
 
+  it('merges an encrypted file as text, and pushes only ciphertext', async () => {
+    const { origin, ann, bob } = await twoClones();
+    for (const space of [ann, bob]) {
+      space.git('config', 'filter.crypt.clean', 'base64');
+      space.git('config', 'filter.crypt.smudge', 'base64 -d');
+    }
+    ann.write('compiled/.gitattributes', '*.md filter=crypt\n');
+    ann.write('compiled/a.md', `SECRET ${lines}`);
+    await expectInStep(ann, bob);
+    ann.edit('compiled/a.md', 'One', 'Ann');
+    bob.edit('compiled/a.md', 'Four', 'Bob');
+    await expectInStep(ann, bob);
+    expect(ann.read('compiled/a.md')).toMatch(/^SECRET Ann.*Bob/s);
+    expect(origin.git('cat-file', '--batch', '--batch-all-objects')).not.toContain('SECRET');
+  });
+
   it('converges when both have committed projections, prose, memory, a rename and a deletion', async () => {
     const { id, ann, bob } = await twoClones();
     const old = await ann.task('tasks/old.md');

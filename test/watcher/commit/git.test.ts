@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import { chmodSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
+import { diagnose } from '../../../server/admin/doctor.ts';
 import * as activity from '../../../watcher/git/activity.ts';
 import { Publisher } from '../../../watcher/git/publish.ts';
 import { gradline, run, until } from '../../support/processes.ts';
@@ -406,11 +407,17 @@ describe('setup git', () => {
   it.each([
     ['a shell hook', '#!/bin/sh -e\ntouch ran\nexit 0\n'],
     ['a hook in another language', "#!/usr/bin/env node\nrequire('fs').writeFileSync('ran', '');\n"],
+    ['an ES module', "#!/usr/bin/env node\nimport fs from 'node:fs';\nfs.writeFileSync('ran', '');\n"],
+    [
+      'a hook that goes by its name',
+      "#!/usr/bin/env node\nif (require('path').basename(process.argv[1]) === 'pre-commit') require('fs').writeFileSync('ran', '');\n",
+    ],
     ['no hook', undefined],
   ])('adds to %s, twice is once, and --remove undoes it', async (_, hook) => {
     const space = await Space.create();
     mkdirSync(space.path('.git/hooks'), { recursive: true });
     if (hook) space.write('.git/hooks/pre-commit', hook);
+    if (hook?.includes('import')) space.write('package.json', '{ "type": "module" }');
     if (hook) chmodSync(space.path('.git/hooks/pre-commit'), 0o755);
     const state = () => [
       readdirSync(space.path('.git/hooks')),
@@ -427,6 +434,25 @@ describe('setup git', () => {
     expect(space.has('ran')).toBe(hook !== undefined);
     await space.cli('setup', 'git', '--remove');
     expect(state()).toEqual(before);
+  });
+
+  it('says when a hook manager drops the check, or hooks are off', async () => {
+    const space = await Space.create();
+    const advice = async () =>
+      (await diagnose(space.place, space.api)).flatMap(({ message }) => (message.includes('hook') ? message : []));
+    const install = () => {
+      space.write('.husky/_/pre-commit', '#!/bin/sh\nsh -e .husky/pre-commit\n');
+      chmodSync(space.path('.husky/_/pre-commit'), 0o755);
+    };
+    space.git('config', 'core.hooksPath', '/dev/null');
+    expect((await space.cli('setup', 'git', '--json')).json.warning).toContain('turns hooks off');
+    space.git('config', 'core.hooksPath', '.husky/_');
+    install();
+    const { warning } = (await space.cli('setup', 'git', '--json')).json;
+    install();
+    expect(await advice()).toEqual([expect.stringMatching(/does not run.*husky/)]);
+    space.write('.husky/pre-commit', /`(gradline check.*?)`/.exec(warning)[1]);
+    expect(await advice()).toEqual([]);
   });
 });
 

@@ -1,3 +1,4 @@
+import { utimesSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { Space } from '../../support/space.ts';
 
@@ -123,9 +124,34 @@ describe('a filter', () => {
       [],
     ]);
     setUpFilter(space);
+    expect([await kinds(space), await space.refusals()]).toEqual([['tasks/a.md filter_failed'], []]);
     checkOutAgain();
     expect([await kinds(space), leaks(space)]).toEqual([[], []]);
   });
+});
+
+it.each([
+  ['.gitignore', 'n.md\n', ['switch', 'old'], ['switch', 'main']],
+  ['.gitattributes', 'n.md filter=crypt\n', ['stash', '-u'], ['stash', 'pop']],
+])('commits nothing while Git has taken %s away', async (file, rule, leave, comeBack) => {
+  const space = await Space.create();
+  setUpFilter(space);
+  space.git('branch', 'old');
+  space.write(file, rule);
+  if (leave[0] === 'switch') space.commitAll();
+  space.write('compiled/n.md', secret);
+  // Git itself rewrites a file that is as new as its index.
+  utimesSync(space.path('compiled/n.md'), 1e9, 1e9);
+  await space.sync();
+  space.git(...leave);
+  expect([await kinds(space), leaks(space)]).toEqual([['. lapsed_rule'], []]);
+  space.git(...comeBack);
+  expect([await kinds(space), leaks(space)]).toEqual([[], []]);
+  space.write(file, '# Public now.\n');
+  expect([await kinds(space), space.git('show', 'HEAD:catalog/index.md')]).toEqual([
+    [],
+    expect.stringContaining('SECRET'),
+  ]);
 });
 
 describe('text is not carried out from under its rule', () => {

@@ -144,6 +144,19 @@ it.each(['commit', 'snapshot'])('overwrites an edit, and keeps it in Git (%s)', 
   expect(space.git('log', '--all', '-p', '--', front)).toContain('+My own line.');
 });
 
+it('is left as a formatter has wrapped it, until what it says changes', async () => {
+  const space = await Space.create();
+  space.write('raw/a.md', 'Some words.\n');
+  await space.sync();
+  const wrapped = space.read(front).replace('Some words', 'Some\n  words').replaceAll('\n', '\r\n');
+  space.write(front, wrapped);
+  await space.sync();
+  expect(space.read(front)).toBe(wrapped);
+  space.write('raw/a.md', 'Other words.\n');
+  await space.sync();
+  expect(space.read(front)).toContain('Other words.');
+});
+
 it("never overwrites a user's own file", async () => {
   const space = await Space.create();
   space.write(front, '# My catalog\n');

@@ -7,9 +7,9 @@ import { countOf, quoted } from '../../../schemas/model/text.ts';
 import { readText } from '../../formats/content.ts';
 import { formatOf } from '../../formats/formats.ts';
 import { commitNamed, treeEntries } from '../../git/entries.ts';
-import { lockedAmong } from '../../git/filters.ts';
+import { lockedAmong } from '../../git/locked.ts';
 import { runGit } from '../../git/program.ts';
-import { findRepository } from '../../git/repository.ts';
+import { type Checkout, findRepository } from '../../git/repository.ts';
 import { readConfig } from '../../place/config.ts';
 import { openAnyTree } from '../../place/open-tree.ts';
 import { overlay } from '../../tree/overlay.ts';
@@ -21,12 +21,16 @@ import { findChanged } from './changes.ts';
 import { findInvalid } from './validity.ts';
 
 /** The files that a locked clone has as Git stores them. One with a stamp that shows is text all the same. */
-async function unreadableHere(root: string, tree: Tree, scope: Scope): Promise<string[]> {
+async function unreadableHere(
+  checkout: Pick<Checkout, 'root' | 'repository'>,
+  tree: Tree,
+  scope: Scope,
+): Promise<string[]> {
   const paths = [...tree.list('', scope.isIgnored)]
     .map(([path]) => path)
     .filter((path) => scope.layerOf(path) && formatOf(path));
   // The rest of the check needs no Git.
-  const locked = await lockedAmong(root, paths).catch(asProblem);
+  const locked = await lockedAmong(checkout, paths).catch(asProblem);
   return locked instanceof Problem
     ? []
     : [...locked.keys()].filter((path) => !readText(tree, path)?.includes(ownKeys.id));
@@ -51,7 +55,7 @@ export async function checkFiles(root: string, { base, staged }: InputOf<'check'
     };
 
   const [disk, scope] = [openAnyTree(root), new Scope(config.settings, config.rules)];
-  const locked = repository ? await unreadableHere(root, disk, scope) : [];
+  const locked = repository ? await unreadableHere({ root, repository }, disk, scope) : [];
   const tree = overlay(disk, new Map(locked.map((path) => [path, undefined])));
   const items = await withCensus(tree, scope, [], async (census) => findInvalid(census));
   let warning =

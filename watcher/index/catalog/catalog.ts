@@ -10,7 +10,7 @@ import { LineMaker, plain, type SectionName, sectionTitles } from './lines.ts';
 import { paginate, renderLines, Section, type Sized, sized } from './section.ts';
 import { Withholding } from './withheld.ts';
 
-const banner = `<!-- ${generatedMark}. An edit here is overwritten, and kept in Git. -->\n\n`;
+const banner = `<!-- ${generatedMark}. An edit here is overwritten, and kept in Git. --><!-- markdownlint-disable-file -->\n\n`;
 const attributes = `# ${generatedMark}. Merging the catalog never conflicts; the next pass regenerates it.\n*.md merge=union\n`;
 
 /** What an agent can read in one go. */

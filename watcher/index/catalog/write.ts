@@ -21,6 +21,8 @@ interface Step {
 
 const isGenerated = (bytes: Buffer): boolean => bytes.includes(generatedMark);
 
+const unspaced = (bytes: Buffer): string => bytes.toString().replace(/\s+/g, '');
+
 /** Makes the catalog's folder hold these pages, writing only those that differ. Returns the paths that it changed. */
 export async function writeCatalog(
   db: Database,
@@ -49,8 +51,11 @@ export async function writeCatalog(
         );
       continue;
     }
-    if (old && db.column<string>('SELECT hash FROM pages WHERE path = ?', path)[0] !== hashOf(old))
+    if (old && db.column<string>('SELECT hash FROM pages WHERE path = ?', path)[0] !== hashOf(old)) {
+      // Writing it again would be a fight with a formatter, or with Git's line ends.
+      if (page && unspaced(old) === unspaced(page.render())) continue;
       edited.set(path, old);
+    }
     steps.push({ path, old, page });
   }
 

@@ -386,6 +386,20 @@ describe('what is published', () => {
     expect(team.tip).toBe(tip);
   });
 
+  it('tells no new value of a file that has become private, also where its filter is not set up', async () => {
+    const team = await Team.create({ before: (space) => space.task() });
+    const { first } = team;
+    first.write('.gitattributes', 'tasks/** filter=crypt\n');
+    await expect(first.operate('tasks/a.md', 'set', { due: '2031-05-06' })).rejects.toMatchObject({
+      code: 'forbidden',
+    });
+    first.edit('tasks/a.md', 'pending', 'SECRET');
+    await first.sync();
+    await first.operate('tasks/a.md', 'archive');
+    expect(await first.refusals()).toHaveLength(2);
+    expect(team.git('cat-file', '--batch', '--batch-all-objects')).not.toMatch(/2031-05-06|SECRET/);
+  });
+
   it('has no tool call and nothing that a proposal stages, and refusals share a commit', async () => {
     const paths = ['a', 'b', 'c', 'd'].map((name) => `tasks/${name}.md`);
     const team = await Team.create({ before: (space) => Promise.all(paths.map((path) => space.task(path))) });
