@@ -216,6 +216,8 @@ export class Simulation {
         branch: git.branch,
         leftOut: async () => ({ files: [], submodules: [] }),
         lastHeadMove: git.lastHeadMove,
+        locked: git.locked,
+        ruleTexts: git.ruleTexts,
       },
       scribe: { recover: async () => undefined, ...fuse.wire(this, ['commit']) },
       state: this.state,

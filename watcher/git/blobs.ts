@@ -4,9 +4,9 @@ import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { slicer } from '../system/slices.ts';
 import { hashOf, type Tree } from '../tree/tree.ts';
 import { conversionsOf, filtersSetUp, mayEncrypt } from './filters.ts';
+import { failing, filterFault, lacking } from './locked.ts';
 import type { ObjectStore } from './object-store.ts';
 import { type GitConfig, isEnabled, objectFormatOf } from './program.ts';
-import { failing, filterFault, lacking } from './locked.ts';
 import { storeConverted } from './stored.ts';
 
 const parallelReads = 16;
@@ -27,7 +27,7 @@ export interface StoredBlobs {
 export async function storeBlobs(
   { root, tree, store, config }: { root: string; tree: Tree; store: ObjectStore; config: GitConfig },
   files: readonly { path: string; hash: string }[],
-  isWanted: (path: string, oid: string) => boolean,
+  { isWanted, isCommitted }: Record<'isWanted' | 'isCommitted', (path: string, oid: string) => boolean>,
 ): Promise<StoredBlobs> {
   const { oids, encrypted, withheld }: StoredBlobs = { oids: new Map(), encrypted: new Set(), withheld: new Map() };
   const converted = await conversionsOf(
@@ -54,7 +54,9 @@ export async function storeBlobs(
     const bytes = tree.stat(path) && tree.read(path);
     if (!bytes || hashOf(bytes) !== hash) return;
     const { of = isEnabled(config, 'core.autocrlf') ? 'line ends' : undefined, filter } = converted.get(path) ?? {};
-    if (filter !== undefined) await storeFiltered(path, bytes, filter);
+    // One that is just what Git has may be ciphertext, and is not filtered again.
+    if (filter !== undefined && isCommitted(path, hashOf(bytes, objectFormatOf(config)))) storePlain(path, bytes);
+    else if (filter !== undefined) await storeFiltered(path, bytes, filter);
     else if (of === 'content' || (of && bytes.includes('\r'))) oids.set(path, await storeConverted(root, path, bytes));
     else storePlain(path, bytes);
   };

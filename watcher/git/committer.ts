@@ -82,13 +82,13 @@ export class Committer {
     const differing = unlike.filter(({ path }) => !submodules.some((folder) => isWithin(folder, inGit(path))));
     const wanted = differing.filter(({ path }) => !isUsersOwn(inGit(path)));
     const objects = new ObjectWriter(repository, config);
-    const isNew = (path: string, oid: string): boolean =>
-      !isUsersOwn(inGit(path)) && oid !== base.get(inGit(path))?.oid;
+    const isCommitted = (path: string, oid: string): boolean => oid === base.get(inGit(path))?.oid;
+    const isWanted = (path: string, oid: string): boolean => !isUsersOwn(inGit(path)) && !isCommitted(path, oid);
     const {
       oids: blobs,
       encrypted,
       withheld,
-    } = await storeBlobs({ root, tree, store: objects.store, config }, differing, isNew);
+    } = await storeBlobs({ root, tree, store: objects.store, config }, differing, { isWanted, isCommitted });
     const known = differing.map((file) => ({ ...file, blob: blobs.get(file.path) ?? null }));
     const changes = new Map<string, TreeEntry | undefined>();
     for (const { path, isExecutable } of wanted) {

@@ -9,14 +9,14 @@ import {
   unfinishedOperation,
 } from './activity.ts';
 import { headEntries, indexEntries, tipOf, unmodifiedEntries } from './entries.ts';
-import { type FilterTrouble, lockedAmong } from './locked.ts';
 import { checkingOut, type LeftOut, readLeftOut } from './left-out.ts';
+import { type FilterTrouble, lockedAmong } from './locked.ts';
 import type { GitFacts, GitWitness } from './ports.ts';
 import { runGit } from './program.ts';
 import { currentBranch, headSignature } from './refs.ts';
 import { prefixOf, type Repository, signatureOf } from './repository.ts';
-import { isSquashStaged, squashMessageOf } from './squash.ts';
 import { type RuleTexts, ruleTextsIn } from './rule-texts.ts';
+import { isSquashStaged, squashMessageOf } from './squash.ts';
 import { readAsCheckedOut } from './stored.ts';
 import { strayingOf } from './worktrees.ts';
 

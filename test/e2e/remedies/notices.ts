@@ -446,6 +446,21 @@ export const noticeCases = {
       ],
     },
   ],
+  lapsed_rule: [
+    [/Go back/, ({ space }) => space.git('switch', 'main')],
+    [/save .gitignore with any change/, ({ space }) => space.append('.gitignore', '\n')],
+  ].map((way) => ({
+    when: `told to ${way[0].source}`,
+    async raise({ space }) {
+      space.git('branch', 'old');
+      space.write('.gitignore', 'diary.md\n');
+      space.commitAll();
+      space.write('raw/diary.md', 'Private.\n');
+      await space.sync();
+      space.git('switch', 'old');
+    },
+    follow: [way],
+  })),
   filter_failed: {
     raise({ space }) {
       space.write('.git/info/attributes', '*.txt filter=broken\n');
