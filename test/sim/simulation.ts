@@ -135,6 +135,8 @@ export class Simulation {
       const request = { context: { caller: bot, idempotencyKey: title }, input: title, reach: 'files', plan };
       const ask = async () => {
         const answer = await change(this.loop, request, false).catch(asProblem);
+        // A process that has died gives no answer.
+        if (this.fuse.left < 0) return;
         if (answer instanceof Problem) return assert.equal(answer.code, 'unavailable');
         this.made.set(title, answer.records[0].id);
       };
