@@ -36,7 +36,7 @@ export function misplacedFault(
     return faultOf('foreign_frontmatter', `Its ${lineKey} is in ${foreign.form}. ${inYaml}`);
 
   /** Since the last rule there have been only lines of YAML. */
-  let isInBlock = false;
+  let isInBlock = block !== undefined;
   let found: Fault | undefined;
   for (const { text: line, start, number } of unfencedLines(text)) {
     if (start < bodyStart) continue;

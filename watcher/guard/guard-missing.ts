@@ -1,16 +1,13 @@
-import { typesOf } from '../../schemas/builtin/registry.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { isReleased, type LedgerRecord, ownKeys } from '../../schemas/model/record.ts';
-import { readContent } from '../formats/content.ts';
 import { readableDocument } from '../formats/formats.ts';
-import { stemOf } from '../tree/paths.ts';
 import { writeFile } from './apply.ts';
 import { guardFiles, placesOf } from './guard-files.ts';
 import * as explain from './plan/explain.ts';
-import { holderOf, titleFor } from './plan/identify.ts';
-import { archiving, isPutAwayAt } from './plan/put-away.ts';
+import { holderOf } from './plan/identify.ts';
 import type { Round } from './round.ts';
+import { Shelves } from './shelves.ts';
 
 interface Absent {
   record: LedgerRecord;
@@ -81,28 +78,6 @@ async function restore(round: Round, { record, path }: Absent): Promise<boolean>
   return true;
 }
 
-/** Archives a record whose file has just turned up without its stamp among those that are put away. Says whether it did. */
-async function archiveIfPutAway(round: Round, { record, path }: Absent): Promise<boolean> {
-  const { state, parts, view } = round;
-  const type = typesOf(view.scope.rules).get(record.type);
-  const command = archiving(record);
-  if (!type || !command || !state.files.row(path)) return false;
-  const isSame = (other: string): boolean => {
-    const reading = readableDocument(other, readContent(parts.tree, other))?.reading;
-    return reading !== undefined && (stemOf(other) === stemOf(path) || titleFor(other, reading) === record.title);
-  };
-  const found = state.files
-    .all()
-    .flatMap((file) => (!file.stamp && isPutAwayAt(file.path, type, view) && isSame(file.path) ? file.path : []));
-  // One that Git has is older: a namesake, or the draft that this task was before a checkout.
-  if (found.length === 0 || (await parts.witness.tracked(found)).size === found.length) return false;
-  round.tell([{ command }]);
-  await round.send();
-  await round.withLedger((ledger) => state.mirror.pull(ledger));
-  settle(round, state.mirror.record(record.id) ?? record);
-  return true;
-}
-
 /**
  * Deals with records that have no file. One is restored only if somebody deleted it behind Git's back: HEAD and the
  * index still hold it, Git is idle, and its stamp is nowhere else. Otherwise nothing is resurrected.
@@ -135,8 +110,12 @@ export async function guardMissing(
       files.pending().some((path) => !round.hasSettled(files.present(path)?.changedAt ?? 0))
     )
       return;
+    const shelves = new Shelves(round);
     for (const one of absent) {
-      if (await archiveIfPutAway(round, one)) continue;
+      if (await shelves.archive(one.record, one.path)) {
+        settle(round, round.state.mirror.record(one.record.id) ?? one.record);
+        continue;
+      }
       const isDeleted = tracked.has(one.path) && !round.parts.tree.stat(one.path);
       if (isDeleted && !(await round.isGitIdle())) return;
       if (!isDeleted || !(await restore(round, one))) settle(round, one.record, one.path);

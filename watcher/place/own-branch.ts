@@ -8,6 +8,7 @@ import { unfinishedOperation } from '../git/activity.ts';
 import { findRepository, gitDirAt, type Repository } from '../git/repository.ts';
 import { mainFolder, siblingAt, strayingOf } from '../git/worktrees.ts';
 import { writeDurably } from '../system/durable.ts';
+import { textIn } from '../system/encoding.ts';
 import { readRegularFile, readTextIfExists } from '../system/read.ts';
 import { patternFor } from '../tree/gitignore.ts';
 import { isWithin, toWorkspacePath } from '../tree/paths.ts';
@@ -40,8 +41,8 @@ export function readPointer({ workTree }: Repository): string | undefined {
   const path = join(workTree, pointerName);
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats || stats.isDirectory()) return undefined;
-  const text = stats.size <= maxPointerBytes ? readRegularFile(path)?.toString() : undefined;
-  const name = /^\ufeff?branch:[ \t]*(\S+)[ \t]*$/m.exec(text ?? '')?.[1];
+  const text = stats.size <= maxPointerBytes ? textIn(readRegularFile(path)) : undefined;
+  const name = /^branch[^\S\n]*:[^\S\n]*(["']?)(\S+)\1[^\S\n]*(\s#.*)?$/m.exec(text ?? '')?.[2];
   if (name && isBranchName(name)) return name;
   const hint = `It needs a line such as \`branch: gradline\`, with a name of ${nameRule}.`;
   throw new Problem('no_workspace', `${path} does not name a branch.`, hint);

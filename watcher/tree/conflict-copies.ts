@@ -12,7 +12,7 @@ const marks = [
     ` ?[(（](?=[^()]*(${conflictWord}))(?=[^()]*(copy|copi|cópi|kopie|副本|複本|コピー|사본|копия|SFConflict))(?=[^()]*\\d{4}-?\\d\\d-?\\d\\d)[^()]*(\\(\\d+\\))?[)）]$`,
     'iu',
   ),
-  / \((case|unicode encoding|whitespace) conflict( \d+)?\)$/i, // Dropbox
+  / \((case|unicode encoding|whitespace|selective sync) conflict( \d+)?\)$/i, // Dropbox
 ];
 
 /** What people add to names too. */
@@ -21,25 +21,29 @@ const hints = [
   / \(\d\d?\)$/, // Google Drive
 ];
 
-const split = (path: string): [string, string] => {
-  const [ending = ''] = /\.\w+$/.exec(path) ?? [];
-  return [path.slice(0, path.length - ending.length), ending];
-};
+/** The paths with one step in place of another that `originals` gives for it, as a whole folder can be in conflict too. */
+function withOriginalStep(path: string, originals: (stem: string) => string[]): string[] {
+  const steps = path.split('/');
+  return steps.flatMap((step, at) => {
+    const [ending = ''] = (at === steps.length - 1 && /\.\w+$/.exec(step)) || [];
+    return originals(step.slice(0, step.length - ending.length)).map((stem) => steps.with(at, stem + ending).join('/'));
+  });
+}
+
+const without = (suffixes: readonly RegExp[], stem: string): string[] =>
+  suffixes.filter((suffix) => suffix.test(stem)).map((suffix) => stem.replace(suffix, ''));
 
 /** The file that this one is a conflict copy of, if its name says so. */
 export function conflictOriginalOf(path: string): string | undefined {
-  const [stem, ending] = split(path);
-  const mark = marks.find((one) => one.test(stem));
-  return mark && stem.replace(mark, '') + ending;
+  return withOriginalStep(path, (stem) => without(marks, stem))[0];
 }
 
 /** The files that this one might be a conflict copy of. */
 export function likelyOriginalsOf(path: string): string[] {
-  const [stem, ending] = split(path);
   // OneDrive adds the computer's name, which may have hyphens of its own.
-  const hosts = [...stem.matchAll(/-(?=[^/]*$)(?=[^-]*\p{Lu})/gu)].map(({ index }) => stem.slice(0, index));
-  const numbered = hints.filter((hint) => hint.test(stem)).map((hint) => stem.replace(hint, ''));
-  return [...numbered, ...hosts].map((original) => original + ending);
+  const withoutHost = (stem: string): string[] =>
+    [...stem.matchAll(/-(?=[^-]*\p{Lu})/gu)].map(({ index }) => stem.slice(0, index));
+  return withOriginalStep(path, (stem) => [...without(hints, stem), ...withoutHost(stem)]);
 }
 
 export function conflictCopyFault(original: string): Fault {

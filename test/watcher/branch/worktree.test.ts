@@ -122,6 +122,8 @@ describe('a fresh clone', () => {
       clone.write('.gradline', `branch: ${name}\n`);
       await expect(mendFrom(clone.root)).rejects.toThrow(/in the way|branch of the code/);
     }
+    clone.write('.gradline', Buffer.from('\ufeffbranch: "notes" # by PowerShell\r\n', 'utf16le'));
+    expect(locate(clone.root).own.name).toBe('notes');
     clone.write('.gradline', '\ufeffbranch: gradline\r\n');
     symlinkSync(tempFolder(), clone.path('gradline'));
     await expect(mendFrom(clone.root)).rejects.toThrow('in the way');

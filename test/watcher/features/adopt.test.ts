@@ -403,7 +403,7 @@ it('settles rows of one id by their dates, and loses nothing of an export withou
     link_types: [{ id: 'p-1', type: 'discovered-from' }],
     metadata: { n: [12345678901234567891n] },
   });
-  const later = [row('p-1', 'tombstone', 4), row('p-3', 'closed', 4)].join('\n');
+  const later = `[\n${row('p-1', 'tombstone', 4)},\n${row('p-3', 'closed', 4)}\n]`;
   expect((await space.maintainer.importBeads({ text: later })).unused_lines.map(({ message }) => message)).toEqual([
     expect.stringMatching(/p-1 was deleted/),
     expect.stringMatching(/p-3 was changed/),

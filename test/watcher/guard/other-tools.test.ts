@@ -15,6 +15,7 @@ describe('a conflict copy', () => {
       d: ['d (小明 的冲突副本 2026-01-01)', 'conflict_copy'],
       e: ['e 2', 'duplicate_id'],
       f: ['f-DESKTOP-4K2J9', 'duplicate_id'],
+      'g/h': ['g 2/h', 'duplicate_id'],
     };
     const files = Object.entries(copies).map(([name, [copy, kind]]) => [`tasks/${name}.md`, `tasks/${copy}.md`, kind]);
     for (const [real] of files) space.write(real, taskText());
@@ -68,6 +69,7 @@ it('says why a draft with its status in another form or place does not graduate,
   const space = await Space.create();
   const files = {
     below: `<!-- lint off -->\n${taskText()}`,
+    fences: `---\n${taskText()}`,
     json: '{\n  "status": "pending"\n}\nProse.\n',
     logseq: 'title:: A\nstatus:: pending\n\n- Prose.\n',
     toml: '+++\nstatus = "pending"\n+++\n',
@@ -78,6 +80,7 @@ it('says why a draft with its status in another form or place does not graduate,
   for (const [name, text] of Object.entries(files)) space.write(`tasks/${name}.md`, text);
   expect(await kinds(space)).toEqual([
     'tasks/below.md misplaced_frontmatter',
+    'tasks/fences.md misplaced_frontmatter',
     ...['json', 'logseq', 'toml'].map((name) => `tasks/${name}.md foreign_frontmatter`),
   ]);
   expect([(await space.records()).length, space.read('tasks/toml.md')]).toEqual([2, files.toml]);

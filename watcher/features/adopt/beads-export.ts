@@ -1,5 +1,7 @@
+import { type ParseError, parseTree } from 'jsonc-parser';
 import * as z from 'zod';
 import { foldCase, oneLine, quoted } from '../../../schemas/model/text.ts';
+import { lineCounter } from '../../formats/lines.ts';
 import { type Specimen, wordsUnder } from './specimens.ts';
 
 const text = z.string().nullish();
@@ -10,13 +12,16 @@ export const issueSchema = z.object({
   title: text,
   status: text,
   priority: z
-    .union([
-      z.int(),
-      z
-        .string()
-        .regex(/^p?\d$/i)
-        .transform((typed) => Number(typed.slice(-1))),
-    ])
+    .union(
+      [
+        z.int(),
+        z
+          .string()
+          .regex(/^p?\d$/i)
+          .transform((typed) => Number(typed.slice(-1))),
+      ],
+      'expected a whole number, or P0 to P4',
+    )
     .nullish(),
   issue_type: text,
   assignee: text,
@@ -25,7 +30,7 @@ export const issueSchema = z.object({
     .array(
       z.union([
         z.string().transform((id) => ({ depends_on_id: id, type: 'blocks' })),
-        z.looseObject({ depends_on_id: z.string(), type: z.string().default('blocks') }),
+        z.looseObject({ depends_on_id: z.string(), type: z.string().trim().toLowerCase().default('blocks') }),
       ]),
     )
     .nullish(),
@@ -45,7 +50,7 @@ export const issueSchema = z.object({
 
 export interface Row {
   line: number;
-  /** The line itself. */
+  /** The row as it is written. */
   json: string;
   issue: z.infer<typeof issueSchema>;
   isDeleted: boolean;
@@ -76,6 +81,18 @@ function rowOf(json: string, line: number): Row | undefined {
   return { line, json, issue, isDeleted, changedAt };
 }
 
+/** The rows with their lines. `bd export` writes one on each line, and `bd list --json` one list. */
+function sourcesIn(text: string): [line: number, json: string][] {
+  const errors: ParseError[] = [];
+  const list = /^\s*\[/.test(text) ? parseTree(text, errors) : undefined;
+  if (!list || errors.length > 0) return text.split(/\r\n?|\n/).map((line, at) => [at + 1, line.trim()]);
+  const lineAt = lineCounter(text);
+  return (list.children ?? []).map(({ offset, length }) => [
+    lineAt(offset),
+    text.slice(offset, offset + length).replace(/[\r\n]\s*/g, ''),
+  ]);
+}
+
 function causeOf(error: unknown): string {
   const [fault] = error instanceof z.ZodError ? error.issues : [];
   return fault
@@ -89,10 +106,10 @@ export function readExport(lines: string): Export {
   const losers: Row[] = [];
   const bad: LineRemark[] = [];
   let skipped = 0;
-  for (const [at, line] of lines.split(/\r\n?|\n/).entries()) {
-    if (line.trim() === '') continue;
+  for (const [line, json] of sourcesIn(lines)) {
+    if (json === '') continue;
     try {
-      const row = rowOf(line.trim(), at + 1);
+      const row = rowOf(json, line);
       if (!row || row.isDeleted) skipped++;
       if (!row) continue;
       const rival = newest.get(foldCase(row.issue.id));
@@ -100,7 +117,7 @@ export function readExport(lines: string): Export {
       if (!isOlder) newest.set(foldCase(row.issue.id), row);
       if (rival) losers.push(isOlder ? row : rival);
     } catch (error) {
-      bad.push({ line: at + 1, message: causeOf(error) });
+      bad.push({ line, message: causeOf(error) });
     }
   }
   const unused = losers.map(({ line, issue }) => {

@@ -28,9 +28,12 @@ function isShelf(name: RegExp, path: string, { definition: { key, files } }: Rec
   return key !== undefined || files.some((glob) => glob.startsWith('!') && glob.includes(folder));
 }
 
+export const isArchivedAt = (path: string, type: RecordType, view: View): boolean =>
+  isShelf(archiveName, path, type, view);
+
 /** Where a task may turn up that was put away by a tool which drops its stamp. */
 export const isPutAwayAt = (path: string, type: RecordType, view: View): boolean =>
-  isShelf(archiveName, path, type, view) || isShelf(draftsName, path, type, view);
+  isArchivedAt(path, type, view) || isShelf(draftsName, path, type, view);
 
 /** While somebody holds the record, it is not handed out, and theirs to end. */
 export const archiving = ({ id, rev, archived, claim }: LedgerRecord): CommandOf<'operate'> | undefined =>
@@ -76,9 +79,7 @@ export function impliedBy(
   view: View,
 ): CommandOf<'operate'> | undefined {
   if (type.isBuiltin || record.archived) return undefined;
-  return isShelf(archiveName, values.path, type, view)
-    ? archiving(record)
-    : dropping(type, record, values, edits, view);
+  return isArchivedAt(values.path, type, view) ? archiving(record) : dropping(type, record, values, edits, view);
 }
 
 /** Says that a task which looks archived is not. */
@@ -91,7 +92,7 @@ export function notArchived(
 ): Fault | undefined {
   if (record.archived || !type.claimOp) return undefined;
   const archive = { op: 'archive', id: record.id };
-  if (record.claim && isShelf(archiveName, path, type, view))
+  if (record.claim && isArchivedAt(path, type, view))
     return faultOf(
       'not_archived',
       say`It was put away while ${record.owner ?? ''} holds it, and is archived once that claim ends. To end it now, ${toRun(asMaintainer(archive))}.`,
