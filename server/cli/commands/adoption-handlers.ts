@@ -14,7 +14,7 @@ import { findRoot, locate } from '../../../watcher/place/place.ts';
 import { decodeAnySize } from '../../../watcher/system/encoding.ts';
 import { isWithin, toWorkspacePath } from '../../../watcher/tree/paths.ts';
 import { readInput } from '../kit/input.ts';
-import { Invocation } from '../kit/invocation.ts';
+import { Invocation, validActor } from '../kit/invocation.ts';
 import { forTerminal, paint, reportProgress, safe } from '../kit/terminal.ts';
 
 type AdoptOptions = Pick<InputOf<'adopt'>, 'type' | 'layout' | 'apply'>;
@@ -97,6 +97,7 @@ async function prepare(run: Invocation, root: string, preview: () => Promise<Ado
   if (!isNew && hasLedger()) return;
   if (isNew && token && !stateDir)
     throw new Problem('forbidden', 'A new ledger cannot know GRADLINE_TOKEN.', 'Unset it, and add --as maintainer.');
+  if (run.namedActor !== undefined) validActor(run.namedActor);
   const repository = findRepository(root);
   const hold = repository && unfinishedOperation(repository);
   if (hold) throw new Problem('unavailable', `Nothing was changed, since ${hold.cause}.`, wayOutOf(hold));

@@ -34,6 +34,16 @@ export interface GlobalOptions {
 
 const askingPosts: (CallName | undefined)[] = ['query', 'preview', 'diffRules'];
 
+export function validActor(name: string): string {
+  const actor = actorSchema.safeParse(name);
+  if (actor.success) return actor.data;
+  throw new Problem(
+    'bad_request',
+    'The actor is not a name of 1 to 200 characters on one line.',
+    'Correct --actor or GRADLINE_ACTOR.',
+  );
+}
+
 /** One run of the CLI: who calls, from where, and how the answer is to be printed. */
 export class Invocation {
   exitStatus = 0;
@@ -120,13 +130,7 @@ export class Invocation {
 
   get actor(): string {
     const linkedAs = this.workTree?.linkedAs;
-    const actor = actorSchema.safeParse(this.namedActor ?? (linkedAs ? `${this.gitName}@${linkedAs}` : this.gitName));
-    if (actor.success) return actor.data;
-    throw new Problem(
-      'bad_request',
-      'The actor is not a name of 1 to 200 characters on one line.',
-      'Correct --actor or GRADLINE_ACTOR.',
-    );
+    return validActor(this.namedActor ?? (linkedAs ? `${this.gitName}@${linkedAs}` : this.gitName));
   }
 
   /** A person at the keyboard sends no heartbeats, and gets no lease. An agent or a wrapped command gets the usual. */

@@ -237,6 +237,7 @@ it.each([
   [['adopt', 'notes', '--apply'], /has a status/],
   [['adopt', 'T', '--apply', '--type', 'job'], /collide/],
   [['adopt', 'T', '--apply', '--type', '1'], /starts with a letter/],
+  [['adopt', 'T', '--apply', '--actor', ''], /actor is not a name/],
   [['import', 'T/a.md'], /no issue in it/],
   [['import', 'rows.jsonl', '--dir', 'T/a.md'], /no folder/],
   [['init', 'copied'], /have graduated/],
