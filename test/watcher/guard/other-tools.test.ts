@@ -119,6 +119,13 @@ describe('a task that is put away', () => {
     expect([await kinds(space), await ready()]).toEqual([[], ['Two', 'Again']]);
   });
 
+  it('is passed over by a claim that comes before any pass', async () => {
+    const { space } = await project();
+    await space.api.createFile({ type: 'task', title: 'Three' });
+    space.move(one, archived);
+    expect((await space.api.claimNextFile({})).title).toBe('Three');
+  });
+
   it("stays its holder's until the claim ends, while a live dependency stays guarded", async () => {
     const { space, ready } = await project();
     space.edit(two, '[TASK-1]', '[]');

@@ -12,6 +12,7 @@ import { admit, byGovernedKey } from '../../../schemas/rules/graduation.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import { type Change, firstRecord } from '../../change.ts';
 import { withEvidence } from '../../guard/evidence.ts';
+import { hasShelves } from '../../guard/plan/put-away.ts';
 import { resolveValues } from '../../guard/plan/values.ts';
 import type { View } from '../../guard/plan/view.ts';
 import { fileFor } from '../../place/caller.ts';
@@ -81,11 +82,24 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
     });
   }
 
+  /** With no watcher, nobody has seen that another tool put the next task away. So a file that is gone is looked for first. */
+  private async passOverPutAway(type: string | undefined, context: CallContext): Promise<void> {
+    const { workspace } = this;
+    const { state, tree } = workspace;
+    if (workspace.watching || !Object.values(state.mirror.rules?.types ?? {}).some(hasShelves)) return;
+    for (const tried = new Set<string>(); ; ) {
+      const [next] = (await workspace.ledgerAs(context.caller).listRecords({ type, ready: true, limit: 1 })).items;
+      const path = next && state.bindings.of(next.id)?.path;
+      if (!path || tree.exists(path) || tried.has(next.id)) return;
+      tried.add(next.id);
+      await workspace.project({ id: next.id }, context);
+    }
+  }
+
   async claimNextFile(input: InputOf<'claimNextFile'>, context: CallContext): Promise<OutputOf<'claimNextFile'>> {
     const { caller, idempotencyKey } = context;
-    const record = await this.workspace
-      .ledgerAs(caller)
-      .claimNext(input, { idempotencyKey })
+    const record = await this.passOverPutAway(input.type, context)
+      .then(() => this.workspace.ledgerAs(caller).claimNext(input, { idempotencyKey }))
       .catch(async (error: unknown) => {
         throw await offeringClaim(this.workspace, error, input.type);
       });

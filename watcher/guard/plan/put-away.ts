@@ -5,6 +5,7 @@ import { type Fault, faultOf } from '../../../schemas/model/notice.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { asMaintainer, say, toRun } from '../../../schemas/model/remedy.ts';
 import { foldCase, own } from '../../../schemas/model/text.ts';
+import type { TypeDefinition } from '../../../schemas/model/type.ts';
 import { itemsOf } from '../../../schemas/rules/fields.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import type { Reading } from '../../formats/format.ts';
@@ -20,6 +21,10 @@ const folderLike = (name: RegExp, path: string): string | undefined =>
   folderOf(path)
     .split('/')
     .find((step) => name.test(step));
+
+/** Whether a move can archive any record of a type. */
+export const hasShelves = ({ key, files }: TypeDefinition): boolean =>
+  key !== undefined || files.some((glob) => glob.startsWith('!'));
 
 /** Archiving is final, so only the folders of a type that was adopted from another tool, or leaves them out, ask for it. */
 function isShelf(name: RegExp, path: string, { definition: { key, files } }: RecordType, { scope }: View): boolean {
