@@ -36,7 +36,7 @@ export function wayOutOf({ kind }: Hold): Phrase {
   if (kind === 'straying') return say`${command('sync')} repairs that.`;
   return kind === 'lock'
     ? say`If no Git command is running, ${command('doctor')} says what to remove.`
-    : 'Finish or abort it.';
+    : 'Finish or abort it. Before you abort, copy what you have typed since it began, which Git may discard.';
 }
 
 const optionsWithValue = ['-C', '-c', '--git-dir', '--work-tree', '--namespace'];
