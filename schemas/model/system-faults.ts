@@ -105,7 +105,7 @@ const faults: [RegExp, SystemFault][] = [
     {
       code: 'unwritable',
       cause: 'The disk failed or is full',
-      wayOut: "Check the disk, its free space and this account's quota.",
+      wayOut: "Check the disk, its free space, this account's quota and `ulimit -f`.",
     },
   ],
   [

@@ -217,7 +217,7 @@ describe('a machine that fails', () => {
     expect([refused.status, refused.json.detail]).toEqual([4, expect.stringMatching(/disk.*full/)]);
     expect((await cramped(1000, 'claim', id)).json).toMatchObject({
       rev: 2,
-      file_pending: expect.stringMatching(/size of files.*ulimit -f/),
+      file_pending: expect.stringMatching(/disk.*full.*ulimit -f/),
     });
     expect(space.read(path)).toBe(text);
     expect(await space.sync()).toMatchObject({ refreshed: 1, notices: [] });
