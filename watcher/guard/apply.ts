@@ -76,7 +76,7 @@ export function applyVerdict(round: Round, seen: Seen, verdict: Verdict): Applie
     if (verdict.outcome === 'rejected' && applied.isWritten && binding) notices.forget('file', path);
     notices.set('file', path, verdict.finding ?? verdict.standing, {
       shown: verdict.shown,
-      isOwnFault: !verdict.restsOnOthers,
+      basis: verdict.basis ?? 'nothing',
     });
     if (files.present(path)?.hash === applied.file.hash)
       files.update(path, { isPending: 0, isHeld: flag(verdict.isHeld) });

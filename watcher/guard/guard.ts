@@ -3,6 +3,7 @@ import type { Scope } from '../tree/scope.ts';
 import { guardFiles, placesOf } from './guard-files.ts';
 import { guardMissing } from './guard-missing.ts';
 import { holdsForDeletions } from './mass-deletion.ts';
+import { meaningOf } from './plan/references.ts';
 import { followLedger, reachLedger } from './reach.ts';
 import { type GuardParts, Round, type RoundOptions } from './round.ts';
 
@@ -50,6 +51,17 @@ async function seekUnfiled({ state: { mirror, files, bindings, notices } }: Roun
   for (const { subject } of notices.from('missing')) bindings.seek(subject);
 }
 
+/** The files whose notice rests on something that may have changed. None of them is read to find that out. */
+async function hopefulFiles({ state, view }: Round): Promise<string[]> {
+  const pause = slicer();
+  const paths: string[] = [];
+  for (const [path, basis] of state.notices.restingOnOthers()) {
+    if (typeof basis === 'string' || basis.meaning !== meaningOf(basis.names, path, view)) paths.push(path);
+    await pause();
+  }
+  return paths;
+}
+
 /** Guards all that is due, and returns the records whose files were to be looked for. */
 async function guardDue(round: Round, mode: Mode): Promise<string[]> {
   const { state } = round;
@@ -58,10 +70,10 @@ async function guardDue(round: Round, mode: Mode): Promise<string[]> {
   const ids = [...mirror.behind(), ...bindings.sought()];
   const named = state.fact('named') ?? '';
   // What was refused may be in order now that a record has come, gone or given up a name.
-  const hopeful = state.fact('judged') === named ? [] : notices.restingOnOthers();
+  const hopeful = state.fact('judged') === named ? [] : await hopefulFiles(round);
   const retried = mode.is === 'sync' ? notices.from('file').map(({ path }) => path) : hopeful;
   await guardFiles(round, [...files.pending(), ...ids.flatMap((id) => placesOf(id, round)), ...retried]);
-  if (round.hasRebound) await guardFiles(round, [...notices.restingOnOthers(), ...files.pending()]);
+  if (round.hasRebound) await guardFiles(round, [...(await hopefulFiles(round)), ...files.pending()]);
   state.setFact('judged', named);
   return [...ids, ...bindings.sought()];
 }

@@ -30,6 +30,12 @@ export type NoticeSource =
   | 'watch'
   | 'backup';
 
+/**
+ * What a file's notice rests on, besides the file and its own record: nothing, any `others`, or only what some names
+ * in it stand for.
+ */
+export type Basis = 'nothing' | 'others' | { names: string[]; meaning: string };
+
 export interface StoredNotice extends Fault {
   path: string;
   /** What it is about: a path, a record's id, or nothing more than its source. */
@@ -40,7 +46,7 @@ export interface StoredNotice extends Fault {
 
 type Row = Pick<StoredNotice, 'subject' | 'shown'> & { notice: string };
 function stored({ notice, subject, shown }: Row): StoredNotice {
-  const { isOwnFault: _, ...fault } = JSON.parse(notice);
+  const { basis: _, ...fault } = JSON.parse(notice);
   return { ...fault, subject, shown };
 }
 
@@ -60,17 +66,17 @@ export class NoticeBoard {
   }
 
   /** The files whose notice may go although neither they nor their own record have changed. */
-  restingOnOthers(): string[] {
-    return this.db.column<string>(
-      "SELECT subject FROM notices WHERE source = 'file' AND notice ->> 'isOwnFault' IS NOT 1",
-    );
+  restingOnOthers(): [path: string, basis: Basis][] {
+    const sql = `SELECT subject, coalesce(notice -> 'basis', '"others"') FROM notices
+      WHERE source = 'file' AND notice ->> 'basis' IS NOT 'nothing'`;
+    return this.db.rows<[string, string]>(sql).map(([path, basis]) => [path, JSON.parse(basis)]);
   }
 
   /** While most of the workspace is gone, that is the one thing worth saying. */
   all(): Notice[] {
     const notices = this.db
       .column<string>(
-        "SELECT json_remove(notice, '$.isOwnFault') FROM notices ORDER BY notice ->> 'path', notice ->> 'line', notice ->> 'code'",
+        "SELECT json_remove(notice, '$.basis') FROM notices ORDER BY notice ->> 'path', notice ->> 'line', notice ->> 'code'",
       )
       .map((json): Notice => JSON.parse(json));
     const overriding = notices.filter(({ code }) => code === 'mass_deletion');
@@ -87,7 +93,7 @@ export class NoticeBoard {
     source: NoticeSource,
     subject: string,
     fault: Fault | undefined,
-    at: { path?: string; shown?: string; isOwnFault?: boolean } = {},
+    at: { path?: string; shown?: string; basis?: Basis } = {},
   ): void {
     const old = this.get(source, subject);
     if (!fault) {
@@ -96,12 +102,12 @@ export class NoticeBoard {
       this.report({ event: 'cleared', path: old.path, code: old.code, message: `${old.code} no longer stands` });
       return;
     }
-    const { path = subject, shown = null, isOwnFault } = at;
+    const { path = subject, shown = null, basis } = at;
     const notice = { path, ...fault };
     this.db.run(
       `INSERT INTO notices VALUES (@source, @subject, @notice, @shown) ON CONFLICT DO UPDATE
        SET notice = @notice, shown = @shown WHERE notice != @notice OR shown IS NOT @shown`,
-      { source, subject, notice: JSON.stringify({ ...notice, isOwnFault }), shown },
+      { source, subject, notice: JSON.stringify({ ...notice, basis }), shown },
     );
     if (!sameFault(notice, old) || old?.path !== path) this.report({ event: 'notice', ...notice });
   }

@@ -25,8 +25,7 @@ it('judges a refused file again only when what it rests on may have changed', as
 
   expect(await readAfter(space.operate(id, 'claim'))).toEqual(['tasks/a.md']);
   expect(await readAfter(space.operate(id, 'set', { priority: 'high' }))).toEqual(['tasks/a.md']);
-  const hopeful = ['tasks/a.md', 'tasks/clash.md', 'tasks/waits.md'];
-  expect(await readAfter(space.operate(id, 'set', { slot: 'two' }))).toEqual(hopeful);
+  expect(await readAfter(space.operate(id, 'set', { slot: 'two' }))).toEqual(['tasks/a.md', 'tasks/clash.md']);
   await readAfter(space.api.graduate({ type: 'task', title: 'Later', fields: { status: 'pending' } }));
   expect(await space.notices()).toEqual(['tasks/misspelt.md invalid_value', 'tasks/stranger.md unknown_record']);
 });

@@ -5,16 +5,18 @@ import { type Fault, type FaultKind, faultOf, sameFault } from '../../../schemas
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { ownKeys, stampKeys } from '../../../schemas/model/record.ts';
 import { say } from '../../../schemas/model/remedy.ts';
-import { oneLine } from '../../../schemas/model/text.ts';
+import { oneLine, own } from '../../../schemas/model/text.ts';
 import { admit } from '../../../schemas/rules/graduation.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import type { Document } from '../../formats/formats.ts';
+import type { Basis } from '../../state/notices.ts';
 import { likelyOriginalsOf } from '../../tree/conflict-copies.ts';
 import { hashOf } from '../../tree/tree.ts';
 import * as explain from './explain.ts';
 import { identify, titleFor } from './identify.ts';
 import { planRecord } from './plan-record.ts';
-import { draftValues, resolveValues } from './values.ts';
+import { meaningOf } from './references.ts';
+import { draftValues, resolveValues, spellingsIn } from './values.ts';
 import { askFirst, type Case, type Plan, type Verdict } from './verdict.ts';
 import type { View } from './view.ts';
 
@@ -39,8 +41,7 @@ function showFinding(file: Case, document: Document, fault: Fault, view: View): 
   return { ...verdict, shown, outcome, patch: new Map([[ownKeys.notice, finding.message]]) };
 }
 
-const restingOnOthers = (plan: Plan, more?: Partial<Verdict>): Plan =>
-  plan.step === 'finish' ? { ...plan, ...more, restsOnOthers: true } : plan;
+const withAlso = (plan: Plan, more: Partial<Verdict>): Plan => (plan.step === 'finish' ? { ...plan, ...more } : plan);
 
 function planDraft(file: Case, document: Document, type: RecordType, distinctFrom: string[], view: View): Plan {
   const { reading } = document;
@@ -61,16 +62,21 @@ function planDraft(file: Case, document: Document, type: RecordType, distinctFro
   const typed = draftValues(type, reading);
   const admitted = attempt(() => admit(type, typed));
   if (admitted instanceof Problem) return refuse(admitted);
+  const basisOf = ({ subject: { field: key = '' } }: Problem): Basis => {
+    const field = type.fields.get(key);
+    const names = field?.unique ? undefined : spellingsIn(key, field, own(typed, key));
+    return names ? { names, meaning: meaningOf(names, file.path, view) } : 'others';
+  };
   const { values: fields, unresolved } = resolveValues(type, typed, file.path, view);
   if (unresolved) {
     const { problem, drafts } = unresolved;
     const cycle = explain.cycleIn(problem.subject.field ?? '');
     const plan = file.isInCycle ? refuse(problem, 'dependency_cycle', cycle) : refuse(problem);
     // The refusal is provisional. The caller holds it back while one of those drafts may still graduate.
-    return restingOnOthers(plan, { waitsFor: drafts });
+    return withAlso(plan, { waitsFor: drafts, basis: basisOf(problem) });
   }
   const answer = file.answers?.graduate;
-  if (answer instanceof Problem) return restingOnOthers(refuse(answer));
+  if (answer instanceof Problem) return withAlso(refuse(answer), { basis: basisOf(answer) });
   // Accepted and still a draft: the mirror has yet to hear of its record, or this is a dry run.
   if (answer || !view.isOnline) return { step: 'wait' };
   const title = titleFor(file.path, reading);
@@ -129,5 +135,5 @@ export function planFile(file: Case, view: View): Plan {
   const isKnownByTitle =
     reading.stamp.id === undefined || (reading.title !== undefined && likelyOriginalsOf(path).includes(original));
   const duplicate = explain.duplicate(record, original, reading.stamp, type, isKnownByTitle);
-  return restingOnOthers(showFinding(file, document, duplicate, view));
+  return withAlso(showFinding(file, document, duplicate, view), { basis: 'others' });
 }

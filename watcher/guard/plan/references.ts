@@ -38,6 +38,11 @@ export function resolveReference(spelling: string, from: string, held: readonly 
     : resolution;
 }
 
+/** Stays the same for as long as these references stand for the same things, here and in the ledger. */
+export function meaningOf(spellings: readonly string[], from: string, view: View): string {
+  return JSON.stringify(spellings.map((one) => [resolveReference(one, from, [], view), view.mirror.lookUp(one)?.id]));
+}
+
 /** The records with this key, or failing that with the same one under another of their type's prefixes. */
 function recordsKeyed(key: string, { mirror, scope }: View): LedgerRecord[] {
   const exact = mirror.recordsWithKey(key);

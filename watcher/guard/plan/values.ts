@@ -118,6 +118,13 @@ export function draftValues(type: RecordType, reading: Reading): Record<string, 
   return Object.fromEntries(keys.map((key) => [key, reading.cell(key)?.raw ?? null]));
 }
 
+/** The references in a value, if it is one that has any. */
+export function spellingsIn(key: string, field: Field | undefined, raw: unknown): string[] | undefined {
+  if (field?.type !== 'ref' || isBlank(raw)) return undefined;
+  const parsed = attempt(() => parseValue(key, { type: 'ref', list: true, item: field.item }, raw));
+  return parsed instanceof Problem ? undefined : itemsOf(parsed).map(String);
+}
+
 /** A reference that names no record. `drafts` are the files that would put that right by graduating. */
 export interface Unresolved {
   problem: Problem;
@@ -136,15 +143,11 @@ export function resolveValues(
   const drafts: string[] = [];
   const resolveAll = (name: string, raw: unknown): unknown => {
     const key = type.governedKey(name) ?? name;
-    const field = type.fields.get(key);
-    const parsed =
-      field?.type === 'ref' && !isBlank(raw)
-        ? attempt(() => parseValue(key, { type: 'ref', list: true, item: field.item }, raw))
-        : undefined;
-    if (parsed === undefined || parsed instanceof Problem) return raw;
+    const spellings = spellingsIn(key, type.fields.get(key), raw);
+    if (!spellings) return raw;
     const held = itemsOf(record && own(record.fields, key)).map(String);
-    return itemsOf(parsed).map((spelling) => {
-      const resolution = resolveReference(String(spelling), from, held, view);
+    return spellings.map((spelling) => {
+      const resolution = resolveReference(spelling, from, held, view);
       if ('id' in resolution) return resolution.id;
       if ('draft' in resolution && view.coming?.has(resolution.draft)) return resolution.draft;
       const names = `${key} names ${quoted(spelling)}, which`;

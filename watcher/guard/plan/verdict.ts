@@ -4,6 +4,7 @@ import type { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import type { Patch, Reading } from '../../formats/format.ts';
 import type { Document } from '../../formats/formats.ts';
+import type { Basis } from '../../state/notices.ts';
 import type { Message } from '../../state/outbox.ts';
 import type { FileStat } from '../../tree/tree.ts';
 import type { View } from './view.ts';
@@ -49,8 +50,8 @@ export interface Verdict {
   /** A notice that stands only because its line is still in the file. */
   standing?: Fault;
   shown?: string;
-  /** The finding may go when some other record or file comes, goes or is renamed. */
-  restsOnOthers?: boolean;
+  /** When the finding is worth judging again; by default, only when the file or its own record changes. */
+  basis?: Basis;
   /** Even once patched, it must not be committed. */
   isHeld?: boolean;
   /** It is left showing an older revision. */
