@@ -5,6 +5,7 @@ const MB = 1024 * KB;
 export const limits = {
   parsedFileBytes: 10 * MB,
   renderedBytes: 1 * MB,
+  renderedNodes: 200_000,
   committedFileBytes: 50 * MB,
   frontmatterBytes: 256 * KB,
   yamlAliases: 100,

@@ -1,6 +1,6 @@
 import type { Nodes as HtmlNodes } from 'hast';
 import { defaultSchema, sanitize } from 'hast-util-sanitize';
-import type { ListItem, Parents, TableRow } from 'mdast';
+import type { ListItem, Parents, Root, TableRow } from 'mdast';
 import { defaultHandlers, type Handlers, toHast } from 'mdast-util-to-hast';
 import type { Rendered } from '../../schemas/api/page-calls.ts';
 import { limits } from '../../schemas/model/limits.ts';
@@ -39,11 +39,22 @@ function flattened(node: HtmlNodes): Rendered[] {
   return [{ tag: node.tagName, props, children: node.children.flatMap(flattened) }];
 }
 
+/** Short rows are filled up to their table's width. The library spreads an item's children into one call, which has a limit. */
+function isTooBig(tree: Root): boolean {
+  let count = 0;
+  walk(tree, (node): undefined => {
+    count +=
+      node.type === 'table' ? node.children.length * (node.align?.length ?? 0) : Number(node.type !== 'tableCell');
+    if (node.type === 'paragraph') count += node.children.length - 1;
+  });
+  return count > limits.renderedNodes;
+}
+
 /** A note's body as sanitised elements. HTML in it is shown as the text that it is. */
 export function render(body: string, resolve: (link: Link) => string | undefined): Rendered[] {
   // Every other call waits while a page is made.
   const tree = Buffer.byteLength(body) > limits.renderedBytes ? undefined : parseBody(body);
-  if (!tree || 'deepLine' in tree) return [{ tag: 'pre', props: {}, children: [body] }];
+  if (!tree || 'deepLine' in tree || isTooBig(tree)) return [{ tag: 'pre', props: {}, children: [body] }];
   const defined = new Map<string, Link | undefined>();
   walk(tree, (node): undefined => {
     if (node.type === 'list')

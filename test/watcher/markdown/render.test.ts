@@ -15,7 +15,10 @@ it.each([
   expect(html(render(text, () => undefined))).toBe(expected);
 });
 
-it('shows a note that is too long to format as its text', () => {
-  const text = '- a\n'.repeat(limits.renderedBytes / 4 + 1);
+it.each([
+  ['bytes', '- a\n'.repeat(limits.renderedBytes / 4 + 1)],
+  ['cells that short rows leave out', `${'|a'.repeat(500)}\n${'|-'.repeat(500)}\n${'x\n'.repeat(500)}`],
+  ['parts in one item', `- ${'*a* '.repeat(70_000)}`],
+])('shows a note with too many %s as its text', (_, text) => {
   expect(render(text, () => undefined)).toEqual([{ tag: 'pre', props: {}, children: [text] }]);
 });
