@@ -52,7 +52,7 @@ export class Workspace {
   constructor(
     private readonly loop: Loop<DiskParts>,
     /** Why the watcher in another process does not answer, if it does not. */
-    private readonly silence?: Problem,
+    readonly silence?: Problem,
   ) {
     const { parts } = loop;
     this.place = parts.place;

@@ -1,9 +1,10 @@
 // What an error of the operating system or of SQLite means, and the way out.
+import { command, type Phrase, say } from './remedy.ts';
 
 export interface SystemFault {
   code: 'unwritable' | 'unavailable';
   cause: string;
-  wayOut: string;
+  wayOut: Phrase;
   /** Something has run out, so the fault is the machine's and says nothing about the file at hand. */
   isShortage?: boolean;
 }
@@ -110,7 +111,11 @@ const faults: [RegExp, SystemFault][] = [
   ],
   [
     /^SQLITE_BUSY/,
-    { code: 'unavailable', cause: 'The database stayed locked', wayOut: 'Close whatever holds it open for writing.' },
+    {
+      code: 'unavailable',
+      cause: 'The database stayed locked',
+      wayOut: say`Close whatever holds it open for writing. If that is a suspended gradline, ${command('doctor')} names it.`,
+    },
   ],
 ];
 

@@ -149,8 +149,12 @@ async function* locks(place: Place): AsyncIterable<Result> {
 function* watches(place: Place): Iterable<Result> {
   // This throws where other programs have used the allowance up.
   watch(place.root).close();
-  const limit = Number(readTextIfExists('/proc/sys/fs/inotify/max_user_watches') ?? Number.NaN);
-  if (Number.isNaN(limit)) return yield ok('This system has no limit on watched folders.');
+  // The second is a container's own.
+  const limits = ['fs/inotify/max_user_watches', 'user/max_inotify_watches'].flatMap(
+    (name) => readTextIfExists(`/proc/sys/${name}`) ?? [],
+  );
+  const limit = Math.min(...limits.map(Number));
+  if (limits.length === 0) return yield ok('This system has no limit on watched folders.');
   const folders = new Set([...openTree(place).list('', () => false)].map(([path]) => folderOf(path))).size;
   const remedy = 'Raise it with `sudo sysctl fs.inotify.max_user_watches=524288`, or list big folders under ignore.';
   // Editors take watches from the same allowance.

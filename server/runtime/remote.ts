@@ -22,7 +22,7 @@ type Forward = (input: Record<string, unknown>, options: object) => Promise<unkn
 export function remoteLedger({ urls, token, ca }: Remote): LedgerDoor {
   const transports = urls.map((url) => httpTransport(url, ca));
   let preferred = 0;
-  /** Why the server is hanging, if it is. A pass does not wait for it again, since saves wait for the pass. */
+  /** Why the server is hanging, if it is. A pass or a hook does not wait for it again, since saves or an agent wait for those. */
   let hang: Problem | undefined;
 
   async function forward(
@@ -32,7 +32,7 @@ export function remoteLedger({ urls, token, ca }: Remote): LedgerDoor {
     { caller, signal, idempotencyKey }: CallContext,
   ): Promise<unknown> {
     const isWrite = call.method === 'POST';
-    if (hang && caller.via === 'file' && input.wait_ms === undefined) throw hang;
+    if (hang && ['file', 'hook'].includes(caller.via) && input.wait_ms === undefined) throw hang;
     // With a key, a write that got no answer can be sent again, also to another server.
     const key = isWrite ? (idempotencyKey ?? randomUUID()) : undefined;
     for (let tries = transports.length + Number(isWrite); ; ) {

@@ -1,5 +1,6 @@
 // Nothing waits in silence for a process that is stopped, and nothing outlives its folder.
 import { chmodSync, existsSync, renameSync } from 'node:fs';
+import Sqlite from 'better-sqlite3';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Invocation } from '../../server/cli/kit/invocation.ts';
 import { localClient, open } from '../../server/runtime/open.ts';
@@ -64,6 +65,19 @@ describe('a watcher that is stopped', () => {
     release();
     expect(await claiming).toMatchObject({ rev: 2, claim: { token: expect.any(String) } });
   });
+});
+
+it('answers reads while a write waits for a program that has locked the ledger', async () => {
+  const space = await Space.create();
+  const { id } = await space.task();
+  const other = new Sqlite(space.place.ledgerPath).exec('BEGIN IMMEDIATE');
+  const claiming = space.operate(id, 'claim');
+  for (let reads = 0; reads < 5; reads++) {
+    await new Promise(setImmediate);
+    expect(await space.records()).toMatchObject([{ rev: 1 }]);
+  }
+  other.close();
+  expect(await claiming).toMatchObject({ rev: 2 });
 });
 
 describe('a workspace that leaves its place', () => {

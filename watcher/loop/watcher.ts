@@ -1,4 +1,4 @@
-import { type FSWatcher as NodeWatcher, watch as watchFolder } from 'node:fs';
+import { type FSWatcher as NodeWatcher, statSync, watch as watchFolder } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { FSWatcher } from 'chokidar';
@@ -61,9 +61,10 @@ export class Watcher {
 
   private async watchFiles(): Promise<void> {
     const { config, place } = this.parts;
-    // A worktree that was repaired may be a new folder under the old name.
+    // After a repair, or a visit to a branch that lacks it, the root is a new folder under the old name.
+    const root = statSync(place.root, { throwIfNoEntry: false });
     const link = place.repository.ownBranch && signatureOf(join(place.root, '.git'));
-    const wanted = JSON.stringify([config.current().settings.ignore, link]);
+    const wanted = JSON.stringify([config.current().settings.ignore, link, root?.ino]);
     if (this.watchedFor === wanted) return;
     const previous = this.files;
     this.watchedFor = wanted;
@@ -74,11 +75,6 @@ export class Watcher {
     );
     await previous?.close();
     this.schedule.rescan();
-  }
-
-  /** The folder may be gone, and its watches with it. */
-  private distrustWatches(): void {
-    this.watchedFor = '';
   }
 
   private goBlind(error: unknown): void {
@@ -117,7 +113,7 @@ export class Watcher {
     this.timerAt = Number.POSITIVE_INFINITY;
     this.running = this.schedule
       .work()
-      .then(() => (this.schedule.failure ? this.distrustWatches() : this.watchFiles()))
+      .then(() => (this.schedule.failure ? undefined : this.watchFiles()))
       .catch(() => this.schedule.rescan({ isBlind: true }))
       .finally(() => {
         this.running = undefined;
@@ -156,6 +152,8 @@ export class Watcher {
     await this.running;
     for (const watcher of this.git) watcher.close();
     await Promise.all([this.files?.close(), this.following]);
-    if (finishes) await this.schedule.finish();
+    if (!finishes) return;
+    this.parts.state.notices.setGeneral('watch', undefined);
+    await this.schedule.finish();
   }
 }

@@ -15,11 +15,11 @@ export function isBusy(error: unknown): boolean {
 }
 
 /** Retries while another process holds the database, without blocking this one. */
-export async function whenFree<T>(work: () => T, timeoutMs: number): Promise<T> {
+export async function whenFree<T>(work: () => T | Promise<T>, timeoutMs: number): Promise<T> {
   const deadline = Date.now() + timeoutMs;
   for (let pauseMs = 1; ; pauseMs = Math.min(pauseMs * 2, 16)) {
     try {
-      return work();
+      return await work();
     } catch (error) {
       if (!isBusy(error) || Date.now() >= deadline) throw error;
     }

@@ -14,8 +14,11 @@ export class StatusService implements WorkspaceService {
     const { workspace } = this;
     const { place, state, config, watching } = workspace;
     return workspace.healing(async () => {
-      await reachLedger(state, () => followLedger(state, workspace.ledger));
-      config.review();
+      // A watcher that is stuck may have the mirror locked, and this is the call that has to say so.
+      if (!workspace.silence) {
+        await reachLedger(state, () => followLedger(state, workspace.ledger));
+        config.review();
+      }
       const home = await workspace.ledger.getHome({}).catch(() => undefined);
       return {
         root: place.root,

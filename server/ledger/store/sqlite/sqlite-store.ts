@@ -73,10 +73,15 @@ export class SqliteStore implements Store {
 
   /** One connection serves all, so work takes turns. None of it waits for I/O while it has its turn. */
   private inTurn<T>(begin: () => void, work: () => Promise<T>): Promise<T> {
+    // One that finds the file locked gives up its turn, so that reads go on beside a write that has to wait.
+    return whenFree(() => this.tryInTurn(begin, work), busyTimeoutMs);
+  }
+
+  private tryInTurn<T>(begin: () => void, work: () => Promise<T>): Promise<T> {
     const result = this.turn.then(async () => {
       if (!this.db.connection.open) throw new Problem('unavailable', 'The ledger has just been closed.', 'Try again.');
       try {
-        await whenFree(begin, busyTimeoutMs);
+        begin();
         const value = await work();
         this.db.run('COMMIT');
         return value;
