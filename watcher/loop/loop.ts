@@ -7,11 +7,14 @@ import type { Mode } from '../guard/guard.ts';
 import { Observer } from '../guard/observe.ts';
 import type { Round } from '../guard/round.ts';
 import type { Outcome } from '../state/replies.ts';
+import { sayingIfLong } from '../system/clock.ts';
 import { isCorruption } from '../system/database.ts';
 import { carryOut, type Origin, warnUncommitted } from './carry-out.ts';
 import { followBranch } from './parking.ts';
 import type { LoopParts } from './parts.ts';
 import { type GitSighting, runPass } from './pass.ts';
+
+const slowCommit = (): string => 'Git is slow to commit; a hook or a filter may be holding it up';
 
 /** A change that has begun, and will be rolled forward. `records` is the ledger's answer, if it has given one. */
 export class Unfinished extends Problem {
@@ -143,7 +146,7 @@ export class Loop<Parts extends LoopParts = LoopParts> {
     const { rules = tree.rulesSignature() } = this.git;
     if (rules !== tree.rulesSignature()) await this.pass({ is: 'routine', paths: [] });
     const wasCurrent = this.git.signature === witness.signature();
-    const count = await this.commits.run(occasion);
+    const count = await sayingIfLong(this.parts, slowCommit, this.commits.run(occasion));
     if (count > 0 && wasCurrent) {
       this.git.signature = witness.signature();
       state.setFact('index', witness.indexSignature());

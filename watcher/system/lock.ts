@@ -120,7 +120,8 @@ export class ProcessLock {
   /** Runs `work` alone: after earlier callers in this process, and while no other process has the lock. */
   hold<T>(work: () => Promise<T>, patienceMs = 120_000): Promise<T> {
     const cause = (): string => `another ${this.holderName} is writing to this ${this.subject}`;
-    const result = this.turn.then(async () => {
+    const earlier = (): string => `earlier work in this ${this.subject} is still under way`;
+    const result = sayingIfLong(this.waiting, earlier, this.turn).then(async () => {
       if (!this.isInPlace) throw movedOrDeleted(dirname(this.path));
       if (!(await this.acquire(noticeableWaitMs))) {
         this.waiting.report({ event: 'queuing', message: cause() });
