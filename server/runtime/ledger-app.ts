@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Hono } from 'hono';
 import { Problem } from '../../schemas/model/problem.ts';
 import { readAddress } from '../../watcher/place/address.ts';
 import type { Home } from '../../watcher/place/place.ts';
+import { movedOrDeleted } from '../../watcher/system/lock.ts';
 import { type AppParts, createApp } from '../http/app.ts';
 import type { Gate } from '../http/guards.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -23,7 +25,11 @@ export class LedgerApp {
   constructor(private readonly home: Home) {
     this.ledger = new LocalLedger(home, true);
     const { database } = readAddress(home.stateDir);
-    this.open = () => this.ledger.at({ database, own: true });
+    this.open = async () => {
+      // Otherwise a vacant ledger would be made in the old place.
+      if (!database && !existsSync(home.stateDir)) throw movedOrDeleted(home.stateDir);
+      return this.ledger.at({ database, own: true });
+    };
     this.gate = { tokens: localTokens(home.stateDir), ledger: this.open };
   }
 

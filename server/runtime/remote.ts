@@ -15,6 +15,8 @@ import type { LedgerDoor } from '../ledger/ledger.ts';
 const readTimeoutMs = 10_000;
 const writeTimeoutMs = 60_000;
 const retryPauseMs = 200;
+/** How long an answer shows that a server is awake. */
+const awakeMs = 2000;
 
 type Forward = (input: Record<string, unknown>, options: object) => Promise<unknown>;
 
@@ -24,6 +26,7 @@ export function remoteLedger({ urls, token, ca }: Remote): LedgerDoor {
   let preferred = 0;
   /** Why the server is hanging, if it is. A pass or a hook does not wait for it again, since saves or an agent wait for those. */
   let hang: Problem | undefined;
+  let heardAt = Number.NEGATIVE_INFINITY;
 
   async function forward(
     name: string,
@@ -39,18 +42,22 @@ export function remoteLedger({ urls, token, ca }: Remote): LedgerDoor {
       const at = preferred;
       const patience = new AbortController();
       const giveUp = (): void => patience.abort();
-      const timer = setTimeout(
-        giveUp,
-        (isWrite || name === 'verify' ? writeTimeoutMs : readTimeoutMs) + Number(input.wait_ms ?? 0),
-      );
+      let timer = setTimeout(giveUp, readTimeoutMs + Number(input.wait_ms ?? 0));
       signal?.addEventListener('abort', giveUp);
       try {
         const client = createClient(transports[at] ?? httpTransport(''), {
           ...caller,
           token: caller.token ?? token,
         }) as unknown as Record<string, Forward>;
+        if (isWrite || name === 'verify') {
+          // A server that is suspended would keep a write, and apply it long after its caller was told that it failed.
+          if (performance.now() - heardAt > awakeMs) await client.health?.({}, { signal: patience.signal });
+          clearTimeout(timer);
+          timer = setTimeout(giveUp, writeTimeoutMs);
+        }
         const answer = await client[name]?.(input, { idempotencyKey: key, signal: patience.signal });
         hang = undefined;
+        heardAt = performance.now();
         return answer;
       } catch (error) {
         if (!(error instanceof Problem) || signal?.aborted) throw error;

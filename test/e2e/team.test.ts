@@ -214,6 +214,20 @@ it('goes on while the server is away, catches up, and notices an older backup', 
   expect(await watcher.stop()).toBe(0);
 });
 
+it('leaves no write with a server that is suspended, and makes no ledger where its folder was', async () => {
+  const [server, space] = await Promise.all([newServer(), Space.create()]);
+  await space.task();
+  await connect(space, server.owner, server.url, '--as', 'maintainer');
+  server.daemon.child.kill('SIGSTOP');
+  expect(await space.cli('claim')).toMatchObject({ status: 4, stderr: expect.stringMatching(/^waiting: the ledger/) });
+  server.daemon.child.kill('SIGCONT');
+  expect((await space.cli('claim', '--json')).json).toMatchObject({ rev: 2 });
+
+  rmSync(server.state, { recursive: true });
+  await expect(server.api.listRecords({})).rejects.toMatchObject({ code: 'no_workspace' });
+  expect(existsSync(server.state)).toBe(false);
+});
+
 it('applies an operation once, although its answer is lost', async () => {
   const [server, space] = await Promise.all([newServer(), Space.create()]);
   await space.task('tasks/a.md');

@@ -17,7 +17,7 @@ export const isHoldingAnyLock = (): boolean => holds > 0;
 
 export function movedOrDeleted(folder: string): Problem {
   const detail = `${folder} was moved, replaced or deleted while gradline was using it.`;
-  return new Problem('no_workspace', detail, 'Run gradline again where the workspace is now.');
+  return new Problem('no_workspace', detail, 'Run gradline again where that folder is now.');
 }
 
 /** A lock for what no other process shares. */
