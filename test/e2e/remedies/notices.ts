@@ -316,10 +316,15 @@ export const noticeCases = {
     look: ({ schedule }) => schedule.work().then(() => [schedule.failure ?? []].flat()),
     follow: [[/Check the disk/, ({ disk }) => disk.mockRestore()]],
   },
+  watcher_silent: {
+    raise: async ({ space }) => (await space.start()).child.kill('SIGSTOP'),
+    look: async ({ space }) => (await space.cli('status', '--json')).json.notices,
+    follow: [/^kill -CONT/],
+  },
   watch_failed: {
     async raise(scene) {
       scene.watcher = await watcherOn(scene.space);
-      scene.watcher.git.emit('error', failure('ENOSPC', 'watch'));
+      scene.watcher.git[0].emit('error', failure('ENOSPC', 'watch'));
     },
     look: standing,
     follow: [
