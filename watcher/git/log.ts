@@ -1,7 +1,8 @@
 import type { Version } from '../../schemas/api/workspace-calls.ts';
+import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { tipOf } from './entries.ts';
 import { kindTrailer } from './message.ts';
-import { runGit, withSettings } from './program.ts';
+import { type GitOptions, isPartialClone, offline, readGitConfig, runGit, withSettings } from './program.ts';
 import type { Checkout } from './repository.ts';
 import { snapshotRef } from './snapshot-ref.ts';
 
@@ -16,9 +17,15 @@ export async function readLog(
   cwd: string,
   formats: readonly string[],
   args: readonly string[],
+  options?: GitOptions,
 ): Promise<{ parts: string[]; cells: string[] }[]> {
   const log = [...plainLog, '-z', `--format=%x01${formats.join('%x00')}`];
-  const commits = `\0${await runGit(cwd, [...log, ...args])}`.split('\0\u0001').slice(1);
+  const output = await runGit(cwd, [...log, ...args], options).catch(asProblem);
+  if (output instanceof Problem) {
+    const hint = 'This is a partial clone, whose old versions Git has to fetch. Try again when `git fetch` works.';
+    throw isPartialClone(readGitConfig(cwd)) ? new Problem(output.code, output.message, hint) : output;
+  }
+  const commits = `\0${output}`.split('\0\u0001').slice(1);
   return commits
     .map((commit) => commit.split('\0'))
     .map((cells) => ({ parts: cells.slice(0, formats.length), cells: cells.slice(formats.length) }));
@@ -64,7 +71,11 @@ export function* filesIn(cells: readonly string[], renamed: Map<string, string>)
  */
 export async function changeOrder({ root }: Checkout, tip: string): Promise<Map<string, number>> {
   const formats = [`%(trailers:key=${kindTrailer},valueonly,separator=%x2C)`, '%cn %s'];
-  const commits = await readLog(root, formats, ['--date-order', '--name-status', '-M', '--relative', tip, '--', '.']);
+  const args = ['--date-order', '--name-status', '--relative', tip, '--', '.'];
+  // Nothing is fetched for this. A rename with no edit is known without the blobs; without the trees, nothing is.
+  const commits = isPartialClone(readGitConfig(root))
+    ? await readLog(root, formats, ['-M100%', ...args], offline).catch(() => [])
+    : await readLog(root, formats, ['-M', ...args]);
   const order = new Map<string, number>();
   const renamed = new Map<string, string>();
   for (const [age, { parts, cells }] of commits.entries()) {

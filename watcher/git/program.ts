@@ -139,6 +139,13 @@ export function readGitConfig(cwd: string): GitConfig {
   return config;
 }
 
+/** One that has left old objects on its remote, which Git fetches unasked when it needs them. */
+export const isPartialClone = (config: GitConfig): boolean =>
+  [...config.keys()].some((name) => /^(extensions\.partialclone|remote\..*\.promisor)$/.test(name));
+
+/** Keeps Git from doing so. */
+export const offline: GitOptions = { env: { GIT_ALLOW_PROTOCOL: '' } };
+
 export const objectFormatOf = (config: GitConfig): string => config.get('extensions.objectformat') ?? 'sha1';
 
 export function isEnabled(config: GitConfig, name: string, fallback = false): boolean {

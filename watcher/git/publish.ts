@@ -8,7 +8,7 @@ import { linkIfAbsent, syncFolder, tempNamePattern, withTempFile, writeDurably }
 import { readTextIfExists } from '../system/read.ts';
 import { reflogMark, rewritingCommand, runningCommands } from './activity.ts';
 import { headEntries, indexEntries, pathspecs, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
-import { type GitOptions, runGit, tryGit, withSettings } from './program.ts';
+import { type GitOptions, offline, runGit, tryGit, withSettings } from './program.ts';
 import { currentBranch, refPatience } from './refs.ts';
 import { type Repository, signatureOf } from './repository.ts';
 
@@ -172,8 +172,7 @@ export class Publisher {
   /** Whether the repository still has the commit, and all that it adds. */
   private async isWhole({ commit, parent }: Intent): Promise<boolean> {
     const args = ['rev-list', '--objects', '--quiet', commit, ...(parent ? [`^${parent}`] : []), '--'];
-    // A partial clone would ask its remote for what is missing.
-    return (await tryGit(this.repository.workTree, args, { env: { GIT_ALLOW_PROTOCOL: '' } })).status === 0;
+    return (await tryGit(this.repository.workTree, args, offline)).status === 0;
   }
 
   /** Finishes what a killed process began. Call it under the work tree's lock. */

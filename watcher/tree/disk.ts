@@ -6,7 +6,7 @@ import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { throwIfShortage } from '../../schemas/model/system-faults.ts';
 import { isMissing, readRegularFile } from '../system/read.ts';
 import { GitIgnore } from './gitignore.ts';
-import { folderOf, isHiddenName, isLitterName } from './paths.ts';
+import { folderOf, foldersAbove, isHiddenName, isLitterName } from './paths.ts';
 import type { FileStat, WorkTree } from './tree.ts';
 
 export interface DiskLocation {
@@ -94,6 +94,14 @@ export class DiskTree implements WorkTree {
     const isRepository = existsSync(join(this.absolute(path), '.git'));
     if (isRepository) this.repositories.add(path);
     return isRepository;
+  }
+
+  /** Whether the repository around the workspace ignores all of it. `excludes` counts from the root, and does not ask. */
+  isRootIgnored(): boolean {
+    const { workTree, prefix, excludeFiles, ignoresCase } = this.location;
+    if (prefix === '') return false;
+    const rules = new GitIgnore(workTree, excludeFiles(), ignoresCase?.());
+    return foldersAbove(`${prefix}_`).some((folder) => folder !== '' && rules.ignores(folder, true));
   }
 
   excludes(path: string, isFolder: boolean): boolean {

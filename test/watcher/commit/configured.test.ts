@@ -142,6 +142,44 @@ describe('commits', () => {
   );
 });
 
+it.each(['blob:none', 'tree:0'])(
+  'a partial clone (%s) lints without its remote, and says what needs it',
+  async (filter) => {
+    const origin = await withNotes();
+    origin.git('config', 'uploadpack.allowFilter', 'true');
+    for (const [from, to] of ['ab', 'bc']) {
+      origin.move(`raw/${from}.md`, `raw/${to}.md`);
+      origin.append(`raw/${to}.md`, 'More.\n');
+      await origin.sync();
+    }
+    const clone = origin.clone(`file://${origin.root}`, `--filter=${filter}`);
+    clone.git('remote', 'set-url', 'origin', tempFolder());
+    clone.write('raw/new.md', 'New.\n');
+    clone.write('compiled/page.md', '---\nsources: ["[[c]]"]\n---\nFrom [[c]].\n');
+    await clone.sync();
+    expect([dirty(clone), JSON.stringify(await clone.api.lint({}))]).toEqual([
+      '',
+      expect.stringContaining('broken_link'),
+    ]);
+    await expect(clone.api.history({ path: 'raw/c.md' })).rejects.toMatchObject({
+      hint: expect.stringContaining('partial'),
+    });
+  },
+);
+
+it('a workspace that its repository has come to ignore is guarded, and not committed', async () => {
+  const code = new Space(tempFolder());
+  code.git('init');
+  const space = await Space.create({ root: code.path('docs/notes') });
+  code.write('.gitignore', 'docs/\n');
+  space.write('tasks/a.md', taskText());
+  const synced = await space.sync();
+  expect(synced).toMatchObject({ graduated: 1, committed: 0, notices: [{ code: 'git_failed' }] });
+  expect(follow(space, synced.notices[0].message)).toContain('.gitignore:1:docs/');
+  code.write('.gitignore', '/*\n!/docs/\n');
+  expect(await space.sync()).toMatchObject({ committed: 2, notices: [] });
+});
+
 describe('a sparse checkout', () => {
   it.each([
     ['commit', ['--sparse-index', 'compiled', 'catalog']],
