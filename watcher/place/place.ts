@@ -130,7 +130,7 @@ export const bringBack = say`${command('recover')} brings back the files that Gi
 /** Whether a folder or one above it in its work tree is remembered as a workspace's root. */
 function hadWorkspace(folder: string): boolean {
   if (!findRepository(folder) || dirname(folder) === folder) return false;
-  return !(attempt(() => placeAt(folder)) instanceof Problem) || hadWorkspace(dirname(folder));
+  return unlessThrown(() => placeAt(folder)) !== undefined || hadWorkspace(dirname(folder));
 }
 
 /** The workspace that serves a folder: the one that it is in, or else its clone's. */

@@ -64,3 +64,9 @@ it('never commits the loss of gradline.yaml, however many notes are left', async
   expect((await recover(space.root)).paths).toEqual([notes[0], 'gradline.yaml']);
   expect((await space.sync()).notices).toEqual([]);
 });
+
+it('offers `init` in a repository that never had a workspace', async () => {
+  const code = new Space(tempFolder());
+  code.git('init');
+  expect((await code.cli('status')).stderr).toMatch(/There is no gradline\.yaml.* init` to make a workspace/s);
+});
