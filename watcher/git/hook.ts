@@ -1,5 +1,16 @@
 // The pre-commit hook, which gradline shares with the user's own and with the tools that generate hooks.
-import { existsSync, lstatSync, mkdirSync, renameSync, rmdirSync, rmSync, statSync } from 'node:fs';
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  unlinkSync,
+} from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { unlessThrown } from '../../schemas/model/failures.ts';
 import { command, type Phrase, say } from '../../schemas/model/remedy.ts';
@@ -16,7 +27,7 @@ const formerChain = `${emptyHook}[ ! -x "$0.before-gradline" ] || exec "$0.befor
 const chainTo = (moved: string): string =>
   `${emptyHook}hook="$(dirname "$0")"/${shellWord(moved)}\n[ ! -x "$hook" ] || exec "$hook" "$@"\n`;
 /** One script often serves every hook, and tells them apart by the name that it is called under. */
-const asksOwnName = /basename\b.{0,20}(\$\{?0|BASH_SOURCE|PROGRAM_NAME|argv|__file)|\$\{0##/i;
+const asksOwnName = /basename\b.{0,20}(\$\{?0|BASH_SOURCE|PROGRAM_NAME|argv|__file)|\$\{0##|\$\{?0\}?"?\.d\b/i;
 
 /** Each writes the hook anew whenever it is installed. What it runs stands in one of its `files`. */
 const managers = [
@@ -66,6 +77,18 @@ function chainedBy(text: string): string | undefined {
   return moved !== undefined && text === chainTo(moved) ? moved : undefined;
 }
 
+/** A hook finds what it needs beside itself: the script that it is a link to, or a folder such as `pre-commit.d`. */
+function linkNeighbours(folder: string, aside: string): void {
+  for (const name of readdirSync(folder).filter((one) => !one.endsWith('.sample')))
+    unlessThrown(() => symlinkSync(`../${basename(folder)}/${name}`, join(aside, name)));
+}
+
+function removeLinks(aside: string): void {
+  for (const entry of readdirSync(aside, { withFileTypes: true }))
+    if (entry.isSymbolicLink()) unlinkSync(join(aside, entry.name));
+  rmdirSync(aside);
+}
+
 function takeOut(path: string, id: string): void {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   const old = stats?.isFile() ? textOf(path) : '';
@@ -75,7 +98,7 @@ function takeOut(path: string, id: string): void {
   const moved = chained === undefined ? undefined : join(dirname(path), chained);
   if (moved && isTaken(moved)) {
     renameSync(moved, path);
-    if (dirname(moved) !== dirname(path)) unlessThrown(() => rmdirSync(dirname(moved)));
+    if (dirname(moved) !== dirname(path)) unlessThrown(() => removeLinks(dirname(moved)));
   } else if (moved || text === emptyHook) rmSync(path);
   else writeDurably(path, text, stats.mode & 0o777);
 }
@@ -90,6 +113,7 @@ function moveAside(path: string): string {
     if (isTaken(join(folder, moved))) continue;
     mkdirSync(dirname(join(folder, moved)), { recursive: true });
     renameSync(path, join(folder, moved));
+    if (keepsName) linkNeighbours(folder, dirname(join(folder, moved)));
     return moved;
   }
 }

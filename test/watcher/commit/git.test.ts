@@ -2,12 +2,13 @@
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readdirSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { diagnose } from '../../../server/admin/doctor.ts';
 import * as activity from '../../../watcher/git/activity.ts';
 import { Publisher } from '../../../watcher/git/publish.ts';
+import { script } from '../../support/clones.ts';
 import { gradline, run, until } from '../../support/processes.ts';
 import { Space, taskText, tempFolder } from '../../support/space.ts';
 
@@ -434,6 +435,30 @@ describe('setup git', () => {
     expect(space.has('ran')).toBe(hook !== undefined);
     await space.cli('setup', 'git', '--remove');
     expect(state()).toEqual(before);
+  });
+
+  it('keeps a hook running that is a link to a dispatcher beside it', async () => {
+    const space = await Space.create();
+    script(space.path('.git/hooks/all'), 'for one in "$(dirname "$0")/$(basename "$0").d"/*; do "$one"; done');
+    script(space.path('.git/hooks/pre-commit.d/mine'), 'touch ran');
+    symlinkSync('all', space.path('.git/hooks/pre-commit'));
+    await space.cli('setup', 'git');
+    space.git('commit', '--allow-empty', '-m', 'Mine');
+    await space.cli('setup', 'git', '--remove');
+    expect([space.has('ran'), space.has('.git/hooks-before-gradline')]).toEqual([true, false]);
+    expect(readlinkSync(space.path('.git/hooks/pre-commit'))).toBe('all');
+  });
+
+  it('keeps the hook that release 0.1.0 moved aside, and gives it back', async () => {
+    const space = await Space.create();
+    const [hook, { id }] = [space.path('.git/hooks/pre-commit'), space.place];
+    const chain = '[ ! -x "$0.before-gradline" ] || exec "$0.before-gradline" "$@"';
+    script(hook, `# >>> gradline ${id}\n:\n# <<< gradline ${id}\n${chain}`);
+    script(`${hook}.before-gradline`, 'touch ran');
+    await space.cli('setup', 'git');
+    space.git('commit', '--allow-empty', '-m', 'Mine');
+    await space.cli('setup', 'git', '--remove');
+    expect([space.has('ran'), space.read('.git/hooks/pre-commit')]).toEqual([true, '#!/bin/sh\ntouch ran\n']);
   });
 
   it('says when a hook manager drops the check, or hooks are off', async () => {
