@@ -208,6 +208,7 @@ export class Simulation {
         'isFolder',
         'excludes',
         'otherRepositories',
+        'foldersEntered',
         'forgetIgnoreRules',
         'rulesSignature',
         'mayBeFiltered',

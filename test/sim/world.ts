@@ -103,6 +103,7 @@ export class Disk {
   rulesSignature = () => '';
   mayBeFiltered = () => false;
   otherRepositories = () => [];
+  foldersEntered = () => [];
   stillKeeps = () => true;
   forgetIgnoreRules() {}
   requireWritable() {}
@@ -163,6 +164,7 @@ export class Git {
 
   locked = async () => new Map();
   ruleTexts = () => ({});
+  successorsOf = async () => [];
   isStillIdle = () => !this.isBusy;
   branch = () => 'refs/heads/main';
   lastHeadMove = () => this.lastMove;

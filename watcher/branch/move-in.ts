@@ -8,6 +8,7 @@ import { Problem } from '../../schemas/model/problem.ts';
 import { countOf, listOf } from '../../schemas/model/text.ts';
 import { indexEntries } from '../git/entries.ts';
 import { filtersOf } from '../git/filters.ts';
+import { runGit, splitNul } from '../git/program.ts';
 import { schemaComment } from '../init/editor-schema.ts';
 import { readConfig } from '../place/config.ts';
 import { openTree } from '../place/open-tree.ts';
@@ -16,7 +17,7 @@ import { findStamps } from '../place/stamps.ts';
 import { writeDurably } from '../system/durable.ts';
 import { packageFile } from '../system/package-files.ts';
 import { readRegularFile } from '../system/read.ts';
-import { folderOf } from '../tree/paths.ts';
+import { folderOf, isHiddenName, isLitterName } from '../tree/paths.ts';
 import { Scope } from '../tree/scope.ts';
 
 interface Held {
@@ -71,10 +72,19 @@ export function copyWorkspace(former: Place, root: string): void {
   }
 }
 
+/** The files and folders of the layers that Git ignores, which are not copied. */
+async function ignoredIn({ root }: Place): Promise<string[]> {
+  const { settings, rules } = readConfig(root);
+  const scope = new Scope(settings, rules);
+  const listed = await runGit(root, ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
+  const isOwn = (path: string): boolean => !path.split('/').some((name) => isHiddenName(name) || isLitterName(name));
+  return splitNul(listed).filter((path) => isOwn(path) && scope.layerOf(path) !== undefined);
+}
+
 /** Once the branch has them, takes gradline's own files out of the code's work tree. Returns what is left to the user. */
 export async function retire(former: Place, root: string): Promise<string[]> {
   const files = filesOf(former).filter(({ path }) => path !== configFileName);
-  const tracked = await indexEntries(former.root);
+  const [tracked, ignored] = await Promise.all([indexEntries(former.root), ignoredIn(former)]);
   // One that was saved since it was copied stays.
   const moved = files.filter(
     ({ path, bytes, isGradlines }) => isGradlines && readRegularFile(join(root, path))?.equals(bytes),
@@ -94,5 +104,7 @@ export async function retire(former: Place, root: string): Promise<string[]> {
   return [
     deleted > 0 && `The code's branch had ${countOf(deleted, 'file')} of it. Commit their deletion.`,
     left.size > 0 && `Copied, and also left with the code: ${listOf([...left], 'and')}. Delete what it does not need.`,
+    ignored.length > 0 &&
+      `Git ignores ${ignored[0]}${ignored.length > 1 ? ` and ${ignored.length - 1} more` : ''}, which stayed with the code. The code's rules do not apply on the branch: put them in ${join(root, '.gitignore')} before such files go there.`,
   ].filter((remark) => remark !== false);
 }

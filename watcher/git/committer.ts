@@ -1,13 +1,14 @@
 import { join } from 'node:path';
 import type { Fault } from '../../schemas/model/notice.ts';
 import { isWithin } from '../tree/paths.ts';
-import type { Tree } from '../tree/tree.ts';
+import type { WorkTree } from '../tree/tree.ts';
 import { storeBlobs } from './blobs.ts';
 import { indexEntries, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
 import { filtersOf } from './filters.ts';
 import type { LeftOut } from './left-out.ts';
 import { type Change, commitMessage, type Headline } from './message.ts';
 import { ObjectWriter } from './objects.ts';
+import { privateCopiesAmong, privateCopyFault } from './private-copies.ts';
 import { type GitConfig, isEnabled } from './program.ts';
 import type { Publisher } from './publish.ts';
 import { type Checkout, signatureOf } from './repository.ts';
@@ -38,7 +39,7 @@ export interface CommitResult {
   staged: string[];
   /** Those of them that Git has been told not to look at. */
   overlooked?: string[];
-  /** Files that Git's filter could not take. */
+  /** Files that Git's filter could not take, and copies of private ones. */
   withheld: ReadonlyMap<string, Fault>;
   /** What Git made of the files that it converts. */
   converted: Approved[];
@@ -47,7 +48,7 @@ export interface CommitResult {
 }
 
 export interface CommitterParts extends Checkout {
-  tree: Tree;
+  tree: WorkTree;
   publisher: Publisher;
   witness: { leftOut(): Promise<LeftOut> };
 }
@@ -79,7 +80,14 @@ export class Committer {
     const unlike = offer.files.filter((file) => !holds(base.get(inGit(file.path)), file));
     // A file in a submodule that is not checked out would take the submodule's place.
     const submodules = unlike.some(({ path }) => !base.has(inGit(path))) ? (await witness.leftOut()).submodules : [];
-    const differing = unlike.filter(({ path }) => !submodules.some((folder) => isWithin(folder, inGit(path))));
+    const copies = await privateCopiesAmong(
+      root,
+      tree,
+      unlike.map(({ path }) => path),
+    );
+    const differing = unlike.filter(
+      ({ path }) => !copies.has(path) && !submodules.some((folder) => isWithin(folder, inGit(path))),
+    );
     const wanted = differing.filter(({ path }) => !isUsersOwn(inGit(path)));
     const objects = new ObjectWriter(repository, config);
     const isCommitted = (path: string, oid: string): boolean => oid === base.get(inGit(path))?.oid;
@@ -89,6 +97,7 @@ export class Committer {
       encrypted,
       withheld,
     } = await storeBlobs({ root, tree, store: objects.store, config }, differing, { isWanted, isCommitted });
+    for (const [path, original] of copies) withheld.set(path, privateCopyFault(original));
     const known = differing.map((file) => ({ ...file, blob: blobs.get(file.path) ?? null }));
     const changes = new Map<string, TreeEntry | undefined>();
     for (const { path, isExecutable } of wanted) {

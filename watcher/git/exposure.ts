@@ -33,7 +33,10 @@ export async function privacyOf(
 }
 
 /** The same for any file, provided that it is in a work tree of this clone. */
-export async function privacyInClone({ repository }: Checkout, file: string): Promise<Privacy | undefined> {
+export async function privacyInClone(
+  { repository }: Pick<Checkout, 'repository'>,
+  file: string,
+): Promise<Privacy | undefined> {
   const path = realPath(file);
   if (findRepository(dirname(path))?.commonDir !== repository.commonDir) return undefined;
   return (await privacyOf(dirname(path), [basename(path)])).get(basename(path));
@@ -59,7 +62,7 @@ function privacyUnder(
   others: RuleTexts,
 ): Promise<Map<string, Privacy>> {
   return inScratch((scratch) => {
-    const folders = [...new Set(paths.flatMap(foldersAbove))];
+    const folders = [...new Set([...paths, ...Object.keys(others)].flatMap(foldersAbove))];
     for (const folder of folders) mkdirSync(join(scratch, folder), { recursive: true });
     for (const [path, text] of Object.entries({ ...ruleTextsIn(workTree, folders), ...others }))
       writeFileSync(join(scratch, path), text);

@@ -1,6 +1,6 @@
 import type { Version } from '../../schemas/api/workspace-calls.ts';
 import { asProblem, Problem } from '../../schemas/model/problem.ts';
-import { tipOf } from './entries.ts';
+import { tipOf, treeEntries } from './entries.ts';
 import { kindTrailer } from './message.ts';
 import { type GitOptions, isPartialClone, offline, readGitConfig, runGit, withSettings } from './program.ts';
 import type { Checkout } from './repository.ts';
@@ -29,6 +29,20 @@ export async function readLog(
   return commits
     .map((commit) => commit.split('\0'))
     .map((cells) => ({ parts: cells.slice(0, formats.length), cells: cells.slice(formats.length) }));
+}
+
+/** Those of some paths that HEAD's history has added with or after its deletion of a file, if it did that since a time. */
+export async function successorsOf(
+  root: string,
+  path: string,
+  since: string,
+  paths: readonly string[],
+): Promise<string[]> {
+  const [last] = await readLog(root, ['%P', '%at'], ['--max-count=1', '--no-renames', '--diff-filter=D', '--', path]);
+  const [parents = '', seconds] = last?.parts ?? [];
+  if (!last || Number(seconds) < Math.floor(Date.parse(since) / 1000)) return [];
+  const before = await treeEntries(root, parents.split(' ')[0], paths);
+  return paths.filter((one) => !before.has(one));
 }
 
 /** The commits that changed a file, newest first, with the path that it had in each. */

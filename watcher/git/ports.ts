@@ -24,14 +24,16 @@ export interface GitWitness {
   checkingOut(paths: readonly string[]): string;
   /** Those that both HEAD and the index hold, and that Git expects on disk. */
   tracked(paths: readonly string[]): Promise<Set<string>>;
+  /** Those of some tracked files that came with or after the commit which, since that time, has deleted this one. */
+  successorsOf(path: string, since: string, paths: readonly string[]): Promise<string[]>;
   /** Those that are on disk just as the index has them, so that Git may have put them there. */
   delivered(paths: readonly string[]): Promise<Set<string>>;
   /** Those that this clone cannot take through their filter. */
   locked(paths: readonly string[]): Promise<Map<string, FilterTrouble>>;
   /** Throws if a move would take a file out from under the rule that keeps it private. */
   requireKeptPrivate(move: { from: string; to: string }): Promise<void>;
-  /** The ignore rules and attributes at the workspace's root and above it. Runs no program. */
-  ruleTexts(): RuleTexts;
+  /** The ignore rules and attributes at the workspace's root, above it, and in these folders of the work tree. Runs no program. */
+  ruleTexts(folders: readonly string[]): RuleTexts;
   /** Those that such rules of an earlier time kept private, and that a commit would now make public. */
   exposedSince(earlier: RuleTexts, paths: readonly string[]): Promise<string[]>;
   /** What the index and HEAD hold at this path. */

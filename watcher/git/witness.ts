@@ -116,6 +116,10 @@ export class RepositoryWitness implements GitWitness {
     return new Set(paths.filter((path) => head.has(path) && index.get(path)?.isSkipped === false));
   }
 
+  async successorsOf(path: string, since: string, paths: readonly string[]): Promise<string[]> {
+    return (await import('./log.ts')).successorsOf(this.root, path, since, paths);
+  }
+
   async delivered(paths: readonly string[]): Promise<Set<string>> {
     const unmodified = await unmodifiedEntries(this.root, paths);
     return new Set(paths.filter((path) => unmodified.has(path)));
@@ -130,8 +134,9 @@ export class RepositoryWitness implements GitWitness {
     await (await import('./exposure.ts')).requireKeptPrivate({ repository, root }, move);
   }
 
-  ruleTexts(): RuleTexts {
-    return ruleTextsIn(this.repository.workTree, foldersAbove(`${prefixOf(this.repository, this.root)}_`));
+  ruleTexts(folders: readonly string[]): RuleTexts {
+    const above = foldersAbove(`${prefixOf(this.repository, this.root)}_`);
+    return ruleTextsIn(this.repository.workTree, [...new Set([...above, ...folders])]);
   }
 
   async exposedSince(earlier: RuleTexts, paths: readonly string[]): Promise<string[]> {

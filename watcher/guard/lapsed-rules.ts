@@ -1,8 +1,10 @@
-// A checkout or a stash can take a .gitignore or .gitattributes away, and leave behind the files that it kept private.
+// A checkout, a stash or `git clean` can take a .gitignore or .gitattributes away, and leave behind the files that it kept private.
+import { configFileName } from '../../schemas/model/config.ts';
 import { faultOf } from '../../schemas/model/notice.ts';
 import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { countOf, listOf } from '../../schemas/model/text.ts';
 import type { RuleTexts } from '../git/rule-texts.ts';
+import { folderOf } from '../tree/paths.ts';
 import type { Round } from './round.ts';
 
 /** The rules that were last in force, and where HEAD stood then. */
@@ -10,20 +12,27 @@ interface Known {
   texts: RuleTexts;
   branch?: string;
   movedAt: number;
+  /** The signature of gradline.yaml, which is a new file once it has been recovered. */
+  config?: string;
 }
 
 /** Whether commits and the catalog must wait, since Git and not a person has made some files public. */
-export async function holdsForLapsedRules(round: Round): Promise<boolean> {
+export async function holdsForLapsedRules(round: Round, haveFilesVanished: boolean): Promise<boolean> {
   const { state, parts, view } = round;
-  const { witness } = parts;
+  const { witness, tree } = parts;
   const move = witness.lastHeadMove();
-  const now: Known = { texts: witness.ruleTexts(), branch: witness.branch(), movedAt: move.at };
-  const known: Known = JSON.parse(state.fact('git rules') ?? JSON.stringify(now));
+  const stored: Known | null = JSON.parse(state.fact('git rules') ?? 'null');
+  const folders = [...Object.keys(stored?.texts ?? {}).map(folderOf), ...(round.isFull ? tree.foldersEntered() : [])];
+  const config = tree.stat(configFileName)?.signature;
+  const now: Known = { texts: witness.ruleTexts(folders), branch: witness.branch(), movedAt: move.at, config };
+  const known = stored ?? now;
   const changed = Object.keys(known.texts).filter((path) => known.texts[path] !== now.texts[path]);
   // Until Git has finished, its reflog does not say who changed them.
   if (changed.length > 0 && !(await round.isGitIdle())) return true;
   const hasGitMoved = now.branch !== known.branch || (move.by === 'other' && now.movedAt !== known.movedAt);
-  if (changed.length > 0 && (hasGitMoved || state.notices.get('lapse'))) {
+  // `git clean` leaves no trace but what else it took.
+  const isCleaned = (haveFilesVanished || config !== known.config) && changed.some((path) => !(path in now.texts));
+  if (changed.length > 0 && (hasGitMoved || isCleaned || state.notices.get('lapse'))) {
     const paths = state.files
       .all()
       .flatMap(({ path, goneAt }) =>

@@ -84,7 +84,8 @@ async function observe({ tree, round, paths, mode }: Pass): Promise<void> {
 
 async function guardFiles({ round, mode, commits, indexing }: Pass): Promise<void> {
   const wasHolding = commits.isHolding;
-  commits.isHolding = (await guard(round, mode)) || (await holdsForLapsedRules(round));
+  const haveFilesVanished = await guard(round, mode);
+  commits.isHolding = (await holdsForLapsedRules(round, haveFilesVanished)) || haveFilesVanished;
   const { changed } = round.observer;
   if (mode.is === 'sync' || commits.isHolding !== wasHolding || changed.has(configFileName)) commits.addAll();
   commits.add([...changed, ...round.released]);

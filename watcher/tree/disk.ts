@@ -56,6 +56,10 @@ export class DiskTree implements WorkTree {
     return [...this.repositories];
   }
 
+  foldersEntered(): string[] {
+    return this.loadedIgnore?.folders ?? [];
+  }
+
   rulesSignature(): string {
     return this.location.rulesSignature();
   }

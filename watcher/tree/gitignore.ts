@@ -43,6 +43,11 @@ export class GitIgnore {
     return this.byFolder.get(folder);
   }
 
+  /** The folders that it has been asked about. */
+  get folders(): string[] {
+    return [...this.byFolder.keys()];
+  }
+
   /** Judges this path alone; the caller has already passed the folders above it. The nearest rule decides. */
   ignores(path: string, isFolder: boolean): boolean {
     const spelled = isFolder ? `${path}/` : path;

@@ -32,6 +32,8 @@ export interface WorkTree extends Tree {
   excludes(path: string, isFolder: boolean): boolean;
   /** The folders that were passed over for being repositories, since the ignore rules were last forgotten. */
   otherRepositories(): string[];
+  /** The folders whose files have been judged since then, as paths from the top of the work tree. */
+  foldersEntered(): string[];
   forgetIgnoreRules(): void;
   /** Changes with Git's ignore rules, attributes and filters, as far as those stand at the root or outside it. */
   rulesSignature(): string;

@@ -1,13 +1,14 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { posix, resolve } from 'node:path';
 import { type Adoption, adoptionCalls, type Remark } from '../../../schemas/api/adoption-calls.ts';
 import { validInput } from '../../../schemas/api/call.ts';
 import type { InputOf } from '../../../schemas/api/calls.ts';
 import { requireRole } from '../../../schemas/model/caller.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
-import { countOf, listOf, oneLine } from '../../../schemas/model/text.ts';
+import { countOf, listOf, oneLine, shellWord } from '../../../schemas/model/text.ts';
 import { unfinishedOperation, wayOutOf } from '../../../watcher/git/activity.ts';
+import { privacyInClone, privacyOf } from '../../../watcher/git/exposure.ts';
 import { findRepository } from '../../../watcher/git/repository.ts';
 import { isDueToJoin, ledgerLocation, readAddress } from '../../../watcher/place/address.ts';
 import { findRoot, locate } from '../../../watcher/place/place.ts';
@@ -156,6 +157,19 @@ export async function resolveFiles(
   );
 }
 
+/** beads is often kept out of Git on purpose, and the files that are made of it would be committed. */
+async function requireKeptPrivate({ cwd }: Invocation, file: string, dir: string): Promise<void> {
+  const repository = file === '-' ? undefined : findRepository(cwd);
+  const privacy = repository && (await privacyInClone({ repository }, resolve(cwd, file)));
+  const sample = posix.join(dir, 'issue.md');
+  if (privacy && !(await privacyOf(locate(cwd)?.root ?? cwd, [sample])).has(sample))
+    throw new Problem(
+      'forbidden',
+      `Git ${privacy} ${file}, and would commit its issues in the clear in ${dir}/. Nothing was imported.`,
+      `Have .gitattributes encrypt that folder first. To make them public, pipe the file in: write \`- < ${shellWord(file)}\` in place of its name.`,
+    );
+}
+
 export async function importBeads(
   run: Invocation,
   file: string,
@@ -165,6 +179,7 @@ export async function importBeads(
   if (!('text' in decoded))
     throw new Problem('unreadable', `${file}, line ${decoded.line}: ${decoded.message}`, 'Nothing was imported.');
   const input = validInput(adoptionCalls.importBeads, { text: decoded.text, ...options });
+  await requireKeptPrivate(run, file, options.dir);
   const preview = async (): Promise<Adoption> => {
     const { bareSite, rehearseImport } = await rehearsals();
     return (await rehearseImport(bareSite(realpathSync.native(run.cwd), reportProgress), input)).report;

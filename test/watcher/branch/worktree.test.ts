@@ -63,6 +63,8 @@ describe('init --branch', () => {
   it('is offered by a plain init, and then moves that workspace with its ledger', async () => {
     const { code } = codeRepository();
     code.write('docs/guide.md', '# Guide\n');
+    code.write('.gitignore', 'diary.md\n');
+    code.write('docs/diary.md', 'Dear diary\n');
     code.commitAll();
     expect((await code.cli('init', '--json')).json).toMatchObject({
       git: 'snapshot',
@@ -72,7 +74,9 @@ describe('init --branch', () => {
     await code.close();
     const old = addWorktree(code);
     old.write('gradline.yaml', code.read('gradline.yaml'));
-    expect((await code.cli('init', '--branch')).stdout).toContain('also left with the code: docs/');
+    expect((await code.cli('init', '--branch')).stdout).toMatch(
+      /also left with the code: docs\/.*Git ignores docs\/diary.md/s,
+    );
     const space = new Space(code.path('gradline'));
     expect([code.git('status', '--porcelain'), space.git('status', '--porcelain')]).toEqual(['?? .gradline', '']);
     expect([(await space.api.resolve({ ref: 'tasks/a.md' })).id, await space.notices()]).toEqual([id, []]);

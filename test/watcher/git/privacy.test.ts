@@ -132,6 +132,7 @@ describe('a filter', () => {
 
 it.each([
   ['.gitignore', 'n.md\n', ['switch', 'old'], ['switch', 'main']],
+  ['compiled/.gitignore', 'n.md\n', ['switch', 'old'], ['switch', 'main']],
   ['.gitattributes', 'n.md filter=crypt\n', ['stash', '-u'], ['stash', 'pop']],
 ])('commits nothing while Git has taken %s away', async (file, rule, leave, comeBack) => {
   const space = await Space.create();
@@ -154,6 +155,18 @@ it.each([
   ]);
 });
 
+it('commits nothing that was ignored before `git clean` and `recover`', async () => {
+  const space = await Space.create({ mode: 'snapshot' });
+  space.write('.gitignore', 'n.md\n');
+  space.write('compiled/n.md', secret);
+  await space.sync();
+  space.git('clean', '-fd');
+  await space.cli('recover');
+  expect([await kinds(space), leaks(space)]).toEqual([['. lapsed_rule'], []]);
+  space.write('.gitignore', 'n.md\n');
+  expect([await kinds(space), leaks(space)]).toEqual([[], []]);
+});
+
 describe('text is not carried out from under its rule', () => {
   const forbidden = { code: 'forbidden' };
 
@@ -171,6 +184,25 @@ describe('text is not carried out from under its rule', () => {
     await space.api.move({ from: 'raw/locked/a.md', to: 'raw/locked/b.md' });
     await space.api.move({ from: 'raw/own', to: 'compiled/own' });
     expect([leaks(space), space.has('compiled/own/diary.md')]).toEqual([[], true]);
+  });
+
+  it('by the copy that a sync service or an editor makes', async () => {
+    const space = await encrypting('raw/a.md');
+    space.write('.gitignore', 'diary/\n');
+    const copies = ['a 2.md', 'a.md.bak', 'a.sync-conflict-20260101-120000-ABCDEFG.md', 'diary 2/b.md'];
+    for (const name of ['a.md', 'diary/b.md', ...copies]) space.write(`raw/${name}`, secret);
+    expect(await kinds(space)).toEqual(expect.arrayContaining(copies.map((name) => `raw/${name} not_committed`)));
+    for (const name of copies) space.remove(`raw/${name}`);
+    expect([await kinds(space), leaks(space)]).toEqual([[], []]);
+  });
+
+  it('by import', async () => {
+    const space = await encrypting('locked/**');
+    space.write('.gitignore', '.beads/\n');
+    space.write('.beads/issues.jsonl', '{"id":"bd-1","title":"One","description":"SECRET","status":"open"}\n');
+    const run = (...args) => space.cli('import', '.beads/issues.jsonl', '--as', 'maintainer', '--json', ...args);
+    expect((await run()).json).toMatchObject(forbidden);
+    expect([(await run('--dir', 'locked')).json.written, leaks(space)]).toEqual([1, []]);
   });
 
   it('by revert, ingest or a copy of the ledger', async () => {

@@ -1,6 +1,7 @@
 // The catalog is committed as it is, so it may tell no more of a file than Git's own tree does.
 import { asProblem, Problem } from '../../../schemas/model/problem.ts';
 import { filtersOf } from '../../git/filters.ts';
+import { originalsOf, privateCopiesAmong } from '../../git/private-copies.ts';
 import type { Database } from '../../system/database.ts';
 import { slicer } from '../../system/slices.ts';
 import { isMarkdown } from '../../tree/paths.ts';
@@ -25,15 +26,27 @@ export class Withholding {
     );
   }
 
-  /** Those that the catalog's own filter does not cover too. */
-  private async filteredAmong(paths: readonly string[]): Promise<Set<string>> {
+  /** Those that the catalog's own filter does not cover too, and copies of private files. */
+  private async privateAmong(paths: readonly string[]): Promise<Map<string, Withheld>> {
     const pages = ['index.md', 'compiled-0.md'].map((name) => `${this.scope.settings.layers.catalog}/${name}`);
-    const filters = await filtersOf(this.parts.tree.root, [...pages, ...paths]).catch(asProblem);
+    const { tree } = this.parts;
+    const answers = await Promise.all([
+      filtersOf(tree.root, [...pages, ...paths]),
+      privateCopiesAmong(tree.root, tree, paths),
+    ]).catch(asProblem);
     // The catalog outlives a failing `git`, and then errs on the side of silence.
-    if (filters instanceof Problem) return new Set(paths.filter((path) => this.parts.tree.mayBeFiltered(path)));
-    return new Set(
-      paths.filter((path) => filters.has(path) && pages.some((page) => filters.get(page) !== filters.get(path))),
+    if (answers instanceof Problem) {
+      const isDoubtful = (path: string): boolean => tree.mayBeFiltered(path) || originalsOf(path, tree).length > 0;
+      return new Map(paths.filter(isDoubtful).map((path) => [path, 'text']));
+    }
+    const [filters, copies] = answers;
+    const filtered = paths.filter(
+      (path) => filters.has(path) && pages.some((page) => filters.get(page) !== filters.get(path)),
     );
+    return new Map([
+      ...filtered.map((path): [string, Withheld] => [path, 'text']),
+      ...[...copies.keys()].map((path): [string, Withheld] => [path, 'all']),
+    ]);
   }
 
   /** Looks at the notes that were touched, or at all, and adds what a change in their privacy touches. */
@@ -46,13 +59,13 @@ export class Withholding {
       ? db.all<Row>(columns)
       : [...touched.docs].flatMap((id) => db.get<Row>(`${columns} WHERE id = ?`, id) ?? []);
     if (rows.length === 0) return;
-    const filtered = await this.filteredAmong(rows.map(({ path }) => path).filter(isMarkdown));
+    const found = await this.privateAmong(rows.map(({ path }) => path).filter(isMarkdown));
     const bound = new Set(isFull ? state.bindings.all().map(({ path }) => path) : rows.map(({ path }) => path));
     const pause = slicer();
     for (const { id, path, stamp, what } of rows) {
       // Of what Git ignores, only records' files are in the index.
       const isIgnored = (stamp !== null || bound.has(path) || scope.typeOf(path)) && tree.excludes(path, false);
-      const now = isIgnored ? 'all' : filtered.has(path) ? 'text' : null;
+      const now = isIgnored ? 'all' : (found.get(path) ?? null);
       if (now !== what) this.change(id, now, touched);
       await pause();
     }
