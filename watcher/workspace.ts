@@ -193,11 +193,11 @@ export class Workspace {
   }
 
   /** Guards these files and this record's ahead of their turn: until they are dealt with, or patience runs out. */
-  async guardNow(paths: readonly string[], commanded?: string): Promise<Round> {
+  async guardNow(paths: readonly string[], commanded?: string, gone?: readonly string[]): Promise<Round> {
     const { loop } = this;
     const wait = new Wait(loop.parts, patienceMs(this.config.current().settleMs));
     for (;;) {
-      const round = await loop.exclusively(() => loop.pass({ is: 'narrow', paths, commanded }));
+      const round = await loop.exclusively(() => loop.pass({ is: 'narrow', paths, commanded, gone }));
       const cause = round.gitBusy?.cause ?? (round.view.isOnline ? 'the file is being edited' : 'the ledger is away');
       if (round.dueAt === undefined || !(await wait.until(round.dueAt, cause))) return round;
     }
@@ -210,9 +210,9 @@ export class Workspace {
     return !path || (await this.witness.tracked([path])).has(path);
   }
 
-  /** Answers once a record's file shows it, or says why it does not yet. */
+  /** Answers once a record's file shows it, or says why it does not yet. The files of the `gone` are looked for as well. */
   async project(
-    { id, commit }: InputOf<'project'>,
+    { id, commit, gone }: InputOf<'project'> & { gone?: readonly string[] },
     context: Pick<CallContext, 'workTree'> = {},
   ): Promise<OutputOf<'project'>> {
     const manner = this.mannerFor(context);
@@ -222,7 +222,7 @@ export class Workspace {
     const isGuest = manner === 'visiting' && !this.watching;
     try {
       if (isGuest && (await this.sparesFileOf(id))) return {};
-      const round = await this.guardNow([], id);
+      const round = await this.guardNow([], id, gone);
       if ((commit || manner === 'visiting' || !this.watching) && !isGuest && loop.commits.branch)
         await loop.exclusively(() => loop.commit({ is: 'projection' }));
       const record = mirror.record(id);

@@ -3,6 +3,7 @@ import { argsSchema, claimNextSchema, operateSchema, refSchema, titleSchema } fr
 import { wholePathSchema as file, recordSchema } from '../model/record.ts';
 import { remedySchema } from '../model/remedy.ts';
 import { type CallTable, folderInput, get, post } from './call.ts';
+import { ledgerCalls } from './ledger-calls.ts';
 
 const projectedSchema = recordSchema.extend({
   file,
@@ -42,6 +43,11 @@ export const recordFileCalls = {
     summary: "Run an operation, and answer once the record's file shows it",
     input: operateSchema.extend({ folder: folderInput }),
     output: projectedSchema,
+  }),
+  listReady: get('/v1/workspace/ready', {
+    summary: 'The queue as a claim here would find it: a record whose file another tool has put away is archived first',
+    input: ledgerCalls.listRecords.input.omit({ ready: true }),
+    output: ledgerCalls.listRecords.output,
   }),
   claimNextFile: post('/v1/workspace/claims', {
     summary: 'Claim the next ready record, and answer once its file shows that',

@@ -16,6 +16,7 @@ export const graduateSchema = z.strictObject({
   title: titleSchema.default(''),
   fields: argsSchema.default({}),
   distinct_from: z.array(z.string()).optional().describe('Records once at this path that are not this file'),
+  is_new: z.boolean().optional().describe('Refuse it, and do not answer with a record that has this path already'),
 });
 
 export const operateSchema = z.strictObject({

@@ -31,7 +31,7 @@ A refusal has a hint that says what to do next. Where a result has a \`next\`, c
 const id = z.string().describe("A record's id, or its file's path");
 
 /** The MCP tools. `calling` acts with no more than a worker's rights, so nothing here can approve or change rules. */
-export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?: string): McpServer {
+export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?: string, hasFiles = true): McpServer {
   const where = elsewhere ? ` The workspace is in ${elsewhere}, and the paths in results count from there.` : '';
   const server = new McpServer({ name: 'gradline', version }, { instructions: instructions + where });
   const tool: AddTool = (name, description, annotations, shape, handle) => {
@@ -116,8 +116,10 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
       ready: z.boolean().optional(),
       cursor,
     },
-    async (client, { id: ref, ...filter }) => {
-      if (ref === undefined) return client.listRecords({ ...filter, limit: 25 });
+    async (client, { id: ref, ready, ...filter }) => {
+      const page = { ...filter, limit: 25 };
+      // On a server there are no files to look for.
+      if (ref === undefined) return ready && hasFiles ? client.listReady(page) : client.listRecords({ ...page, ready });
       const record = await client.resolve({ ref });
       const { items, next } = await client.listEvents({
         record: record.id,

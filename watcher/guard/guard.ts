@@ -15,8 +15,8 @@ export type Mode =
   | { is: 'change'; paths: readonly string[] }
   /** Asked for by name: every file is looked at, nothing settles, and files with notices are judged again. */
   | { is: 'sync'; acceptsDeletions?: boolean }
-  /** For a command that is waiting: these paths and its record alone. */
-  | { is: 'narrow'; paths: readonly string[]; commanded?: string };
+  /** For a command that is waiting: these paths, its record, and the records whose files it has found gone. */
+  | { is: 'narrow'; paths: readonly string[]; commanded?: string; gone?: readonly string[] };
 
 /** Sends what waited, and follows the ledger as far as it can be reached. The rules in force are known only then. */
 export async function beginRound(parts: GuardParts, scope: () => Scope, options: RoundOptions): Promise<Round> {
@@ -90,7 +90,7 @@ export async function guard(round: Round, mode: Mode): Promise<boolean> {
   const { hash } = mirror.position;
   const commanded = [round.options.commanded ?? []].flat();
   if (mode.is === 'narrow') await guardFiles(round, [...mode.paths, ...commanded.flatMap((id) => placesOf(id, round))]);
-  const sought = mode.is === 'narrow' ? commanded : await guardDue(round, mode);
+  const sought = mode.is === 'narrow' ? [...commanded, ...(mode.gone ?? [])] : await guardDue(round, mode);
   await guardMissing(round, sought, async () => !(await isHolding()));
 
   await round.withLedger((ledger) => mirror.pull(ledger));

@@ -8,9 +8,15 @@ import { titleFor } from './plan/identify.ts';
 import { archiving, isArchivedAt, isPutAwayAt } from './plan/put-away.ts';
 import type { Round } from './round.ts';
 
+interface Names {
+  title?: string;
+  key?: unknown;
+}
+
 /** The unstamped files that are put away. One of them may be a record's, since Backlog.md drops the stamp when it edits. */
 export class Shelves {
   private readonly byType = new Map<RecordType, string[]>();
+  private readonly names = new Map<string, Names>();
 
   constructor(private readonly round: Round) {}
 
@@ -25,16 +31,32 @@ export class Shelves {
     return paths;
   }
 
-  private async holds(type: RecordType, { title }: LedgerRecord, formerPath: string): Promise<boolean> {
+  private namesAt(path: string, { definition }: RecordType): Names {
+    const known = this.names.get(path);
+    if (known) return known;
+    const reading = readableDocument(path, readContent(this.round.parts.tree, path))?.reading;
+    const names = reading ? { title: titleFor(path, reading), key: reading.cell(definition.key ?? '')?.raw } : {};
+    this.names.set(path, names);
+    return names;
+  }
+
+  private async holds(
+    type: RecordType,
+    { title, key, created_at }: LedgerRecord,
+    formerPath: string,
+  ): Promise<boolean> {
     const { state, parts, view } = this.round;
     const paths = this.pathsFor(type);
     if (paths.some((path) => stemOf(path) === stemOf(formerPath) && isArchivedAt(path, type, view))) return true;
-    const namesakes = (state.files.row(formerPath) ? paths : []).filter((path) => {
-      const reading = readableDocument(path, readContent(parts.tree, path))?.reading;
-      return reading !== undefined && titleFor(path, reading) === title;
-    });
+    const isTitled = (path: string): boolean => this.namesAt(path, type).title === title;
+    const namesakes = paths.filter((path) => isTitled(path) || (key !== null && this.namesAt(path, type).key === key));
+    if (namesakes.length === 0) return false;
+    const tracked = await parts.witness.tracked([formerPath, ...namesakes]);
+    // A key alone does not tell: Backlog.md gives that of an archived task to the next one.
+    if (state.files.row(formerPath) && namesakes.some((path) => !tracked.has(path) && isTitled(path))) return true;
     // One that Git has may be older: another task, or the draft that this one was before a checkout.
-    return namesakes.length > 0 && (await parts.witness.tracked(namesakes)).size < namesakes.length;
+    const committed = tracked.has(formerPath) ? [] : namesakes.filter((path) => tracked.has(path));
+    return committed.length > 0 && (await parts.witness.successorsOf(formerPath, created_at, committed)).length > 0;
   }
 
   /** Archives a record whose file has gone from its path to one of these, and says whether it did. */

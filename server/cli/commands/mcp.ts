@@ -26,7 +26,9 @@ export async function serveMcp(outer: Invocation): Promise<void> {
   const folder = run.home.place && leadsOutside(run.folder) ? run.folder : undefined;
   const calling: Calling = (work) => run.call((client) => work(typingIn(folder, client))).then(run.dated);
   const claims = new HeldClaims(run.call);
-  const handle = serveStdio(() => createMcpServer(calling, claims, folder && run.place.root));
+  const handle = serveStdio(() =>
+    createMcpServer(calling, claims, folder && run.place.root, run.home.place !== undefined),
+  );
   await once(process.stdin, 'end');
   await handle.close();
   await claims.close();

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { OutputOf } from '../../../schemas/api/calls.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
@@ -21,9 +23,14 @@ async function recordNamed(run: Invocation, ref: string): Promise<OutputOf<'reso
 
 async function list(run: Invocation, type: string | undefined, options: ListOptions): Promise<void> {
   const { status, owner, ready, archived } = options;
-  const page = await fetchPage(options, (input) =>
-    run.reader.listRecords({ ...input, type, status, owner, ready, archived }),
-  );
+  const filter = { type, status, owner, archived };
+  const page = await fetchPage(options, async (input) => {
+    const listed = await run.reader.listRecords({ ...input, ...filter, ready });
+    // Opening the workspace costs more than the list, and changes nothing while every file is there.
+    const root = ready ? run.home.place?.root : undefined;
+    const lacksFile = root !== undefined && listed.items.some(({ path }) => path && !existsSync(join(root, path)));
+    return lacksFile ? run.reader.listReady({ ...input, ...filter }) : listed;
+  });
   const none =
     status || owner || archived
       ? 'None match.'

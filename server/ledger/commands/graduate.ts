@@ -44,6 +44,10 @@ export async function graduate(
   const key = keyOf(type, fields);
 
   const earlier = await findEarlier(session, command, key);
+  if (earlier && command.is_new) {
+    const detail = `${command.path} has just become the path of ${earlier.id}, which was made elsewhere.`;
+    throw new Problem('already_exists', detail, 'Try again, which takes another name.', { record: earlier.id });
+  }
   if (earlier) {
     const revisions = await revisionsOf(session.tx, earlier.id);
     const titles = [earlier, ...revisions.map(({ record }) => record)].map(({ title }) => foldCase(title));

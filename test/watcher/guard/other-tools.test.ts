@@ -126,6 +126,29 @@ describe('a task that is put away', () => {
     expect((await space.api.claimNextFile({})).title).toBe('Three');
   });
 
+  it.each([
+    ['demoted', 'backlog/drafts/draft-1 - One.md', text('DRAFT-1', 'One')],
+    ['renamed and archived', 'backlog/archive/tasks/task-1 - Other.md', text('TASK-1', 'Other')],
+  ])('is not listed as ready when it was %s and committed before any pass', async (_, to, rewritten) => {
+    const { space } = await project();
+    await space.api.createFile({ type: 'task', title: 'Three' });
+    space.move(one, to);
+    space.write(to, rewritten);
+    space.commitAll();
+    const { items } = (await space.cli('list', '--ready', '--json')).json;
+    expect(items.map(({ title }) => title)).not.toContain('One');
+    expect((await space.api.claimNextFile({})).id).toBe(items[0].id);
+  });
+
+  it('is not taken for an older draft of its title', async () => {
+    const { space, ready } = await project();
+    space.write('backlog/drafts/draft-1 - One.md', text('DRAFT-1', 'One'));
+    space.commitAll();
+    space.remove(one);
+    space.commitAll();
+    expect([await kinds(space), await ready()]).toEqual([[`${one} missing_file`], ['One']]);
+  });
+
   it("stays its holder's until the claim ends, while a live dependency stays guarded", async () => {
     const { space, ready } = await project();
     space.edit(two, '[TASK-1]', '[]');

@@ -15,7 +15,9 @@ import { withEvidence } from '../../guard/evidence.ts';
 import { hasShelves } from '../../guard/plan/put-away.ts';
 import { resolveValues } from '../../guard/plan/values.ts';
 import type { View } from '../../guard/plan/view.ts';
+import { readAddress } from '../../place/address.ts';
 import { fileFor } from '../../place/caller.ts';
+import type { Outcome } from '../../state/replies.ts';
 import { leadsOutside, typedFrom, typedPath } from '../../tree/paths.ts';
 import { pending, type Workspace } from '../../workspace.ts';
 import { fileNamed, recordOfFile } from './naming.ts';
@@ -82,23 +84,30 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
     });
   }
 
-  /** With no watcher, nobody has seen that another tool put the next task away. So a file that is gone is looked for first. */
-  private async passOverPutAway(type: string | undefined, context: CallContext): Promise<void> {
+  /** With no watcher, nobody has seen that another tool put a task away. So the files that are gone are looked for. */
+  async listReady(input: InputOf<'listReady'>, context: CallContext): Promise<OutputOf<'listReady'>> {
     const { workspace } = this;
     const { state, tree } = workspace;
-    if (workspace.watching || !Object.values(state.mirror.rules?.types ?? {}).some(hasShelves)) return;
+    const isGone = ({ id, type, path }: LedgerRecord): boolean => {
+      const definition = own(workspace.scope.rules.types, type);
+      const place = state.bindings.of(id)?.path ?? path;
+      return definition !== undefined && hasShelves(definition) && place !== null && !tree.exists(place);
+    };
     for (const tried = new Set<string>(); ; ) {
-      const [next] = (await workspace.ledgerAs(context.caller).listRecords({ type, ready: true, limit: 1 })).items;
-      const path = next && state.bindings.of(next.id)?.path;
-      if (!path || tree.exists(path) || tried.has(next.id)) return;
-      tried.add(next.id);
-      await workspace.project({ id: next.id }, context);
+      const page = await workspace.ledgerAs(context.caller).listRecords({ ...input, ready: true });
+      const gone = workspace.watching ? [] : page.items.filter((one) => !tried.has(one.id) && isGone(one));
+      const [id, ...others] = gone.map((one) => one.id);
+      if (id === undefined) return page;
+      for (const one of gone) tried.add(one.id);
+      await workspace.project({ id, gone: others }, context);
     }
   }
 
   async claimNextFile(input: InputOf<'claimNextFile'>, context: CallContext): Promise<OutputOf<'claimNextFile'>> {
     const { caller, idempotencyKey } = context;
-    const record = await this.passOverPutAway(input.type, context)
+    const { watching, scope } = this.workspace;
+    const mayBePutAway = !watching && Object.values(scope.rules.types).some(hasShelves);
+    const record = await Promise.resolve(mayBePutAway && this.listReady({ type: input.type, limit: 1 }, context))
       .then(() => this.workspace.ledgerAs(caller).claimNext(input, { idempotencyKey }))
       .catch(async (error: unknown) => {
         throw await offeringClaim(this.workspace, error, input.type);
@@ -187,6 +196,8 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
 
   async createFile(input: InputOf<'createFile'>, context: CallContext): Promise<OutputOf<'createFile'>> {
     const { workspace } = this;
+    // The copy of a ledger on a Git remote may not know yet that another clone has taken the name.
+    const mayLag = readAddress(workspace.place.stateDir).git !== undefined;
     const plan = async (): Promise<Change<LedgerRecord | undefined>> => {
       const { view, type, given } = await this.wanted(input);
       if (type.stateKey && own(given, type.stateKey) === undefined) given[type.stateKey] = type.entry[0];
@@ -202,13 +213,21 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
         Object.entries(given).map(([name, raw]) => [name, own(trial?.fields ?? {}, name) ?? raw]),
       );
       const after = Buffer.from(newFileText(type, input.title, fields, path, view) + bodyText(path, input.body));
-      return { result: undefined, commands: [{ ...graduation, fields }], writes: [{ path, before: undefined, after }] };
+      return {
+        result: undefined,
+        commands: [{ ...graduation, fields, ...(mayLag && { is_new: true }) }],
+        writes: [{ path, before: undefined, after }],
+      };
     };
     let unwritten: OutputOf<'project'> | undefined;
     const onFilePending = (why: Phrase): void => {
       unwritten = pending(why);
     };
-    const { records, result } = await workspace.change({ context, input, reach: 'files', plan, onFilePending });
+    const create = (): Promise<Outcome<LedgerRecord | undefined>> =>
+      workspace.change({ context, input, reach: 'files', plan, onFilePending });
+    const { records, result } = await create().catch((error: unknown) =>
+      mayLag && asProblem(error).code === 'already_exists' ? create() : Promise.reject(error),
+    );
     // Release 0.1.0 remembered the record as the result.
     const record = result ?? firstRecord(records);
     return { ...record, ...(unwritten ?? (await this.shown(record, context))) };

@@ -224,6 +224,16 @@ describe('joining', () => {
     }
   });
 
+  it('makes two records when two clones make a task of one title', async () => {
+    const team = await Team.create();
+    const clone = team.clone();
+    await clone.sync();
+    const paths = [];
+    for (const { api } of [team.first, clone])
+      paths.push((await api.createFile({ type: 'task', title: 'Clash' })).path);
+    expect(paths).toEqual(['tasks/clash.md', 'tasks/clash-2.md']);
+  });
+
   it('lets two clones that committed different revisions of a file pull, with no setup', async () => {
     const team = await Team.create();
     const [first, clone] = [team.first, team.clone()];
