@@ -2,6 +2,7 @@ import type { Approved, Offer } from '../git/committer.ts';
 import type { Headline } from '../git/message.ts';
 import { isMassDeletion, massDeletion } from '../guard/mass-deletion.ts';
 import type { GuardParts } from '../guard/round.ts';
+import { isEvicted } from '../tree/conflict-copies.ts';
 import type { Scope } from '../tree/scope.ts';
 import { hashOf } from '../tree/tree.ts';
 
@@ -55,6 +56,7 @@ export function offerOf(
   }
   const isDeleted = (path: string): boolean => {
     if (foreign.has(path)) return !tree.stat(path);
+    if (isEvicted(tree, path)) return false;
     const row = files.row(path);
     // A record that has moved on leaves its old path behind; one that has not is restored, never deleted.
     const isLiveRecord =

@@ -2,6 +2,7 @@ import { ledgerOps } from '../../schemas/model/event.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { isReleased, type LedgerRecord, ownKeys } from '../../schemas/model/record.ts';
 import { readableDocument } from '../formats/formats.ts';
+import { isEvicted } from '../tree/conflict-copies.ts';
 import { writeFile } from './apply.ts';
 import { guardFiles, placesOf } from './guard-files.ts';
 import * as explain from './plan/explain.ts';
@@ -116,7 +117,8 @@ export async function guardMissing(
         settle(round, round.state.mirror.record(one.record.id) ?? one.record);
         continue;
       }
-      const isDeleted = tracked.has(one.path) && !round.parts.tree.stat(one.path);
+      const isDeleted =
+        tracked.has(one.path) && !round.parts.tree.stat(one.path) && !isEvicted(round.parts.tree, one.path);
       if (isDeleted && !(await round.isGitIdle())) return;
       if (!isDeleted || !(await restore(round, one))) settle(round, one.record, one.path);
     }

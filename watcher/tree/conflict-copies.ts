@@ -1,5 +1,6 @@
 // When a file changes on two devices, a sync service keeps one version under the name and the other beside it.
 import { type Fault, faultOf } from '../../schemas/model/notice.ts';
+import type { Tree } from './tree.ts';
 
 const conflictWord = 'conflict|conflit|konflikt|冲突|衝突|競合|충돌|конфликт';
 
@@ -45,6 +46,10 @@ export function likelyOriginalsOf(path: string): string[] {
     [...stem.matchAll(/-(?=[^-]*\p{Lu})/gu)].map(({ index }) => stem.slice(0, index));
   return withOriginalStep(path, (stem) => [...without(hints, stem), ...withoutHost(stem)]);
 }
+
+/** To save space, iCloud may put a hidden stand-in in a file's place. Such a file has not been deleted. */
+export const isEvicted = (tree: Tree, path: string): boolean =>
+  tree.stat(path.replace(/[^/]+$/, '.$&.icloud')) !== undefined;
 
 export function conflictCopyFault(original: string): Fault {
   const message = `A sync service made this copy when ${original} changed in two places. Carry over what that file lacks, then delete this one.`;

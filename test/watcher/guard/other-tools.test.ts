@@ -86,6 +86,16 @@ it('says why a draft with its status in another form or place does not graduate,
   expect([(await space.records()).length, space.read('tasks/toml.md')]).toEqual([2, files.toml]);
 });
 
+it('neither deletes from Git nor restores what iCloud has evicted', async () => {
+  const space = await Space.create();
+  space.write('raw/a.md', 'Words.\n');
+  await space.task();
+  await space.sync();
+  for (const folder of ['raw', 'tasks']) space.move(`${folder}/a.md`, `${folder}/.a.md.icloud`);
+  await space.sync();
+  expect([space.git('show', 'HEAD:raw/a.md'), space.has(path), await space.refusals()]).toEqual(['Words.', false, []]);
+});
+
 describe('a task that is put away', () => {
   const text = (id, title, dependencies = '') =>
     `---\nid: ${id}\ntitle: ${title}\nstatus: To Do\nassignee: []\ndependencies: [${dependencies}]\n---\n`;
