@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
-import { type CallTable, folderInput, get, pageInput, pageOf, post } from './call.ts';
+import { type CallTable, folderInput, get, pageInput, pageOf, post, queryCount } from './call.ts';
 
 const findingSchema = z.object({
   path: z.string(),
@@ -31,32 +31,63 @@ export function snippetParts({ snippet, matches }: { snippet: string; matches: [
   return cuts.map((start, at) => snippet.slice(start, cuts[at + 1]));
 }
 
+const question = z.string().max(1000);
+
+const filters = {
+  layer: z.enum(searchLayers).optional(),
+  tag: z.string().optional().describe('Also the tags nested below it'),
+  path: z.string().optional().describe('A folder or a file from the root, or a pattern with * and ?'),
+  status: z.string().optional(),
+};
+
+const hitSchema = z.object({
+  path: z.string(),
+  title: z.string(),
+  layer: z.string(),
+  heading: z.string().default('').describe('The heading that the snippet is under'),
+  snippet: z.string().describe('The text as it was written'),
+  line: z.int(),
+  matches: z.array(z.tuple([z.int(), z.int()])).describe('Offsets in the snippet'),
+});
+
 export const knowledgeCalls = {
   search: get('/v1/workspace/search', {
     summary: 'Ranked full-text search of the notes',
     input: z.strictObject({
-      text: z
-        .string()
-        .max(1000)
-        .default('')
-        .describe('Words and "phrases", all of which must be found; word* is a prefix'),
-      layer: z.enum(searchLayers).optional(),
-      tag: z.string().optional().describe('Also the tags nested below it'),
-      path: z.string().optional().describe('A folder or a file from the root, or a pattern with * and ?'),
-      status: z.string().optional(),
+      text: question.default('').describe('A question, or words and "phrases"; word* is a prefix'),
+      ...filters,
       ...pageInput,
       limit: pageInput.limit.unwrap().default(20),
     }),
-    output: pageOf(
-      z.object({
-        path: z.string(),
-        title: z.string(),
-        layer: z.string(),
-        snippet: z.string().describe('The text as it was written'),
-        line: z.int(),
-        matches: z.array(z.tuple([z.int(), z.int()])).describe('Offsets in the snippet'),
-      }),
-    ),
+    output: pageOf(hitSchema).extend({
+      nearest: z.array(hitSchema).default([]).describe('Fills the first page with the best notes that lack some words'),
+    }),
+  }),
+  context: get('/v1/workspace/context', {
+    summary: 'The passages that answer a question best, within a number of tokens',
+    input: z.strictObject({ text: question.min(1), tokens: queryCount.min(1).max(200_000).default(2000), ...filters }),
+    output: z.object({
+      items: z.array(
+        hitSchema
+          .pick({ path: true, title: true, heading: true, line: true })
+          .extend({ end_line: z.int(), text: z.string() }),
+      ),
+      tokens: z.int().describe('An estimate, which errs on the high side'),
+    }),
+  }),
+  readNote: get('/v1/workspace/text', {
+    summary: 'The text of a file, a section of it or some lines, now or at a commit',
+    input: z.strictObject({
+      path: refSchema.describe("A path, or a wikilink's target"),
+      lines: z
+        .string()
+        .regex(/^[1-9]\d*(-([1-9]\d*)?)?$/, 'expected lines such as 10-25, 10- or 10')
+        .optional(),
+      heading: z.string().optional(),
+      at: refSchema.optional().describe('A commit'),
+      folder: folderInput,
+    }),
+    output: z.object({ path: z.string(), text: z.string(), line: z.int(), end_line: z.int() }),
   }),
   links: get('/v1/workspace/links', {
     summary: 'What a file links to, and what links to it',

@@ -29,6 +29,7 @@ const conversationShape = {
   at: z.string().nullable().describe('The time of its last message'),
 };
 const conversationSchema = z.object(conversationShape);
+const foundSchema = conversationSchema.extend({ hits: z.int(), n: z.int(), role: z.string(), snippet: z.string() });
 const numberedSchema = messageSchema.extend({ n: z.int().describe('Its number, from 1') });
 const messagePageSchema = pageOf(numberedSchema).extend(conversationShape);
 
@@ -75,7 +76,12 @@ export const memoryCalls = {
     role: 'worker',
     summary: 'The conversations with a message that has all these words, each with its best one',
     input: z.strictObject({ text: z.string().max(1000), ...pageInput, limit: pageInput.limit.unwrap().default(10) }),
-    output: pageOf(conversationSchema.extend({ hits: z.int(), n: z.int(), role: z.string(), snippet: z.string() })),
+    output: pageOf(foundSchema).extend({
+      nearest: z
+        .array(foundSchema)
+        .default([])
+        .describe('Fills the first page with the best of those that lack some words'),
+    }),
   }),
   scrollTranscript: get('/v1/workspace/transcripts/:conversation/messages/:n', {
     role: 'worker',

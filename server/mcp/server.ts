@@ -143,7 +143,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
   );
   tool(
     'search_workspace',
-    'Full-text search of the notes, in any language. Words and "phrases" must all match.',
+    'Search the notes with words or a question, in any language. items have all the words, and nearest the best of the rest. With tokens, gives the best passages in full, within that budget.',
     reads,
     {
       query: z.string(),
@@ -151,11 +151,15 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
       tag: z.string().optional(),
       path: z.string().optional(),
       status: z.string().optional(),
+      tokens: z.number().optional(),
       cursor,
     },
-    async (client, { query, ...filter }) => {
-      const { items, next } = await client.search({ ...filter, text: query, limit: 10 });
-      return { items: items.map(({ path, line, title, snippet }) => ({ path, line, title, snippet })), next };
+    async (client, { query: text, tokens, cursor: from, ...filter }) => {
+      if (tokens !== undefined) return client.context({ ...filter, text, tokens });
+      const { items, nearest, next } = await client.search({ ...filter, text, cursor: from, limit: 10 });
+      const brief = (hits: typeof items): object[] =>
+        hits.map(({ path, line, title, heading, snippet }) => ({ path, line, title, heading, snippet }));
+      return { items: brief(items), nearest: brief(nearest), next };
     },
   );
   tool(

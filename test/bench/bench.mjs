@@ -1,4 +1,4 @@
-// npm run bench -- [SUITE…] [--vault DIR] [--tasks DIR] [--notes N] [--idle SECONDS]
+// npm run bench -- [SUITE…] [--vault DIR] [--tasks DIR] [--set FILE] [--notes N] [--idle SECONDS]
 // docs/benchmarks.md has the method and the figures.
 
 import { rmSync } from 'node:fs';
@@ -9,10 +9,11 @@ import { commands } from './commands.mjs';
 import { followers, million, throughput } from './ledger.mjs';
 import { knowledgeBase, scale } from './notes.mjs';
 import { remote } from './remote.mjs';
+import { retrieval } from './retrieval.mjs';
 import { chosen, scratch } from './tools.mjs';
 
 const usual = { commands, remote, throughput, followers, busy, commit, notes: knowledgeBase, adoption, transcripts };
-const suites = { ...usual, million, scale };
+const suites = { ...usual, million, scale, retrieval };
 
 try {
   const unknown = chosen.find((name) => !Object.hasOwn(suites, name));

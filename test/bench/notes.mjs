@@ -41,15 +41,14 @@ async function saveLatencies({ root, notes }, watcher, how) {
   return samples;
 }
 
-/** Queries of one or two words taken from the notes themselves, so that common words come up as often as they occur. */
-async function searchLatencies({ root, notes }, watcher) {
+/** Queries of so many words, taken from the notes themselves, so that common words come up as often as they occur. */
+async function searchLatencies({ root, notes }, watcher, wordsAt = (n) => [n * 17, n * 29].slice(0, 1 + (n % 2))) {
   const samples = [];
   for (let n = 0; n < searches; n++) {
     const words = readFileSync(join(root, notes[(n * 31) % notes.length]), 'utf8').match(
       /[a-z]{2,}|\p{sc=Han}{2}/giu,
     ) ?? ['note'];
-    const text = [n * 17, n * 29]
-      .slice(0, 1 + (n % 2))
+    const text = wordsAt(n)
       .map((at) => words[(at + 20) % words.length])
       .join(' ');
     const start = performance.now();
@@ -101,6 +100,10 @@ export async function knowledgeBase() {
     }
     const samples = await searchLatencies(vault, watcher);
     report('search through the API', ms(samples), 'p95 under 20 ms', percentile(samples, 0.95) < 20);
+    const questions = await searchLatencies(vault, watcher, (n) =>
+      Array.from({ length: 10 }, (_, at) => n * 17 + 3 * at),
+    );
+    report('  with questions of ten words', ms(questions), 'p95 under 60 ms', percentile(questions, 0.95) < 60);
     report(
       'watcher, peak resident',
       `${watcher.peakMegabytes().toFixed(0)} MB`,

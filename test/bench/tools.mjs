@@ -16,6 +16,7 @@ export const { values: options, positionals: chosen } = parseArgs({
   options: {
     vault: { type: 'string' },
     tasks: { type: 'string' },
+    set: { type: 'string', multiple: true },
     notes: { type: 'string', default: '10000' },
     idle: { type: 'string', default: '120' },
   },

@@ -42,3 +42,5 @@ export function headOf(text: string): Head {
     ? { keys: foreignKeys(text, foreign), bodyStart: foreign.bodyStart, foreign }
     : { keys: keysOf(text, block), bodyStart: block?.bodyStart ?? 0 };
 }
+
+export const bodyStartOf = (text: string): number => (closedBlock(text) ?? findForeignBlock(text))?.bodyStart ?? 0;

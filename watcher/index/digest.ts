@@ -7,6 +7,7 @@ import { stemOf } from '../tree/paths.ts';
 import { hashOf } from '../tree/tree.ts';
 import type { Texts } from './full-text.ts';
 import type { Details, Doc } from './graph.ts';
+import { withoutStamp } from './words.ts';
 
 /** What the index keeps of a note. */
 export interface Digest {
@@ -53,7 +54,7 @@ export function digestNote(
     firstLines,
     tags: note.tags.map(foldCase),
     aliases: note.aliases.map(foldCase),
-    texts: [names.join('\n'), outline.join('\n'), stamp ? text.replace(/^ledger_\w+:.*/gm, '') : text],
+    texts: [names.join('\n'), outline.join('\n'), withoutStamp(text, note.bodyStart)],
     fault,
   };
 }

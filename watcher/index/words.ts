@@ -36,6 +36,10 @@ export function toIndexed(text: string): string {
   return markLanguages(folded).replace(punctuation, ' ').replace(single, ' $& ');
 }
 
+/** A note's text with its stamp and notice blanked out, so that they are never found and all else stays in its place. */
+export const withoutStamp = (text: string, bodyStart: number): string =>
+  text.slice(0, bodyStart).replace(/^ledger_\w+:.*/gm, (line) => ' '.repeat(line.length)) + text.slice(bodyStart);
+
 /** Words that must stand side by side. */
 export interface Term {
   words: string[];
@@ -56,6 +60,9 @@ export function parseQuery(query: string): Term[] {
 export function toMatchExpression(terms: readonly Term[]): string {
   return terms.map(({ words, isPrefix }) => `"${words.join(' ')}"${isPrefix ? '*' : ''}`).join(' ');
 }
+
+const unspacedWord = new RegExp(`^[${unspaced}]`, 'u');
+export const isUnspaced = (word: string): boolean => unspacedWord.test(word);
 
 export function isMark(word: string): boolean {
   return Object.values(marks).includes(word);

@@ -5,24 +5,38 @@ import type { Extracts, Heading, Link } from './extracts.ts';
 /** Case, punctuation and spacing do not count. */
 const bare = (text: string): string => foldCase(text).replace(/[\s\p{P}$+<=>^`|~]/gu, '');
 
-/** Whether the headings hold this chain, each one below the one before. */
-function hasChain(headings: readonly Heading[], [first, ...rest]: readonly string[]): boolean {
-  if (first === undefined) return true;
-  return headings.some(({ text, depth }, at) => {
-    if (bare(text) !== first) return false;
-    const end = headings.findIndex((other, index) => index > at && other.depth <= depth);
-    return hasChain(headings.slice(at + 1, end < 0 ? undefined : end), rest);
-  });
+/** The heading at the end of this chain, in which each is below the one before. */
+function endOfChain<One extends Heading>(
+  headings: readonly One[],
+  [first, ...rest]: readonly string[],
+): One | undefined {
+  for (const [at, heading] of headings.entries()) {
+    if (bare(heading.text) !== first) continue;
+    const end = headings.findIndex((other, index) => index > at && other.depth <= heading.depth);
+    const last = rest.length === 0 ? heading : endOfChain(headings.slice(at + 1, end < 0 ? undefined : end), rest);
+    if (last) return last;
+  }
+  return undefined;
+}
+
+/** The heading that an anchor names. */
+export function headingNamed<One extends Heading>(
+  headings: readonly One[],
+  { anchor, style }: Pick<Link, 'anchor' | 'style'>,
+): One | undefined {
+  const slugger = new Slugger();
+  return (
+    endOfChain(headings, anchor.split('#').map(bare).filter(Boolean)) ??
+    endOfChain(headings, [bare(anchor)]) ??
+    headings.find(({ text }) => style !== 'wiki' && slugger.slug(text) === foldCase(anchor))
+  );
 }
 
 /** Whether a note has the heading or block that a link points at. */
 export function hasAnchor(
   { headings, blocks }: Pick<Extracts, 'headings' | 'blocks'>,
-  { anchor, style }: Pick<Link, 'anchor' | 'style'>,
+  link: Pick<Link, 'anchor' | 'style'>,
 ): boolean {
-  if (anchor.startsWith('^')) return blocks.some((id) => foldCase(id) === foldCase(anchor.slice(1)));
-  if (hasChain(headings, anchor.split('#').map(bare).filter(Boolean)) || hasChain(headings, [bare(anchor)]))
-    return true;
-  const slugger = new Slugger();
-  return style !== 'wiki' && headings.some(({ text }) => slugger.slug(text) === foldCase(anchor));
+  if (link.anchor.startsWith('^')) return blocks.some((id) => foldCase(id) === foldCase(link.anchor.slice(1)));
+  return bare(link.anchor) === '' || headingNamed(headings, link) !== undefined;
 }

@@ -1,42 +1,18 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import { type Command, Option } from 'commander';
-import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
-import { searchLayers, snippetParts } from '../../../schemas/api/knowledge-calls.ts';
+import type { Command } from 'commander';
+import type { OutputOf } from '../../../schemas/api/calls.ts';
 import { formatBytes, limits } from '../../../schemas/model/limits.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
-import { countOf, listOf, oneLine } from '../../../schemas/model/text.ts';
+import { countOf, listOf } from '../../../schemas/model/text.ts';
 import { mainPlace } from '../../../watcher/place/place.ts';
-import { leadsOutside, typedPath } from '../../../watcher/tree/paths.ts';
+import { leadsOutside } from '../../../watcher/tree/paths.ts';
 import { type Act, define } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
-import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
 import { printFindings } from '../kit/present.ts';
-import { paint, safe, table } from '../kit/terminal.ts';
-
-function hitLines({ path, line, title, snippet, matches }: OutputOf<'search'>['items'][number]): string {
-  const marked = snippetParts({ snippet, matches }).map((part, at) =>
-    at % 2 ? paint('yellow', safe(part)) : safe(part),
-  );
-  return `${paint('bold', safe(oneLine(title)))}  ${paint('dim', safe(oneLine(`${path}:${line}`)))}\n  ${marked.join('')}`;
-}
-
-async function search(
-  run: Invocation,
-  words: string[],
-  options: PageOptions & Pick<InputOf<'search'>, 'layer' | 'tag' | 'path' | 'status'>,
-): Promise<void> {
-  const { layer, tag, status } = options;
-  const path =
-    options.path && leadsOutside(run.folder) ? typedPath(run.place.root, run.folder, options.path) : options.path;
-  if (words.length === 0 && !(layer ?? tag ?? path ?? status))
-    throw new Problem('bad_request', 'Give some text or a filter.', command('search', '--help'));
-  const page = await fetchPage({ limit: 20, ...options }, (input) =>
-    run.reader.search({ ...input, text: words.join(' '), layer, tag, path, status }),
-  );
-  await printPage(run, page, 'Nothing matches.', (hits) => hits.map(hitLines).join('\n'));
-}
+import { safe, table } from '../kit/terminal.ts';
+import { addSearchCommands } from './search.ts';
 
 async function links(run: Invocation, path: string): Promise<void> {
   const result = await run.reader.links({ path, folder: run.folder });
@@ -123,17 +99,7 @@ async function reindex(run: Invocation): Promise<void> {
 
 export function addKnowledgeCommands(program: Command, act: Act): void {
   program.commandsGroup('Work with notes:');
-  paged(
-    define(program, 'search', 'search the notes, in any language').argument(
-      '[text...]',
-      'words and "phrases"; word* is a prefix',
-    ),
-  )
-    .addOption(new Option('--layer <layer>', 'only in this layer').choices(searchLayers))
-    .option('--tag <tag>', 'only with this tag, or one below it')
-    .option('--path <path>', 'only in this folder, or matching this pattern')
-    .option('--status <state>', 'only in this state')
-    .action(act(search));
+  addSearchCommands(program, act);
   define(program, 'links <path>', 'show what a file links to, and what links to it').action(act(links));
   define(program, 'lint', 'find broken links, orphans, and pages behind their sources').action(act(lint));
   define(program, 'mv <from> <to>', 'move a file or folder, and rewrite the links').action(act(move));

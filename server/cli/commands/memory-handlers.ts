@@ -5,8 +5,8 @@ import { countOf } from '../../../schemas/model/text.ts';
 import { addTranscripts } from '../../../watcher/features/memory/transcript-files.ts';
 import { readJsonList } from '../kit/input.ts';
 import type { Invocation } from '../kit/invocation.ts';
-import { fetchPage, type PageOptions, printPage } from '../kit/pages.ts';
-import { localTime, paint, safe } from '../kit/terminal.ts';
+import { fetchHits, fetchPage, type PageOptions, printPage } from '../kit/pages.ts';
+import { localTime, paint, safe, safeLines } from '../kit/terminal.ts';
 
 export async function apply(run: Invocation, file: string, { dryRun }: { dryRun?: boolean }): Promise<void> {
   const ops = (await readJsonList(run, file, '[{"op": "add", "text": "…"}]')) as MemoryOp[];
@@ -31,10 +31,10 @@ export async function add(run: Invocation, paths: string[]): Promise<void> {
 }
 
 export async function search(run: Invocation, words: string[], options: PageOptions): Promise<void> {
-  const page = await fetchPage({ limit: 10, ...options }, (input) =>
+  const page = await fetchHits({ limit: 10, ...options }, (input) =>
     run.reader.searchTranscripts({ ...input, text: words.join(' ') }),
   );
-  const lines = page.items.map(({ conversation, title, at, hits, n, role, snippet }) => {
+  const lines = [...page.items, ...page.nearest].map(({ conversation, title, at, hits, n, role, snippet }) => {
     const facts = [
       at && localTime(at),
       countOf(hits, 'hit'),
@@ -50,7 +50,7 @@ const noMessages = 'There are no such messages.';
 function messageLines(items: OutputOf<'readTranscript'>['items']): string {
   const lines = items.map(
     ({ n, role, at, text }) =>
-      `${paint('bold', safe(`${n} ${role}`))} ${paint('dim', at ? localTime(at) : '')}\n${safe(text.replace(/\r\n/g, '\n').replaceAll('\t', '    '))}`,
+      `${paint('bold', safe(`${n} ${role}`))} ${paint('dim', at ? localTime(at) : '')}\n${safeLines(text)}`,
   );
   return lines.join('\n\n');
 }

@@ -10,6 +10,11 @@ export interface PageOptions {
   all?: boolean;
 }
 
+interface Page<Item> {
+  items: Item[];
+  next: string | null;
+}
+
 export function paged(listing: Command): Command {
   return listing
     .option('--limit <n>', 'at most this many', wholeNumber(1))
@@ -20,8 +25,8 @@ export function paged(listing: Command): Command {
 /** The page that the options ask for, put together from as many of the API's as it takes. */
 export async function fetchPage<Item>(
   { limit: asked = 100, cursor, all }: PageOptions,
-  page: (input: { limit: number; cursor: string | undefined }) => Promise<{ items: Item[]; next: string | null }>,
-): Promise<{ items: Item[]; next: string | null }> {
+  page: (input: { limit: number; cursor: string | undefined }) => Promise<Page<Item>>,
+): Promise<Page<Item>> {
   const items: Item[] = [];
   const limit = all ? Number.POSITIVE_INFINITY : asked;
   let next = cursor;
@@ -33,10 +38,25 @@ export async function fetchPage<Item>(
   return { items, next: next ?? null };
 }
 
+/** The same for a search, whose first page is filled up with what is nearest. */
+export async function fetchHits<Hit>(
+  options: PageOptions,
+  page: (input: { limit: number; cursor: string | undefined }) => Promise<Page<Hit> & { nearest: Hit[] }>,
+): Promise<Page<Hit> & { nearest: Hit[] }> {
+  const nearest: Hit[] = [];
+  const found = await fetchPage(options, async (input) => {
+    const one = await page(input);
+    nearest.push(...one.nearest);
+    return one;
+  });
+  // Even `--all` asks for no more than a page of what is merely near.
+  return { ...found, nearest: nearest.slice(0, Math.max(0, (options.limit ?? 0) - found.items.length)) };
+}
+
 /** Prints a page: as JSON, or its items as `forPeople` puts them, with the way to the next. */
 export function printPage<Item>(
   run: Invocation,
-  page: { items: Item[]; next: string | null },
+  page: Page<Item> & { nearest?: Item[] },
   none: Phrase,
   forPeople: (items: Item[]) => string | Promise<string>,
   { isByActor = false } = {},
@@ -48,5 +68,6 @@ export function printPage<Item>(
       say`on this list. ${command('list', '--owner', actor)} shows what they hold, and ${command('log', '--actor', actor)} what they did`,
     );
   const more = page.next === null ? '' : `\nThere are more: add --all, or --cursor ${page.next}.`;
-  return run.print(page, async () => (page.items.length > 0 ? (await forPeople(page.items)) + more : run.words(none)));
+  const items = [...page.items, ...(page.nearest ?? [])];
+  return run.print(page, async () => (items.length > 0 ? (await forPeople(items)) + more : run.words(none)));
 }

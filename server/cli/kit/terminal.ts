@@ -13,6 +13,9 @@ export function safe(text: string): string {
   return text.replace(/[^\P{Cc}\n]|[\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
 }
 
+/** The same for a text of several lines, which keeps its tabs. */
+export const safeLines = (text: string): string => text.replace(/\r\n?/g, '\n').split('\t').map(safe).join('\t');
+
 export function localTime(iso: string): string {
   const date = new Date(iso);
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ');

@@ -61,6 +61,19 @@ async function contentAt({ place }: Workspace, path: string, commit: string): Pr
   return readAsCheckedOut(place.repository, place.root, storedAs, entries.get(name)?.oid ?? '');
 }
 
+export async function versionAt(
+  workspace: Workspace,
+  input: InputOf<'revert'>,
+): Promise<{ path: string; commit: string; bytes: Buffer }> {
+  const path = await pathNamed(workspace, input.path, input.folder);
+  const hint = command('history', path);
+  const commit = await commitNamed(workspace.place.root, input.commit);
+  if (!commit) throw new Problem('not_found', `There is no commit ${quoted(input.commit)}.`, hint);
+  const bytes = await contentAt(workspace, path, commit);
+  if (!bytes) throw new Problem('not_found', `${commit.slice(0, 7)} does not have ${path}.`, hint);
+  return { path, commit, bytes };
+}
+
 async function isCommitted({ place, state }: Workspace, path: string, bytes: Buffer): Promise<boolean> {
   const oids = [hashOf(bytes, objectFormatOf(readGitConfig(place.root))), state.files.present(path)?.blob];
   for (const ref of ['HEAD', snapshotRef(place)]) {
@@ -78,10 +91,7 @@ async function planRevert(workspace: Workspace, input: InputOf<'revert'>): Promi
     const shown = `git -C ${shellWord(place.root)} cat-file --filters ${shellWord(`${input.commit}:${place.prefix}${path}`)}`;
     throw new Problem('forbidden', `${path} is not one of the workspace's files.`, `\`${shown}\` prints that version.`);
   }
-  const commit = await commitNamed(place.root, input.commit);
-  if (!commit) throw new Problem('not_found', `There is no commit ${quoted(input.commit)}.`, hint);
-  const old = await contentAt(workspace, path, commit);
-  if (!old) throw new Problem('not_found', `${commit.slice(0, 7)} does not have ${path}.`, hint);
+  const { commit, bytes: old } = await versionAt(workspace, input);
   const present = tree.stat(path) && tree.read(path);
   const [before, now] = [readableDocument(path, old), readableDocument(path, present)];
   const record = await workspace.ledger.getRecord({ id: now?.reading.stamp.id ?? path }).catch(() => undefined);

@@ -6,7 +6,9 @@ import type { Position } from '../../../schemas/api/memory-calls.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { command } from '../../../schemas/model/remedy.ts';
 import { oneLine, quoted } from '../../../schemas/model/text.ts';
-import { snipper } from '../../index/snippet.ts';
+import { type Finder, finderOfTerms } from '../../index/search/occurrences.ts';
+import { type Corpus, rank } from '../../index/search/rank.ts';
+import { snippetOf } from '../../index/search/snippet.ts';
 import { parseQuery, toIndexed, toMatchExpression } from '../../index/words.ts';
 import { Database, whenFree } from '../../system/database.ts';
 import { isReadOnly, readOnlyState } from '../../system/read-only.ts';
@@ -26,6 +28,8 @@ const summary = 'conversation, source, title, messages, conversations.at';
 const pageCharacters = 1_000_000;
 
 type Conversation = OutputOf<'addMessages'>;
+/** A conversation, by the message of it that matches best. */
+type Message = Conversation & { id: number; n: number; role: string; hits: number };
 type Page = OutputOf<'readTranscript'>;
 
 /** Past conversations and their words. They stay in the state folder, out of Git, the ledger and its backups. */
@@ -116,23 +120,51 @@ export class Transcripts {
       this.db.run(`DELETE FROM ${table} WHERE conversation = ?`, conversation);
   }
 
-  search({ text, limit, cursor }: InputOf<'searchTranscripts'>): OutputOf<'searchTranscripts'> {
-    const terms = parseQuery(text);
-    if (terms.length === 0) return { items: [], next: null };
+  private get corpus(): Corpus<Message> {
+    const { db } = this;
+    return {
+      db,
+      size: db.column<number>('SELECT total(messages) FROM conversations')[0] ?? 0,
+      // With max(), SQLite takes the other columns from the row that has it: the best message.
+      best: (match, count) =>
+        db.all(
+          `WITH found AS MATERIALIZED (SELECT rowid AS id, -bm25(words) AS score FROM words(?)),
+            best AS (SELECT conversation, id, n, role, max(score) AS score, count(*) AS hits FROM found JOIN messages USING (id) GROUP BY conversation)
+           SELECT ${summary}, id, n, role, hits, score FROM best JOIN conversations USING (conversation) ORDER BY score DESC, at DESC, conversation LIMIT ?`,
+          match,
+          count,
+        ),
+      textOf: ({ id }) => db.column<string>('SELECT text FROM texts WHERE id = ?', id)[0] ?? '',
+    };
+  }
+
+  search({ text: query, limit, cursor }: InputOf<'searchTranscripts'>): OutputOf<'searchTranscripts'> {
+    const { corpus } = this;
+    const terms = parseQuery(query);
+    if (terms.length === 0) return { items: [], nearest: [], next: null };
     const offset = Number(cursor ?? 0);
-    // With min(), SQLite takes the other columns from the row that has it: the best message.
-    const rows = this.db.all<Conversation & { id: number; n: number; role: string; hits: number }>(
-      `WITH found AS MATERIALIZED (SELECT rowid AS id, bm25(words) AS score FROM words(?)),
-        best AS (SELECT conversation, id, n, role, min(score) AS score, count(*) AS hits FROM found JOIN messages USING (id) GROUP BY conversation)
-       SELECT ${summary}, id, n, role, hits FROM best JOIN conversations USING (conversation) ORDER BY score, at DESC, conversation LIMIT ? OFFSET ?`,
-      toMatchExpression(terms),
-      limit + 1,
-      offset,
-    );
-    const snip = snipper(terms);
-    const textOf = (id: number): string => this.db.column<string>('SELECT text FROM texts WHERE id = ?', id)[0] ?? '';
-    const items = rows.slice(0, limit).map(({ id, ...row }) => ({ ...row, snippet: snip(textOf(id), 0).snippet }));
-    return { items, next: rows.length > limit ? String(offset + limit) : null };
+    const rows = corpus.best(toMatchExpression(terms), offset + limit + 1).slice(offset);
+    const hitOf = (message: Message, find: Finder): Omit<Message, 'id'> & { snippet: string } => {
+      const { conversation, source, title, messages, at, hits, n, role } = message;
+      const text = corpus.textOf(message);
+      return {
+        conversation,
+        source,
+        title,
+        messages,
+        at,
+        hits,
+        n,
+        role,
+        snippet: snippetOf(text, find(text), find).snippet,
+      };
+    };
+    const items = rows.slice(0, limit).map((row) => hitOf(row, finderOfTerms(terms)));
+    const next = rows.length > limit ? String(offset + limit) : null;
+    if (offset > 0 || rows.length >= limit) return { items, nearest: [], next };
+    const { ranked, find } = rank(corpus, query, limit);
+    const rest = ranked.filter((one) => !rows.some(({ conversation }) => conversation === one.conversation));
+    return { items, nearest: rest.slice(0, limit - rows.length).map((one) => hitOf(one, find)), next };
   }
 
   /** By its id, a unique prefix of that, its file, or its file's name without the extension. */

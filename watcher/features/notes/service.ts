@@ -10,7 +10,8 @@ import type { Change } from '../../change.ts';
 import { followLedger, reachLedger } from '../../guard/reach.ts';
 import { Destinations } from '../../index/destinations.ts';
 import { backlinksOf, detailsOf, docAt, Resolver } from '../../index/graph.ts';
-import { search } from '../../index/search.ts';
+import { context as bestPassages } from '../../index/search/context.ts';
+import { type Notes, search } from '../../index/search/notes.ts';
 import { folderOf, isMarkdown, isWithin, typedFrom, typedPath } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
 import { fileNamed } from '../records/naming.ts';
@@ -19,11 +20,23 @@ import { fileNamed } from '../records/naming.ts';
 export class NoteService implements Service<typeof knowledgeCalls> {
   constructor(private readonly workspace: Workspace) {}
 
-  async search(input: InputOf<'search'>): Promise<OutputOf<'search'>> {
+  private async searching<T>({ status }: { status?: string }, work: (notes: Notes) => T): Promise<T> {
     const { workspace } = this;
     const { tree, state, ledger } = workspace;
-    if (input.status) await reachLedger(state, () => followLedger(state, ledger));
-    return workspace.readIndex(({ searchable }) => search(searchable, tree, state.mirror, input));
+    if (status) await reachLedger(state, () => followLedger(state, ledger));
+    return workspace.readIndex(({ searchable: db }) => work({ db, tree, mirror: state.mirror }));
+  }
+
+  search(input: InputOf<'search'>): Promise<OutputOf<'search'>> {
+    return this.searching(input, (notes) => search(notes, input));
+  }
+
+  context(input: InputOf<'context'>): Promise<OutputOf<'context'>> {
+    return this.searching(input, (notes) => bestPassages(notes, input));
+  }
+
+  async readNote(input: InputOf<'readNote'>): Promise<OutputOf<'readNote'>> {
+    return (await import('./read.ts')).readNote(this.workspace, input);
   }
 
   links({ path: ref, folder }: InputOf<'links'>): Promise<OutputOf<'links'>> {

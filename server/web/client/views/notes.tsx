@@ -14,13 +14,14 @@ import { Graph } from './graph.tsx';
 
 const typingPauseMs = 60;
 
-function Hit({ path, title, snippet, matches }: OutputOf<'search'>['items'][number]): JSX.Element {
+function Hit({ path, title, heading, snippet, matches }: OutputOf<'search'>['items'][number]): JSX.Element {
   const parts = snippetParts({ snippet, matches }).map((part, at) =>
     at % 2 ? <mark key={String(at)}>{part}</mark> : part,
   );
   return (
     <li lang={langOf(title + snippet)}>
-      <a href={href('notes', path)}>{title}</a> <span class="dim">{path}</span>
+      <a href={href('notes', path)}>{title}</a>
+      {heading && heading !== title && ` › ${heading}`} <span class="dim">{path}</span>
       <p>{parts}</p>
     </li>
   );
@@ -37,11 +38,11 @@ function Hits({ typed }: { typed: string }): JSX.Element | null {
     typingPauseMs,
   );
   if (problem) return <Failure problem={problem} />;
-  if (value?.items.length === 0)
-    return <Empty title="Nothing matches">All the words must be in one note. Quotes make a phrase.</Empty>;
+  const hits = value && [...value.items, ...value.nearest];
+  if (hits?.length === 0) return <Empty title="Nothing matches">No note has any of these words.</Empty>;
   return (
     <ul class="hits">
-      {value?.items.map((hit) => (
+      {hits?.map((hit) => (
         <Hit key={hit.path} {...hit} />
       ))}
     </ul>
