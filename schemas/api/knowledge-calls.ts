@@ -1,29 +1,49 @@
 import * as z from 'zod';
 import { refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
+import { remedySchema } from '../model/remedy.ts';
 import { type CallTable, folderInput, get, pageInput, pageOf, post, queryCount } from './call.ts';
+
+export const lintCodes = [
+  'broken_link',
+  'ambiguous_link',
+  'alias_link',
+  'missing_heading',
+  'missing_block',
+  'orphan',
+  'wanted_page',
+  'stale_source',
+  'invalid_yaml',
+  'unread_frontmatter',
+  'wrong_encoding',
+] as const;
+
+/** In the order of the worklist. */
+export const workCodes = ['uncompiled', 'stale_source', 'broken_link', 'wanted_page', 'same_title'] as const;
 
 const findingSchema = z.object({
   path: z.string(),
   line: z.int(),
-  code: z.enum([
-    'broken_link',
-    'ambiguous_link',
-    'alias_link',
-    'missing_heading',
-    'missing_block',
-    'orphan',
-    'wanted_page',
-    'stale_source',
-    'invalid_yaml',
-    'unread_frontmatter',
-    'wrong_encoding',
-  ]),
+  code: z.enum(lintCodes),
   message: z.string(),
+  remedy: remedySchema.optional().catch(undefined),
+  source: z.string().optional().describe('The source that a stale page is behind'),
+  nearest: z.string().optional().describe('The file that a broken link most likely meant'),
+  wanted_by: z.int().optional(),
 });
 export type Finding = z.infer<typeof findingSchema>;
 
-export const searchLayers = ['raw', 'compiled', 'records', 'support'] as const;
+const workSchema = findingSchema.extend({
+  code: z.enum(workCodes),
+  since: z.string().optional().describe('The commit that has the source as the page last knew it'),
+  patch: z.string().optional().describe("What has changed in the source's body since, or the start of that"),
+});
+
+const counts = z.record(z.string(), z.int()).default({}).describe('How many there are of each code, on all pages');
+
+const base64 = z.string().refine((text) => !/[^A-Za-z0-9+/=]/.test(text), 'expected base64');
+
+export const searchLayers = ['raw', 'compiled', 'records', 'support', 'templates'] as const;
 
 /** A hit's snippet, cut where its matches begin and end: every second part is one. */
 export function snippetParts({ snippet, matches }: { snippet: string; matches: [number, number][] }): string[] {
@@ -102,14 +122,41 @@ export const knowledgeCalls = {
   }),
   lint: get('/v1/workspace/lint', {
     summary: 'Broken and ambiguous links, orphans, wanted pages, and pages behind their sources',
-    output: pageOf(findingSchema),
+    input: z.strictObject({
+      path: filters.path,
+      layer: filters.layer,
+      code: z.enum(lintCodes).optional(),
+      cursor: pageInput.cursor,
+      limit: pageInput.limit.unwrap().optional().describe('By default, all'),
+    }),
+    output: pageOf(findingSchema).extend({ counts }),
+  }),
+  worklist: get('/v1/workspace/worklist', {
+    summary: 'What to compile next, most useful first',
+    input: z.strictObject({ path: filters.path, code: z.enum(workCodes).optional(), ...pageInput }),
+    output: pageOf(workSchema).extend({ counts }),
+  }),
+  review: post('/v1/workspace/reviews', {
+    summary: 'Say that a page still holds after a change in one source. It stays behind the others',
+    input: z.strictObject({ path: refSchema, source: refSchema, folder: folderInput }),
+    output: z.object({
+      path: z.string(),
+      source: z.string(),
+      left: z.array(z.string()).describe('The sources that it is still behind'),
+    }),
   }),
   move: post('/v1/workspace/moves', {
     summary: 'Move a file or folder and rewrite the links, in one commit',
-    input: z.strictObject({ from: refSchema, to: refSchema, folder: folderInput }),
+    input: z.strictObject({
+      from: refSchema,
+      to: refSchema,
+      merge: z.boolean().optional().describe('If `to` exists, fold the page into it'),
+      folder: folderInput,
+    }),
     output: z.object({
       from: z.string(),
       to: z.string(),
+      merged: z.boolean().default(false),
       links: z.int(),
       rewritten: z.array(z.string()),
       skipped: z.array(z.string()).describe('Files with a link that was not rewritten'),
@@ -119,15 +166,29 @@ export const knowledgeCalls = {
     summary: 'Put a file into the raw layer. The same content twice is one file.',
     input: z.strictObject({
       name: refSchema.describe('Its file name, whose extension says what it is'),
-      content: z
-        .string()
-        .refine((text) => !/[^A-Za-z0-9+/=]/.test(text), 'expected base64')
-        .describe('Its bytes in base64'),
+      content: base64.describe('Its bytes in base64'),
+      to: z.string().max(1000).optional().describe('A folder of the raw layer'),
+      pictures: z
+        .record(z.string(), base64)
+        .optional()
+        .describe("A saved page's pictures, by the paths that it names them with"),
+      is_part: z
+        .boolean()
+        .optional()
+        .describe('Other files have the same source, so that alone makes this no new version of one'),
       source: z.string().max(2000).optional(),
       charset: z.string().max(40).optional(),
       private: z.boolean().optional().describe('Refuse it unless Git would encrypt it in the raw layer'),
     }),
-    output: z.object({ path: z.string(), hash: z.string(), created: z.boolean() }),
+    output: z.object({
+      path: z.string(),
+      hash: z.string(),
+      created: z.boolean(),
+      updated: z.boolean().default(false).describe('An earlier version was replaced or corrected'),
+      note: z.string().optional().describe("The note of a PDF's text"),
+      remark: z.string().optional().describe('Why no text was found'),
+      kept_at: z.string().optional().describe('Where the replaced text is, if Git does not have it'),
+    }),
     maxBodyBytes: limits.committedFileBytes * 1.4,
   }),
   reindex: post('/v1/workspace/reindex', {

@@ -12,6 +12,8 @@ const versionSchema = z.object({
   author: z.string(),
   subject: z.string(),
   path: z.string(),
+  patch: z.string().optional().describe('What the commit changed in it, as a unified diff'),
+  found: z.int().optional().describe('How many more times the text stands in it than before; negative for fewer'),
 });
 export type Version = z.infer<typeof versionSchema>;
 
@@ -80,7 +82,18 @@ export const workspaceCalls = {
   }),
   history: get('/v1/workspace/history', {
     summary: 'The commits that changed a file, newest first, across renames',
-    input: z.strictObject({ path: refSchema, folder, ...pageInput }),
+    input: z.strictObject({
+      path: refSchema,
+      patch: queryFlag.optional(),
+      find: z
+        .string()
+        .min(1)
+        .max(1000)
+        .optional()
+        .describe('Only commits that added or removed this text, in any case'),
+      folder,
+      ...pageInput,
+    }),
     output: pageOf(versionSchema),
   }),
   revert: post('/v1/workspace/reverts', {

@@ -45,6 +45,8 @@ const settingsShape = {
       kind: z.string().default('type'),
     })
     .prefault({}),
+  catalog: z.strictObject({ links: z.boolean().default(true) }).prefault({}),
+  templates: layerSchema.default([]),
   ignore: textsSchema.default([]),
   settle: durationSchema.optional(),
   jobs: z.strictObject({ language: z.enum(['en', 'zh']).optional() }).prefault({}),

@@ -31,3 +31,13 @@ export function readableViews(types: ReadonlyMap<string, RecordType>): [name: st
     ...[...types].map(([name, type]): [string, string[]] => [name, viewColumns(type).map((column) => column.name)]),
   ];
 }
+
+/** What a query can read in a workspace besides, unless a type has that name. */
+export const noteViews: [name: string, columns: string[]][] = [
+  ['notes', ['path', 'title', 'layer', 'kind', 'frontmatter']],
+  ['note_links', ['source', 'target', 'line']],
+  ['note_tags', ['path', 'tag']],
+  ['checkboxes', ['path', 'line', 'text', 'checked', 'heading']],
+];
+
+export const mayReadNotes = (sql: string): boolean => noteViews.some(([name]) => sql.toLowerCase().includes(name));

@@ -5,6 +5,7 @@ import { ledgerCalls } from '../../schemas/api/ledger-calls.ts';
 import { type Caller, requireRole } from '../../schemas/model/caller.ts';
 import { Problem, toProblem } from '../../schemas/model/problem.ts';
 import { quoted } from '../../schemas/model/text.ts';
+import { mayReadNotes } from '../../schemas/rules/view.ts';
 import { version } from '../../watcher/system/package-files.ts';
 import { serveEvents } from './events.ts';
 import { authenticate, type Gate, idempotencyKeyOf, sameSiteOnly, workTreeOf } from './guards.ts';
@@ -23,6 +24,8 @@ export interface AppParts extends Partial<Omit<Services, 'ledger'>>, Gate {
   probe?: () => Promise<unknown>;
   /** When a ledger that cannot catch up with its remote last did. */
   staleSince?: () => string | undefined;
+  /** Runs a query that the ledger alone could not, with a work tree's notes beside it. */
+  queryWithNotes?: (input: InputOf<'query'>, context: CallContext) => Promise<unknown>;
   /** Adds middleware and routes that are not calls. */
   extend?: (app: Hono) => void;
 }
@@ -53,10 +56,19 @@ export function createApp(parts: AppParts): Hono {
     const input = await readInput(c, call);
     const idempotencyKey = call.method === 'POST' ? idempotencyKeyOf(c) : undefined;
     const context: CallContext = { caller, idempotencyKey, workTree: workTreeOf(c) };
+    const answer = async (): Promise<unknown> => ((await service()) as Handlers)[name]?.(input, context);
+    // The ledger is asked first, since a type or a field may have the name of a table of notes.
+    const withNotes = (error: unknown): Promise<unknown> => {
+      const query = input as InputOf<'query'>;
+      const isOpen = error instanceof Problem && (error.code === 'invalid_value' || !error.isRefusal);
+      return call === ledgerCalls.query && isOpen && parts.queryWithNotes && mayReadNotes(query.sql)
+        ? parts.queryWithNotes(query, context)
+        : Promise.reject(error);
+    };
     const response =
       call === ledgerCalls.listEvents
         ? await serveEvents(c, parts, input as InputOf<'listEvents'>, context)
-        : json(await ((await service()) as Handlers)[name]?.(input, context), call.creates ? 201 : 200);
+        : json(await answer().catch(withNotes), call.creates ? 201 : 200);
     const staleSince = parts.staleSince?.();
     if (staleSince) response.headers.set(headerNames.staleSince, staleSince);
     return response;

@@ -26,6 +26,12 @@ function commandCall(words: readonly string[]): Call | undefined {
   if (name === 'log' || name === 'show') return ['read_record', { id: first }];
   if (name === 'set') return ['run_operation', { id: first, op: name, args: { FIELD: 'VALUE' } }];
   if (name === 'search') return ['search_workspace', { query: first }];
+  if (name === 'read' || name === 'history')
+    return ['read_note', { path: first, history: name === 'history' || undefined }];
+  if (name === 'worklist') return ['check_notes', { worklist: true, code: second }];
+  if (name === 'reviewed') return ['change_notes', { op: name, path: first, source: second }];
+  if (name === 'mv')
+    return ['change_notes', { op: words.includes('--merge') ? 'merge' : 'move', path: first, to: second }];
   if (name === 'transcript') return ['memory', { op: 'search', text: second }];
   if (name === 'proposal' && !words.includes('--rebase')) return [name, { op: first, id: second }];
   if (name !== 'job' || !second) return undefined;

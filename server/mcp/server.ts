@@ -1,7 +1,6 @@
 import { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { allItems, type Client } from '../../schemas/api/client.ts';
-import { searchLayers } from '../../schemas/api/knowledge-calls.ts';
 import { outlasting } from '../../schemas/api/outlast.ts';
 import { createFileOrDraft, subjectOf } from '../../schemas/api/subject.ts';
 import { whenClaimable } from '../../schemas/api/waiting.ts';
@@ -9,15 +8,15 @@ import { typesOf } from '../../schemas/builtin/registry.ts';
 import { ledgerOps } from '../../schemas/model/event.ts';
 import { argsSchema } from '../../schemas/model/inputs.ts';
 import { limits } from '../../schemas/model/limits.ts';
-import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { scalarSchema } from '../../schemas/model/type.ts';
 import { needsToken } from '../../schemas/rules/claims.ts';
-import { readableViews } from '../../schemas/rules/view.ts';
+import { noteViews, readableViews } from '../../schemas/rules/view.ts';
 import { version } from '../../watcher/system/package-files.ts';
 import type { Calling } from '../runtime/leases.ts';
 import type { HeldClaims } from './claims.ts';
 import { addJobTools } from './job-tools.ts';
 import { addMemoryTool } from './memory-tool.ts';
+import { addNoteTools } from './note-tools.ts';
 import { addProposalTool } from './proposal-tool.ts';
 import { withToolCall } from './remedies.ts';
 import { inPages, toolResult } from './results.ts';
@@ -26,6 +25,7 @@ import { type AddTool, adds, cursor, reads } from './tool.ts';
 const instructions = `This workspace is Markdown files under Git, and you may edit their prose freely. In a file with a ledger_id, \
 the ledger owns the status, the owner and the type's fields: a direct edit is put back, so change those with these tools. \
 Claim a task, do what its file says, then complete it or report failure. Claims are kept alive for you. \
+To answer from the notes, search with tokens; check_notes with worklist says what to compile next. \
 A refusal has a hint that says what to do next. Where a result has a \`next\`, call again with that as cursor for the rest.`;
 
 const id = z.string().describe("A record's id, or its file's path");
@@ -136,47 +136,12 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
   );
   tool(
     'query_ledger',
-    "Run one read-only SELECT over records, events, or a type's view. describe_workspace has the columns.",
+    "Run one read-only SELECT over records, events, a type's view, or the notes. describe_workspace has the columns.",
     reads,
     { sql: z.string(), params: z.array(scalarSchema.nullable()).optional(), cursor },
     (client, { sql, params }) => client.query({ sql, params }),
   );
-  tool(
-    'search_workspace',
-    'Search the notes with words or a question, in any language. items have all the words, and nearest the best of the rest. With tokens, gives the best passages in full, within that budget.',
-    reads,
-    {
-      query: z.string(),
-      layer: z.enum(searchLayers).optional(),
-      tag: z.string().optional(),
-      path: z.string().optional(),
-      status: z.string().optional(),
-      tokens: z.number().optional(),
-      cursor,
-    },
-    async (client, { query: text, tokens, cursor: from, ...filter }) => {
-      if (tokens !== undefined) return client.context({ ...filter, text, tokens });
-      const { items, nearest, next } = await client.search({ ...filter, text, cursor: from, limit: 10 });
-      const brief = (hits: typeof items): object[] =>
-        hits.map(({ path, line, title, heading, snippet }) => ({ path, line, title, heading, snippet }));
-      return { items: brief(items), nearest: brief(nearest), next };
-    },
-  );
-  tool(
-    'check_notes',
-    "A file's links and backlinks; or with no path, direct edits, invalid files and broken links.",
-    reads,
-    { path: z.string().optional(), cursor },
-    async (client, { path }) => {
-      if (path !== undefined) return client.links({ path });
-      // Links can be judged without a ledger, and edits cannot.
-      const checked = await client.check({}).catch(asProblem);
-      const { items } = await client.lint({});
-      return checked instanceof Problem
-        ? { unchecked: `Edits were not checked. ${checked.message}`, items }
-        : { items: [...checked.items.map(withToolCall), ...items] };
-    },
-  );
+  addNoteTools(tool);
   tool(
     'describe_workspace',
     'Your name and claims, the types with their states and operations, the SQL views, and the notices.',
@@ -202,7 +167,7 @@ export function createMcpServer(calling: Calling, claims: HeldClaims, elsewhere?
         holding,
         watcher,
         types: rules.types,
-        views: Object.fromEntries(readableViews(typesOf(rules))),
+        views: Object.fromEntries([...noteViews, ...readableViews(typesOf(rules))]),
         notices: notices.map(withToolCall),
       };
     },

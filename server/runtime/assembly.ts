@@ -68,6 +68,12 @@ export class Assembly {
       adoption: feature(async () => (await import('../../watcher/features/adopt/service.ts')).AdoptionService),
       pages: feature(async () => (await import('../../watcher/features/notes/pages.ts')).PageService),
       knowledge: feature(async () => (await import('../../watcher/features/notes/service.ts')).NoteService),
+      queryWithNotes: async (input, { caller }) =>
+        (await import('../admin/note-query.ts')).queryWithNotes(
+          (await this.open()).workspace,
+          this.clientAs(caller),
+          input,
+        ),
       sharing: async () =>
         new (await import('../admin/sharing.ts')).SharingService((await this.open()).workspace, this.clientAs),
     });

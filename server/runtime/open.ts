@@ -26,7 +26,7 @@ export function localClient(
 /** The calls about the text that counts, and the ledger's. The others are about the files of the caller's own branch. */
 const mainTreeCalls = new Set([
   ...[callTables.ledger, callTables.recordFiles, callTables.jobs, callTables.memory].flatMap(Object.keys),
-  ...(['search', 'links', 'ingest'] satisfies CallName[]),
+  ...(['search', 'context', 'readNote', 'links', 'ingest'] satisfies CallName[]),
 ]);
 
 /** From a linked worktree, which may have a file that the main one has not. Each is opened when a call first needs it. */

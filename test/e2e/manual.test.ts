@@ -39,6 +39,14 @@ it("prints what the README's transcript shows", async () => {
   }
 });
 
+it('runs the examples of the knowledge base', async () => {
+  const { space, passes } = await newcomer();
+  space.write('bridge.txt', 'The bridge is 300 metres long.\n');
+  space.write('compiled/Ledger.md', '## Limits\n\nNone.\n');
+  const printed = await passes(blocks('docs/knowledge.md', 'sh').join(''));
+  expect(printed).toMatch(/raw\/bridge.md:1: uncompiled.*compiled\/Crossing.md:1-1\nThe crossing is 300 m/s);
+});
+
 it('runs the examples of proposals, memory, adoption and SQL', async () => {
   const { space, passes } = await newcomer();
   for (const path of ['draft.txt', 'compiled/old.md', 'raw/scratch.md']) space.write(path, 'Text\n');

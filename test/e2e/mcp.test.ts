@@ -29,11 +29,12 @@ it('has few, short tools with true annotations', async () => {
   const { id } = await space.task();
   const { client, call } = await connect(space);
   const { tools } = await client.listTools();
-  expect([tools.length <= 15, countTokens(JSON.stringify(tools)) <= 3000]).toEqual([true, true]);
+  expect([tools.length <= 18, countTokens(JSON.stringify(tools)) <= 3600]).toEqual([true, true]);
   const inputs = {
     read_record: { id },
     query_ledger: { sql: 'SELECT 1' },
     search_workspace: { query: 'prose' },
+    read_note: { path: 'a' },
     check_notes: {},
     describe_workspace: {},
     read_job: {},
@@ -46,6 +47,41 @@ it('has few, short tools with true annotations', async () => {
   const before = await state();
   for (const [name, input] of Object.entries(inputs)) expect(await call(name, input)).not.toHaveProperty('isError');
   expect(await state()).toEqual(before);
+});
+
+it('lets an agent ingest, read, answer, move and work off the worklist', async () => {
+  const space = await Space.create();
+  const { call } = await connect(space);
+  const long = `The bridge is 300 metres long.\n\n${'Filler words.\n'.repeat(2000)}`;
+  space.write('inbox/bridge.txt', long);
+  expect(await call('change_notes', { op: 'ingest', path: 'inbox', source: 'https://example.com/b' })).toMatchObject({
+    items: [{ path: 'raw/bridge.md' }],
+  });
+  let text = '';
+  for (let cursor = '0'; cursor; ) {
+    const page = await call('read_note', { path: 'bridge', cursor });
+    [text, cursor] = [text + page.text, page.next];
+  }
+  expect(text).toBe(space.read('raw/bridge.md'));
+  const { items } = await call('search_workspace', { query: 'How long are bridges?', tokens: 400 });
+  expect(items[0].text).toContain('300 metres');
+
+  for (const path of ['compiled/Crossing.md', 'compiled/old/Crossing.md']) space.write(path, '[[bridge]]\n');
+  await call('change_notes', {
+    op: 'ingest',
+    path: 'b.txt',
+    text: 'It is 450 metres.',
+    source: 'https://example.com/b',
+  });
+  const work = async (filters) => (await call('check_notes', { worklist: true, ...filters })).items;
+  for (const code of ['same_title', 'stale_source']) {
+    const [{ remedy }] = await work({ code });
+    expect(await call(remedy.tool, remedy.arguments)).not.toHaveProperty('isError');
+  }
+  expect([await work({}), (await call('read_note', { path: 'raw/bridge.md', find: '450' })).items.length]).toEqual([
+    [],
+    1,
+  ]);
 });
 
 it('gives a remedy as a call that works as it stands', async () => {

@@ -102,6 +102,16 @@ it('moves a ledger to a server with its history and its proposals, and refuses a
   ]);
 });
 
+it('joins the notes with a ledger on a Git remote, and with one on a server', async () => {
+  const [server, { first, id }] = await Promise.all([newServer(), Team.create()]);
+  const states = async () => (await first.api.query({ sql: 'SELECT status FROM notes JOIN task USING (path)' })).rows;
+  expect(await states()).toEqual([{ status: 'pending' }]);
+  await connect(first, server.owner, server.url);
+  expect(await states()).toEqual([{ status: 'pending' }]);
+  await first.operate(id, 'claim');
+  expect(await states()).toEqual([{ status: 'running' }]);
+});
+
 it('keeps waiting, and records finished work, across a restart of the server and the end of the watcher', async () => {
   const [server, space] = await Promise.all([newServer(), Space.create()]);
   const { id } = await space.task();

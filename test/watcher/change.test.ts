@@ -70,6 +70,12 @@ const writingCalls = [
     prepare: (space) => ['raw/a.md', 'compiled/b.md', 'compiled/c.md'].map((path) => space.write(path, '[[a]]\n')),
     call: (api, key) => api.move({ from: 'raw/a.md', to: 'raw/z.md' }, key),
   },
+  {
+    name: 'mv --merge',
+    edits: 'compiled/b.md',
+    prepare: (space) => ['raw/a.md', 'compiled/b.md', 'compiled/c.md'].map((path) => space.write(path, '[[a]]\n')),
+    call: (api, key) => api.move({ from: 'raw/a.md', to: 'compiled/c.md', merge: true }, key),
+  },
   { name: 'ingest', call: (api, key) => api.ingest({ name: 'a.txt', content: btoa('Clipped.\n') }, key) },
   {
     name: 'revert',

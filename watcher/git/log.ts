@@ -45,17 +45,30 @@ export async function successorsOf(
   return paths.filter((one) => !before.has(one));
 }
 
+/** A commit that changed a file, with the file's blobs before and after. Where there was none, the id is all zeros. */
+export type Step = Version & { blobs: [string, string] };
+
 /** The commits that changed a file, newest first, with the path that it had in each. */
-export async function fileLog(place: Checkout, path: string, { count = -1 } = {}): Promise<Version[]> {
-  const versionsOn = async (ref: string): Promise<Version[]> => {
+export async function fileLog(place: Checkout, path: string, { count = -1 } = {}): Promise<Step[]> {
+  const versionsOn = async (ref: string): Promise<Step[]> => {
     const tip = await tipOf(place.root, ref);
     if (!tip) return [];
-    const args = ['--follow', '--name-only', `--max-count=${count}`, tip, '--', path];
+    const args = ['--follow', '--raw', '--no-abbrev', `--max-count=${count}`, tip, '--', path];
     const commits = await readLog(place.root, ['%H', '%aI', '%an', '%s'], args);
-    return commits.map(({ parts: [commit = '', at = '', author = '', subject = ''], cells: [name = ''] }) => {
-      const former = name.slice(1 + place.prefix.length);
-      return { commit, at: new Date(at).toISOString(), author, subject, path: former || path };
-    });
+    return commits.map(
+      ({ parts: [commit = '', at = '', author = '', subject = ''], cells: [status = '', name = '', renamed] }) => {
+        const [, , before = '0', after = '0', kind = ''] = status.trim().split(' ');
+        const former = (/^[RC]/.test(kind) ? (renamed ?? '') : name).slice(place.prefix.length);
+        return {
+          commit,
+          at: new Date(at).toISOString(),
+          author,
+          subject,
+          path: former || path,
+          blobs: [before, after],
+        };
+      },
+    );
   };
   const [first, second] = await Promise.all([versionsOn('HEAD'), versionsOn(snapshotRef(place))]);
   if (first.length === 0 || second.length === 0) return [...first, ...second];
@@ -80,25 +93,28 @@ export function* filesIn(cells: readonly string[], renamed: Map<string, string>)
 }
 
 /**
- * For each file below the root, how many commits ago its content last changed. A rename is no change, and neither is
- * the rewriting of links that comes with `gradline mv`.
+ * For each file below the root, the commit that last changed its content, and how many commits ago that was. A rename is
+ * no change, and neither is the rewriting of links that comes with `gradline mv`.
  */
-export async function changeOrder({ root }: Checkout, tip: string): Promise<Map<string, number>> {
-  const formats = [`%(trailers:key=${kindTrailer},valueonly,separator=%x2C)`, '%cn %s'];
+export async function changeOrder(
+  { root }: Checkout,
+  tip: string,
+): Promise<Map<string, { age: number; commit: string }>> {
+  const formats = ['%H', `%(trailers:key=${kindTrailer},valueonly,separator=%x2C)`, '%cn %s'];
   const args = ['--date-order', '--name-status', '--relative', tip, '--', '.'];
   // Nothing is fetched for this. A rename with no edit is known without the blobs; without the trees, nothing is.
   const commits = isPartialClone(readGitConfig(root))
     ? await readLog(root, formats, ['-M100%', ...args], offline).catch(() => [])
     : await readLog(root, formats, ['-M', ...args]);
-  const order = new Map<string, number>();
+  const order = new Map<string, { age: number; commit: string }>();
   const renamed = new Map<string, string>();
   for (const [age, { parts, cells }] of commits.entries()) {
-    const [kind, byline = ''] = parts;
+    const [commit = '', kind, byline = ''] = parts;
     // Release 0.1.0 wrote no trailer. An operation named `move` gives the same subject, but takes no file away.
     const isMove =
       kind === 'move' || (byline.startsWith('gradline Move ') && cells.some((cell) => /^\s*(R\d+|D)$/.test(cell)));
     for (const [path, status] of filesIn(cells, renamed)) {
-      if (!order.has(path) && status !== 'R100' && (!isMove || status === 'A')) order.set(path, age);
+      if (!order.has(path) && status !== 'R100' && (!isMove || status === 'A')) order.set(path, { age, commit });
     }
   }
   return order;

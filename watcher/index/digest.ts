@@ -2,6 +2,7 @@ import type { Settings } from '../../schemas/model/config.ts';
 import type { Fault } from '../../schemas/model/notice.ts';
 import { foldCase, foldWord } from '../../schemas/model/text.ts';
 import { type Note, readNote } from '../markdown/note.ts';
+import { addressesIn, sourceKeyOf } from '../markdown/sources.ts';
 import { decode, legibleText } from '../system/encoding.ts';
 import { stemOf } from '../tree/paths.ts';
 import { hashOf } from '../tree/tree.ts';
@@ -11,10 +12,14 @@ import { withoutStamp } from './words.ts';
 
 /** What the index keeps of a note. */
 export interface Digest {
-  row: { hash: string; title: string } & Pick<Note, 'summary' | 'kind' | 'status' | 'stamp' | 'sourceHash'>;
+  row: { hash: string; title: string; origin: string | undefined } & Pick<
+    Note,
+    'summary' | 'kind' | 'status' | 'stamp' | 'sourceHash'
+  >;
   details: Details;
   /** Each spelling of a link's target, with the first line that has it. */
   firstLines: Map<string, number>;
+  addresses: Map<string, number>;
   /** Case-folded. */
   tags: string[];
   aliases: string[];
@@ -34,7 +39,8 @@ export function digestNote(
   const note = readNote(text, keys, layer !== 'raw');
   const hash = bytes ? hashOf(bytes) : '';
   const stem = stemOf(path);
-  const { kind, status, stamp, sourceHash, headings, blocks, fault } = note;
+  const { kind, status, stamp, source, sourceHash, headings, blocks, toReview, fault } = note;
+  const origin = layer === 'raw' && source ? sourceKeyOf(source) : undefined;
   // In another encoding altogether, the words are noise.
   const legible = (words: string | undefined): string | undefined =>
     unread && /\ufffd.{0,2}\ufffd/.test(words ?? '') ? undefined : words;
@@ -49,9 +55,10 @@ export function digestNote(
   const names = [...new Set([title, stem, ...note.aliases])];
   const outline = [...note.tags, ...headings.map((heading) => heading.text)];
   return {
-    row: { hash, title, summary, kind, status: status && foldWord(status), stamp, sourceHash },
-    details: { headings, blocks, flaws, links },
+    row: { hash, title, summary, kind, status: status && foldWord(status), stamp, origin, sourceHash },
+    details: { headings, blocks, flaws, links, toReview },
     firstLines,
+    addresses: layer === 'compiled' ? addressesIn(text) : new Map(),
     tags: note.tags.map(foldCase),
     aliases: note.aliases.map(foldCase),
     texts: [names.join('\n'), outline.join('\n'), withoutStamp(text, note.bodyStart)],

@@ -6,14 +6,15 @@ import type { Database } from '../system/database.ts';
 import { linkNameOf } from '../tree/paths.ts';
 import type { Layer } from '../tree/scope.ts';
 
-export const indexVersion = 2;
+export const indexVersion = 3;
 export const indexSchema = `
   CREATE TABLE settings (fingerprint TEXT);
   -- Every file that a link can name. One outside the layers has no layer, and is not read.
   CREATE TABLE docs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, name TEXT, layer TEXT, hash TEXT,
-    title TEXT, summary TEXT, kind TEXT, status TEXT, stamp TEXT, sourceHash TEXT
+    title TEXT, summary TEXT, kind TEXT, status TEXT, stamp TEXT, origin TEXT, sourceHash TEXT
   );
+  CREATE INDEX docs_by_origin ON docs (origin) WHERE origin IS NOT NULL;
   CREATE INDEX docs_by_name ON docs (name);
   CREATE TABLE details (id INTEGER PRIMARY KEY, details TEXT);
   CREATE TABLE aliases (name TEXT, doc INTEGER, alias TEXT, PRIMARY KEY (name, doc, alias)) WITHOUT ROWID;
@@ -22,6 +23,17 @@ export const indexSchema = `
   CREATE INDEX tags_by_doc ON tags (doc);
   -- One row for each spelling of a target in a note. name finds the links that a new file could answer.
   CREATE TABLE links (source INTEGER, target TEXT, name TEXT, line INTEGER, resolved INTEGER, PRIMARY KEY (source, target)) WITHOUT ROWID;
+  -- The web addresses in compiled pages. One that is a raw note's origin cites that note.
+  CREATE TABLE addresses (doc INTEGER, address TEXT, line INTEGER, PRIMARY KEY (doc, address)) WITHOUT ROWID;
+  CREATE INDEX addresses_by_address ON addresses (address);
+  -- Where compiled pages cite raw files. To cite a PDF is to cite the note of its text as well.
+  CREATE VIEW citations (page, cited, line) AS
+    SELECT source, resolved, line FROM links JOIN docs page ON page.id = source WHERE page.layer = 'compiled'
+    UNION ALL SELECT doc, id, line FROM docs JOIN addresses ON address = origin
+    UNION ALL SELECT source, note.id, line FROM docs note
+      CROSS JOIN docs pdf ON pdf.path = substr(note.path, 1, length(note.path) - 2) || 'pdf'
+      CROSS JOIN links ON resolved = pdf.id JOIN docs page ON page.id = source
+      WHERE note.sourceHash IS NOT NULL AND page.layer = 'compiled';
   -- The catalog's pages as last generated, to tell an edit from them.
   CREATE TABLE pages (path TEXT PRIMARY KEY, hash TEXT)`;
 
@@ -41,7 +53,7 @@ export interface Doc {
   kind: string | null;
 }
 
-export type Details = Pick<Note, 'headings' | 'blocks' | 'flaws'> & {
+export type Details = Pick<Note, 'headings' | 'blocks' | 'flaws' | 'toReview'> & {
   links: [target: string, anchor: string, style: Link['style'], line: number][];
 };
 

@@ -167,6 +167,10 @@ export class Indexer {
   private touchTarget({ resolved, name }: Pick<LinkRow, 'resolved' | 'name'>): void {
     if (resolved === null) this.parts.touched.wanted.add(name);
     else this.parts.touched.docs.add(resolved);
+    // The note of a PDF's text counts as cited with it.
+    if (name.endsWith('.pdf'))
+      for (const id of this.db.column<number>('SELECT id FROM docs WHERE name = ?', name.slice(0, -4)))
+        this.parts.touched.docs.add(id);
   }
 
   private resolveName(name: string, resolver: Resolver): void {
@@ -220,6 +224,12 @@ export class Indexer {
       const [had, has] = [new Set(before), new Set(after)];
       return { dropped: before.filter((item) => !has.has(item)), gained: [...has].filter((item) => !had.has(item)) };
     };
+    const addresses = changes('SELECT address FROM addresses WHERE doc = ?', [...(note?.addresses.keys() ?? [])]);
+    if (hash !== null) db.run('DELETE FROM addresses WHERE doc = ?', id);
+    for (const [address, line] of note?.addresses ?? [])
+      db.run('INSERT INTO addresses VALUES (?, ?, ?)', id, address, line);
+    for (const address of [...addresses.dropped, ...addresses.gained])
+      for (const cited of db.column<number>('SELECT id FROM docs WHERE origin = ?', address)) touched.docs.add(cited);
     const tags = changes('SELECT tag FROM tags WHERE doc = ?', note?.tags);
     for (const tag of tags.dropped) db.run('DELETE FROM tags WHERE tag = ? AND doc = ?', tag, id);
     for (const tag of tags.gained) db.run('INSERT OR IGNORE INTO tags VALUES (?, ?)', tag, id);
@@ -237,7 +247,7 @@ export class Indexer {
     const { row, details, fault } = digest;
     this.db.run(
       `UPDATE docs SET hash = @hash, title = @title, summary = @summary, kind = @kind, status = @status, stamp = @stamp,
-       sourceHash = @sourceHash WHERE id = @id`,
+       origin = @origin, sourceHash = @sourceHash WHERE id = @id`,
       { ...row, id },
     );
     this.db.run('INSERT OR REPLACE INTO details VALUES (?, ?)', id, JSON.stringify(details));

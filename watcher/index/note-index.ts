@@ -25,11 +25,12 @@ export class NoteIndex {
 
   /** Follows the file table for these paths, or for all. */
   async index(scope: Scope, paths: readonly string[] | undefined): Promise<void> {
-    const { layers, keys, ignore } = scope.settings;
+    const { layers, keys, ignore, templates } = scope.settings;
     const fingerprint = JSON.stringify([
       layers,
       keys,
       ignore,
+      templates,
       Object.entries(scope.rules.types).map(([name, { files }]) => [name, files]),
     ]);
     const [stored] = this.db.column<string>('SELECT fingerprint FROM settings');

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { isCollection, parseDocument } from 'yaml';
+import { isCollection, isMap, parseDocument } from 'yaml';
 import { configFileName, type GitMode, type Settings } from '../../schemas/model/config.ts';
 import { Problem } from '../../schemas/model/problem.ts';
-import { own } from '../../schemas/model/text.ts';
+import { listOf, own } from '../../schemas/model/text.ts';
 import { readGitConfig, runGit } from '../git/program.ts';
 import { findRepository, prefixOf, type Repository } from '../git/repository.ts';
 import { parseConfig } from '../place/config.ts';
@@ -64,6 +64,28 @@ function configText(found: Survey, git: GitMode, remarks: string[], adopting: re
   for (const [name, value] of Object.entries(found.layers)) set(['layers', name], single([value].flat()));
   for (const [name, value] of Object.entries(found.keys)) set(['keys', name], value);
   set(['git', 'mode'], git);
+  const addSetting = (name: string, value: object, remark: string): void => {
+    const pairs = isMap(document.contents) ? document.contents.items : [];
+    const pair = document.createPair(name, value, { flow: true });
+    (pairs as unknown[]).splice(
+      pairs.findIndex(({ key }) => String(key) === 'ignore'),
+      0,
+      pair,
+    );
+    remarks.push(remark);
+  };
+  if (found.templates.length > 0)
+    addSetting(
+      'templates',
+      found.templates,
+      `The notes in ${listOf(found.templates, 'and')} are templates, which the catalog and lint leave out.`,
+    );
+  if (found.isObsidian)
+    addSetting(
+      'catalog',
+      { links: false },
+      "The catalog names paths as plain text, so that it stays out of Obsidian's graph and backlinks.",
+    );
 
   const { settings, rules } = parseConfig(String(document));
   const scope = new Scope(settings, rules);

@@ -1,12 +1,20 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
 import type { Settings } from '../../schemas/model/config.ts';
+import { unlessThrown } from '../../schemas/model/failures.ts';
+import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { findBlock } from '../formats/block.ts';
 import { readText } from '../formats/content.ts';
 import { keysOf } from '../formats/frontmatter.ts';
+import { readTextIfExists } from '../system/read.ts';
+import type { DiskTree } from '../tree/disk.ts';
 import { isMarkdown, isWithin } from '../tree/paths.ts';
 import type { Tree } from '../tree/tree.ts';
 
 const rawNames = /^(raw|clippings|sources)$/i;
 const compiledNames = /^(compiled|wiki)$/i;
+const templateNames = /^[\d_. -]*(templates?|模板)$/i;
 const noteFolderNames = /^(docs?|notes|knowledge|kb)$/i;
 const manifests =
   /^(package\.json|Cargo\.toml|go\.mod|pyproject\.toml|setup\.py|pom\.xml|build\.gradle(\.kts)?|Gemfile|composer\.json|CMakeLists\.txt|Makefile)$/;
@@ -14,8 +22,9 @@ const sourceCode = /\.([cm]?[jt]sx?|py|rs|go|java|kt|c|cc|cpp|h|cs|rb|php|swift)
 const sampleSize = 500;
 
 /** What a folder already holds, and the settings that fit it. */
-export interface Survey extends Pick<Settings, 'layers' | 'keys'> {
+export interface Survey extends Pick<Settings, 'layers' | 'keys' | 'templates'> {
   paths: string[];
+  isObsidian: boolean;
   isCode: boolean;
 }
 
@@ -45,7 +54,18 @@ function inferKeys(tree: Tree, notes: readonly string[]): Settings['keys'] {
   };
 }
 
-export function survey(tree: Tree): Survey {
+/** Where Obsidian's own templates and Templater keep theirs. */
+const templateSettings = ['.obsidian/templates.json', '.obsidian/plugins/templater-obsidian/data.json'];
+const templateSetting = z.object({ folder: z.string().optional(), templates_folder: z.string().optional() });
+
+function declaredTemplates(root: string): string[] {
+  return templateSettings.flatMap((path) => {
+    const setting = unlessThrown(() => templateSetting.parse(JSON.parse(readTextIfExists(join(root, path)) ?? '')));
+    return [setting?.folder ?? setting?.templates_folder ?? []].flat().map((folder) => folder.replace(/^\/|\/$/g, ''));
+  });
+}
+
+export function survey(tree: DiskTree): Survey {
   const paths = [...tree.list('', () => false)].map(([path]) => path).filter((path) => path !== '.gitattributes');
   const notes = paths.filter(isMarkdown);
   const folders = [
@@ -66,6 +86,10 @@ export function survey(tree: Tree): Survey {
   return {
     paths,
     isCode,
+    isObsidian: existsSync(join(tree.root, '.obsidian')),
+    templates: [...new Set([...declaredTemplates(tree.root), ...(isCode ? [] : named(templateNames))])].filter(
+      isWorkspacePath,
+    ),
     layers: {
       raw: raw.length > 0 ? raw : [free('raw')],
       compiled: compiled.length > 0 ? compiled : [free('compiled')],

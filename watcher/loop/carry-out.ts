@@ -137,7 +137,9 @@ export async function carryOut(
     const pause = slicer();
     // Without its move, the rest would only break links.
     for (const one of hasBegun || moves.length === 0 ? writes : []) {
-      const isWritten = await write(parts, observer, one, records.length > 0);
+      // The text of a file that goes may have been meant for one that could not be written.
+      const isSafe = one.after !== undefined || skipped.length === 0;
+      const isWritten = isSafe && (await write(parts, observer, one, records.length > 0));
       if (!isWritten) skipped.push(one.path);
       else if (one.deed) state.addDeed(one.path, one.deed);
       hasBegun ||= isWritten;

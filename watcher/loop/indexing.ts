@@ -1,5 +1,6 @@
 import type { Round } from '../guard/round.ts';
-import type { Catalog, Page } from '../index/catalog/catalog.ts';
+import type { Catalog } from '../index/catalog/catalog.ts';
+import type { Page } from '../index/catalog/layout.ts';
 import type { Preserve } from '../index/catalog/write.ts';
 import type { IndexParts } from '../index/indexer.ts';
 import type { NoteIndex } from '../index/note-index.ts';
@@ -44,8 +45,8 @@ export class Indexing {
       import('../index/catalog/write.ts'),
     ]);
     const touched = index.takeTouched();
-    const known = touched && this.catalog;
-    if (!known || round.isFull || Object.values(touched).some((set) => set.size > 0)) {
+    const known = touched && this.catalog?.model.scope === round.view.scope ? this.catalog : undefined;
+    if (!known || round.isFull || Object.values(touched ?? {}).some((set) => set.size > 0)) {
       // An update that fails half way leaves no lines that could be trusted.
       this.catalog = undefined;
       const model = known?.model ?? new Catalog(index.db, round.view.scope, this.parts);

@@ -9,13 +9,12 @@ import { titleOf } from '../formats/frontmatter.ts';
 import { type Head, headOf } from '../formats/head.ts';
 import { lineAt } from '../formats/lines.ts';
 import type { Extracts } from './extracts.ts';
+import { wikilink } from './links.ts';
 import { isTag } from './outline.ts';
 import { extract, nothingFound } from './pipeline.ts';
 import { propertyLinks, textsIn, wikilinks } from './property-links.ts';
-import { toSummary } from './summary.ts';
-
-/** The key under which `ingest` keeps the SHA-256 of what it was given. */
-export const sourceHashKey = 'source_hash';
+import { sourceKeys } from './sources.ts';
+import { describedBy } from './summary.ts';
 
 /** All that the index takes from one note. Lines and offsets count from the start of the file. */
 export interface Note extends Extracts {
@@ -25,7 +24,10 @@ export interface Note extends Extracts {
   kind: string | undefined;
   status: string | undefined;
   stamp: string | undefined;
+  source: string | undefined;
   sourceHash: string | undefined;
+  /** The link targets that it lists as still to be reviewed. */
+  toReview: string[];
   /** What `lint` has to say of its form. */
   flaws: Omit<Finding, 'path'>[];
   /** Why the body was not parsed. */
@@ -86,14 +88,16 @@ export function readNote(text: string, settings: Settings['keys'], cites: boolea
     bodyStart,
 
     title: title && oneLine(withoutBrackets(title.slice(0, 1000)), 200).toWellFormed(),
-    summary: described ? toSummary(withoutBrackets(described)) : body.summary,
+    summary: describedBy(described, extract) || body.summary,
     links: [...propertyLinks(keys, settings, cites), ...body.links],
     tags: [...listedTags.filter(isTag), ...body.tags],
     aliases: textsIn(typeof aliases === 'string' ? aliases.split(/[,，]/) : aliases).map(withoutBrackets),
     kind: kind && oneLine(withoutBrackets(kind), 60).toWellFormed(),
     status: texts('status').map(withoutBrackets)[0],
     stamp: texts(ownKeys.id)[0],
-    sourceHash: texts(sourceHashKey)[0],
+    source: texts(sourceKeys.source, 'url')[0],
+    sourceHash: texts(sourceKeys.hash)[0],
+    toReview: texts(sourceKeys.toReview).map((link) => wikilink(link.replace(/^\[\[|\]\]$/g, ''), 0, 1).target),
     flaws: flawsIn(text, head),
     fault:
       'deepLine' in extracted ? faultOf('deep_nesting', message, { line: extracted.deepLine + linesAbove }) : undefined,

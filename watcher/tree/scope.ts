@@ -6,7 +6,7 @@ import type { RecordType } from '../../schemas/rules/record-type.ts';
 import { isAttachment, isMarkdown, isWithin, yamlEnding } from './paths.ts';
 
 /** The part of the workspace that a file belongs to. Files in none are not committed or indexed. */
-export type Layer = 'raw' | 'compiled' | 'catalog' | 'records' | 'support';
+export type Layer = 'raw' | 'compiled' | 'catalog' | 'records' | 'support' | 'templates';
 
 const supportFiles = [configFileName, 'AGENTS.md'];
 const supportFolders = ['reports', 'memory'];
@@ -55,6 +55,7 @@ export class Scope {
     const named = (folders: string[], layer: Layer): [string, Layer][] => folders.map((folder) => [folder, layer]);
     const all = [
       ...named([catalog], 'catalog'),
+      ...named(settings.templates, 'templates'),
       ...named(raw, 'raw'),
       ...named(compiled, 'compiled'),
       ...named(supportFolders, 'support'),
@@ -68,7 +69,9 @@ export class Scope {
   /** The type whose `files` take this path in. */
   typeOf(path: string): RecordType | undefined {
     const name = path.normalize('NFC');
-    if (isWithin(this.settings.layers.catalog, name) || this.isIgnored(name)) return undefined;
+    const { layers, templates } = this.settings;
+    if ([layers.catalog, ...templates].some((folder) => isWithin(folder, name)) || this.isIgnored(name))
+      return undefined;
     return this.types.find(([, matches]) => matches(name))?.[0];
   }
 

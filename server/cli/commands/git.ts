@@ -8,17 +8,32 @@ import { findRoot } from '../../../watcher/place/place.ts';
 import { type Act, define } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
-import { localTime, safe, table } from '../kit/terminal.ts';
+import { localTime, paint, safe, safeLines, table } from '../kit/terminal.ts';
 
-async function history(run: Invocation, path: string, options: PageOptions): Promise<void> {
-  const page = await fetchPage(options, (input) => run.reader.history({ ...input, path, folder: run.folder }));
-  const rows = page.items.map(({ commit, at, author, subject }) => [
+async function history(
+  run: Invocation,
+  path: string,
+  options: PageOptions & { patch?: boolean; find?: string },
+): Promise<void> {
+  const { patch, find } = options;
+  const page = await fetchPage(options, (input) =>
+    run.reader.history({ ...input, path, patch, find, folder: run.folder }),
+  );
+  const rows = page.items.map(({ commit, at, author, subject, found }) => [
     commit.slice(0, 10),
     localTime(at),
     author,
-    subject,
+    found
+      ? `${found > 0 ? 'Added' : 'Removed'}${Math.abs(found) > 1 ? ` ${Math.abs(found)} times` : ''}: ${subject}`
+      : subject,
   ]);
-  await printPage(run, page, 'It has not been committed yet.', () => table(['COMMIT', 'AT', 'AUTHOR', 'WHAT'], rows));
+  const withPatches = (): string =>
+    page.items
+      .map((version, at) => `${paint('bold', safe(rows[at]?.join('  ') ?? ''))}\n${safeLines(version.patch ?? '')}`)
+      .join('\n')
+      .trimEnd();
+  const none = find ? 'No commit added or removed that.' : 'It has not been committed yet.';
+  await printPage(run, page, none, () => (patch ? withPatches() : table(['COMMIT', 'AT', 'AUTHOR', 'WHAT'], rows)));
 }
 
 async function revert(run: Invocation, path: string, commit: string): Promise<void> {
@@ -88,7 +103,10 @@ async function mergeDriver(
 
 export function addGitCommands(program: Command, act: Act): void {
   program.commandsGroup('Work with Git:');
-  paged(define(program, 'history <path>', 'list the commits that changed a file')).action(act(history));
+  paged(define(program, 'history <path>', 'list the commits that changed a file'))
+    .option('--patch', 'show what each changed')
+    .option('--find <text>', 'only those that added or removed this text')
+    .action(act(history));
   define(program, 'revert <path> <commit>', "take a file's text back to a commit; governed values stay").action(
     act(revert),
   );

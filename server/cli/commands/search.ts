@@ -12,13 +12,12 @@ import { paint, safe, safeLines } from '../kit/terminal.ts';
 
 type Filters = Pick<InputOf<'search'>, 'layer' | 'tag' | 'path' | 'status'>;
 
+/** A path that counts from the workspace's root, unless it was typed outside the workspace. */
+export const pathFilter = (run: Invocation, path: string | undefined): string | undefined =>
+  path && leadsOutside(run.folder) ? typedPath(run.place.root, run.folder, path) : path;
+
 function filtersOf(run: Invocation, { layer, tag, path, status }: Filters): Filters {
-  return {
-    layer,
-    tag,
-    status,
-    path: path && leadsOutside(run.folder) ? typedPath(run.place.root, run.folder, path) : path,
-  };
+  return { layer, tag, status, path: pathFilter(run, path) };
 }
 
 function citation({ title, heading }: { title: string; heading: string }, place: string): string {

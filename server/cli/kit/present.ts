@@ -75,10 +75,13 @@ export function eventTable(events: readonly LedgerEvent[]): Promise<string> {
   return table(['SEQ', 'AT', 'ACTOR', 'VIA', 'OP', 'RECORD', 'WHAT'], rows);
 }
 
-export function noticeLine(run: Invocation, found: Notice | Finding): string {
+export function noticeLine(
+  run: Invocation,
+  found: Pick<Notice, 'path' | 'line' | 'message' | 'remedy'> & { code: string },
+): string {
   const { path, line, code, message } = found;
   const where = path === '.' ? '' : `${safe(oneLine(path))}:${line}: `;
-  return `${where}${paint('yellow', code)}: ${run.words(('remedy' in found && found.remedy?.parts) || message)}`;
+  return `${where}${paint('yellow', code)}: ${run.words(found.remedy?.parts ?? message)}`;
 }
 
 /** Prints what a check found, and exits 1 if that is anything. */

@@ -25,12 +25,13 @@ function toCell(value: unknown): string | number | null {
   return Buffer.isBuffer(value) ? value.toString('hex') : (value as string | null);
 }
 
-function run({ path, sql, params = [] }: QueryJob): QueryReply {
+function run({ path, beside, sql, params = [] }: QueryJob): QueryReply {
   if (!beginsAsRead(sql)) return 'not a read';
   const before = process.memoryUsage.rss();
   const { connection: db } = new Database(path, { readonly: true, fileMustExist: true, orCopy: true });
   // A copy of the ledger, where it takes one, does not count against the limits.
   guard.postMessage(Math.max(0, process.memoryUsage.rss() - before));
+  if (beside) db.prepare('ATTACH ? AS workspace').run(beside);
   db.exec('PRAGMA query_only = ON; PRAGMA temp_store = MEMORY');
   const statement = db.prepare(sql);
   if (!statement.reader || !statement.readonly) return 'not a read';

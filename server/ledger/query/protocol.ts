@@ -2,6 +2,8 @@ import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 
 export interface QueryJob extends InputOf<'query'> {
   path: string;
+  /** A second database. Where both have a name, the first one's counts. */
+  beside?: string;
 }
 
 export type QueryReply = { result: OutputOf<'query'> } | { failure: string } | 'not a read';

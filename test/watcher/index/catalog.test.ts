@@ -6,9 +6,12 @@ import remarkMath from 'remark-math';
 import remarkParse from 'remark-parse';
 import { unified } from 'unified';
 import { expect, it, vi } from 'vitest';
+import { settingsSchema } from '../../../schemas/model/config.ts';
 import { oneLine } from '../../../schemas/model/text.ts';
+import { Catalog } from '../../../watcher/index/catalog/catalog.ts';
 import { plain } from '../../../watcher/index/catalog/lines.ts';
 import { Resolver } from '../../../watcher/index/graph.ts';
+import { Scope } from '../../../watcher/tree/scope.ts';
 import { until } from '../../support/processes.ts';
 import { seeded } from '../../support/random.ts';
 import { Space, tempFolder } from '../../support/space.ts';
@@ -87,6 +90,8 @@ it('becomes a table of contents over bounded pages, of which a save rewrites few
   await space.sync();
   const pages = pagesOf(space);
   expect(Math.max(...Object.values(pages).map((text) => Buffer.byteLength(text)))).toBeLessThan(40_000);
+  expect(Buffer.byteLength(pages['index.md'])).toBeLessThanOrEqual(8000);
+  expect(Object.keys(pages)).toContainEqual(expect.stringMatching(/^compiled-other-页-0-to-页-\d+\.md$/));
   const reached = new Set(['index.md']);
   for (const name of reached)
     for (const [, target] of pages[name]?.matchAll(/\]\((\S+?)\)/g) ?? []) reached.add(decodeURIComponent(target));
@@ -104,6 +109,27 @@ it('becomes a table of contents over bounded pages, of which a save rewrites few
   for (const path of paths.slice(10)) space.remove(path);
   await space.sync({ accept_deletions: true });
   expect(Object.keys(pagesOf(space))).toEqual(['.gitattributes', 'index.md']);
+});
+
+it.each([3, 3000])('keeps its first page small and each of 100,000 notes within three pages, in %i kinds', (kinds) => {
+  const catalog = new Catalog({ connection: { exec() {} } }, new Scope(settingsSchema.parse({}), { types: {} }));
+  for (let n = 0; n < 100_000; n++) {
+    const [group, label] = [`种类 ${n % kinds}`, `一个相当长的中文标题，长得要截断 ${n}`];
+    const line = { group, label, key: `${group}\0${label}`, text: `- [${label}](../n${n}.md): ${'摘要'.repeat(40)}` };
+    catalog.sections.get(n % 10 ? 'compiled' : 'raw').set(n, line);
+  }
+  const pages = new Map(catalog.pages().map(({ name, render }) => [name, render()]));
+  const opening = (names) =>
+    names.flatMap((name) =>
+      [...String(pages.get(name)).matchAll(/^- \[.*?\]\((\S+?)\)/gm)].map(([, target]) => target),
+    );
+  const notes = new Set();
+  for (let [depth, names] = [0, ['index.md']]; depth < 3; depth++) {
+    const targets = opening(names);
+    for (const target of targets) if (!pages.has(target)) notes.add(target);
+    names = targets.filter((target) => pages.has(target));
+  }
+  expect([notes.size, pages.get('index.md').length <= 8000]).toEqual([100_000, true]);
 });
 
 it.each([1, 2, 3])('is after any run of saves what a rebuild makes of the same files (seed %i)', async (seed) => {

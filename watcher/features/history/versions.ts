@@ -1,22 +1,25 @@
 import type { CallContext, InputOf, OutputOf } from '../../../schemas/api/calls.ts';
+import type { Version } from '../../../schemas/api/workspace-calls.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
+import { chunksOf } from '../../../schemas/model/collections.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { isWorkspacePath, ownKeys } from '../../../schemas/model/record.ts';
 import { command } from '../../../schemas/model/remedy.ts';
-import { quoted, shellWord } from '../../../schemas/model/text.ts';
+import { foldCase, quoted, shellWord } from '../../../schemas/model/text.ts';
 import type { Change } from '../../change.ts';
 import { readableDocument } from '../../formats/formats.ts';
 import { commitNamed, tipOf, treeEntries } from '../../git/entries.ts';
 import { exposure, filterIn } from '../../git/exposure.ts';
 import { filtersOf, mayEncrypt } from '../../git/filters.ts';
-import { fileLog } from '../../git/log.ts';
+import { fileLog, type Step } from '../../git/log.ts';
 import { objectFormatOf, readGitConfig } from '../../git/program.ts';
 import { snapshotRef } from '../../git/snapshot-ref.ts';
-import { readAsCheckedOut } from '../../git/stored.ts';
+import { readAsCheckedOut, readVersions } from '../../git/stored.ts';
 import { typedPath } from '../../tree/paths.ts';
 import { hashOf } from '../../tree/tree.ts';
 import type { Workspace } from '../../workspace.ts';
-import { fileNamed } from '../records/naming.ts';
+import { fileNamed, requireShown } from '../records/naming.ts';
+import { comparable, differenceOf } from './differences.ts';
 
 /** The file that an argument names. It may have been deleted. */
 async function pathNamed({ tree, place, ledger }: Workspace, ref: string, folder = ''): Promise<string> {
@@ -34,17 +37,56 @@ async function pathNamed({ tree, place, ledger }: Workspace, ref: string, folder
   );
 }
 
-export async function history(
-  workspace: Workspace,
-  { path, folder, cursor, limit }: InputOf<'history'>,
-): Promise<OutputOf<'history'>> {
-  const end = Number(cursor ?? 0) + limit;
-  const versions = await fileLog(workspace.place, await pathNamed(workspace, path, folder), { count: end + 1 });
-  return { items: versions.slice(end - limit, end), next: versions.length > end ? String(end) : null };
+const versionsAtOnce = 50;
+
+/** Each step with the file's text before and after it. */
+async function* compared(
+  { place }: Workspace,
+  steps: readonly Step[],
+): AsyncGenerator<[Step, ...(string | undefined)[]]> {
+  for (const chunk of chunksOf(steps, versionsAtOnce)) {
+    const blobs = chunk.flatMap(({ path, blobs: oids }) =>
+      oids.filter((oid) => /[^0]/.test(oid)).map((oid) => ({ path, oid })),
+    );
+    const texts = new Map((await readVersions(place, blobs)).map((bytes, at) => [blobs[at]?.oid, bytes]));
+    for (const step of chunk) yield [step, ...step.blobs.map((oid) => comparable(texts.get(oid)))];
+  }
+}
+
+export async function history(workspace: Workspace, input: InputOf<'history'>): Promise<OutputOf<'history'>> {
+  const { patch, find, limit } = input;
+  const start = Number(input.cursor ?? 0);
+  const path = await pathNamed(workspace, input.path, input.folder);
+  const steps = (await fileLog(workspace.place, path, find ? {} : { count: start + limit + 1 })).slice(start);
+  const items: Version[] = [];
+  const page = (taken: number): OutputOf<'history'> => ({
+    items,
+    next: steps.length > taken ? String(start + taken) : null,
+  });
+  if (!patch && !find) {
+    items.push(...steps.slice(0, limit).map(({ blobs: _, ...version }) => version));
+    return page(limit);
+  }
+  requireShown(workspace, path);
+  // A line break in prose is no change of its words.
+  const folded = (text = ''): string => foldCase(text).replace(/\s+/g, ' ');
+  const timesIn = (text: string | undefined): number => folded(text).split(folded(find)).length - 1;
+  let taken = 0;
+  for await (const [{ blobs: _, ...version }, before, after] of compared(workspace, steps)) {
+    if (items.length === limit) break;
+    taken++;
+    const found = find ? timesIn(after) - timesIn(before) : undefined;
+    if (found === 0) continue;
+    const shown = patch
+      ? (differenceOf(before, after)?.patch ?? 'It is no text, or too much has changed to be shown.\n')
+      : undefined;
+    items.push({ ...version, found, patch: shown });
+  }
+  return page(taken);
 }
 
 /** A file as a commit has it, under its present name or an earlier one. */
-async function contentAt({ place }: Workspace, path: string, commit: string): Promise<Buffer | undefined> {
+export async function contentAt({ place }: Workspace, path: string, commit: string): Promise<Buffer | undefined> {
   const names = [...new Set([path, ...(await fileLog(place, path)).map((version) => version.path)])].filter(
     isWorkspacePath,
   );
@@ -83,6 +125,15 @@ async function isCommitted({ place, state }: Workspace, path: string, bytes: Buf
   return false;
 }
 
+/** For text that is about to be replaced. Says where it is kept, if Git does not have it. */
+export async function keptUnlessCommitted(
+  workspace: Workspace,
+  path: string,
+  bytes: Buffer | undefined,
+): Promise<string | null> {
+  return bytes && !(await isCommitted(workspace, path, bytes)) ? workspace.keepAside(path, bytes) : null;
+}
+
 async function planRevert(workspace: Workspace, input: InputOf<'revert'>): Promise<Change<OutputOf<'revert'>>> {
   const { place, tree, state, scope } = workspace;
   const path = await pathNamed(workspace, input.path, input.folder);
@@ -106,7 +157,7 @@ async function planRevert(workspace: Workspace, input: InputOf<'revert'>): Promi
   const next = record && before && now && !now.reading.fault(keys) ? before.withKeysOf(now, keys) : old;
   if (present?.equals(next)) return { result: { path, commit, changed: false, kept_at: null } };
 
-  const keptAt = present && !(await isCommitted(workspace, path, present)) ? workspace.keepAside(path, present) : null;
+  const keptAt = await keptUnlessCommitted(workspace, path, present);
   return {
     result: { path, commit, changed: true, kept_at: keptAt },
     writes: [{ path, before: present, after: next, deed: `Revert ${path} to ${commit.slice(0, 7)}` }],

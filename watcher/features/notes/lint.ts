@@ -1,16 +1,21 @@
+import picomatch from 'picomatch/posix.js';
+import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import type { Finding } from '../../../schemas/api/knowledge-calls.ts';
 import { pushTo } from '../../../schemas/model/collections.ts';
+import { command, remedyOf, say, worded } from '../../../schemas/model/remedy.ts';
 import { countOf, listOf, quoted } from '../../../schemas/model/text.ts';
 import { readLegible } from '../../formats/content.ts';
 import { Destinations } from '../../index/destinations.ts';
 import { type Details, type Doc, detailsOf } from '../../index/graph.ts';
 import { hasAnchor } from '../../markdown/anchors.ts';
 import { boardLinks, isBoard } from '../../markdown/boards.ts';
+import { sourceKeys } from '../../markdown/sources.ts';
 import type { Database } from '../../system/database.ts';
 import { slicer } from '../../system/slices.ts';
-import { byText, isPageName, linkNameOf, stemOf } from '../../tree/paths.ts';
+import { byText, isPageName, isWithin, linkNameOf, stemOf } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
-import { changedAfter } from './staleness.ts';
+import { nearNames } from './near-names.ts';
+import { type Stale, staleSources } from './staleness.ts';
 
 type LinkFinding = Finding & { target: string };
 
@@ -19,6 +24,7 @@ function* linkFindings(
   destinations: Destinations,
   doc: Doc,
   links: Details['links'],
+  nearTo: (target: string) => string | undefined,
 ): Generator<LinkFinding> {
   const { path } = doc;
   for (const [target, anchor, style, line] of links) {
@@ -27,7 +33,12 @@ function* linkFindings(
       target === '' ? { matches: [doc], isByAlias: false } : destinations.resolve(target, path, style);
     const [match] = matches;
     if (!match) {
-      yield finding('broken_link', `No file answers to ${quoted(target)}. Create it, or correct the link.`);
+      const near = nearTo(target);
+      const guess = near ? ` The nearest is ${near}.` : '';
+      yield {
+        ...finding('broken_link', `No file answers to ${quoted(target)}.${guess} Create it, or correct the link.`),
+        nearest: near,
+      };
       continue;
     }
     if (matches.length > 1) {
@@ -62,33 +73,40 @@ function orphans(db: Database): Finding[] {
   }));
 }
 
-async function staleSources(db: Database, workspace: Workspace): Promise<Finding[]> {
-  const citations = db.all<{ path: string; line: number; cited: string }>(
-    `SELECT page.path, min(line) AS line, raw.path AS cited FROM docs raw JOIN links ON resolved = raw.id JOIN docs page ON page.id = source
-     WHERE raw.layer = 'raw' AND page.layer = 'compiled' GROUP BY page.id, raw.id`,
-  );
-  if (citations.length === 0) return [];
-  const isLater = await changedAfter(workspace, [...new Set(citations.flatMap(({ path, cited }) => [path, cited]))]);
-  return citations
-    .filter(({ path, cited }) => isLater(cited, path))
-    .map(({ path, line, cited }) => ({
-      path,
-      line,
-      code: 'stale_source',
-      message: `${cited} changed after this page last did. Bring the page up to date.`,
-    }));
+export function staleFinding({ path, line, source, isListed }: Stale): Finding {
+  const cause = isListed
+    ? `${source} is listed under ${sourceKeys.toReview}`
+    : `${source} changed after this page last did`;
+  const phrase = say`${cause}. Bring the page up to date, or if it still holds, run ${command('reviewed', path, source)}.`;
+  return { path, line, code: 'stale_source', message: worded(phrase), remedy: remedyOf(phrase), source };
 }
 
-/** What is amiss in the notes, by file and line. The index must be current. */
-export async function lint(db: Database, workspace: Workspace): Promise<Finding[]> {
+/** Whether a finding passes the filters. */
+export function filterOf(
+  { scope }: Workspace,
+  { path, code, layer }: { path?: string; code?: string; layer?: string },
+): (finding: { path: string; code: string }) => boolean {
+  const folder = path?.replace(/^\.(\/|$)|\/+$/g, '') ?? '';
+  const matches = /[*?]/.test(folder)
+    ? picomatch(folder, { bash: true, dot: true })
+    : (one: string): boolean => isWithin(folder, one);
+  return (finding) =>
+    finding.code === (code ?? finding.code) &&
+    matches(finding.path) &&
+    (!layer || scope.layerOf(finding.path) === layer);
+}
+
+/** What is amiss with links and frontmatter. A wanted page has `wanted_by`. */
+export async function noteFindings(db: Database, workspace: Workspace): Promise<Finding[]> {
   const destinations = new Destinations(db, workspace.tree);
-  const findings: Finding[] = [...orphans(db), ...(await staleSources(db, workspace))];
+  const nearTo = nearNames(db);
+  const findings: Finding[] = [];
   const wanted = new Map<string, LinkFinding[]>();
   const pause = slicer();
-  for (const doc of db.all<Doc>('SELECT id, path FROM docs WHERE layer IS NOT NULL ORDER BY path')) {
+  for (const doc of db.all<Doc>("SELECT id, path FROM docs WHERE layer != 'templates' ORDER BY path")) {
     const details = isBoard(doc.path) ? boardDetails(workspace, doc.path) : detailsOf(db, doc.id);
     for (const flaw of details?.flaws ?? []) findings.push({ path: doc.path, ...flaw });
-    for (const { target, ...finding } of linkFindings(db, destinations, doc, details?.links ?? [])) {
+    for (const { target, ...finding } of linkFindings(db, destinations, doc, details?.links ?? [], nearTo)) {
       findings.push(finding);
       if (finding.code === 'broken_link' && isPageName(target))
         pushTo(wanted, linkNameOf(target), { ...finding, target });
@@ -97,8 +115,29 @@ export async function lint(db: Database, workspace: Workspace): Promise<Finding[
   }
   for (const links of wanted.values()) {
     const [{ path, line, target }] = links as [LinkFinding];
-    const message = `A page ${quoted(stemOf(target))} is wanted by ${countOf(new Set(links.map((link) => link.path)).size, 'note')}.`;
-    findings.push({ path, line, code: 'wanted_page', message });
+    const count = new Set(links.map((link) => link.path)).size;
+    const message = `A page ${quoted(stemOf(target))} is wanted by ${countOf(count, 'note')}.`;
+    findings.push({ path, line, code: 'wanted_page', message, wanted_by: count });
   }
-  return findings.sort((a, b) => byText(a.path, b.path) || a.line - b.line || byText(a.code, b.code));
+  return findings;
+}
+
+/** One page of a list, with how many the whole list has of each code. */
+export function countedPage<Item extends { code: string }>(
+  all: readonly Item[],
+  { cursor, limit = all.length }: { cursor?: string; limit?: number },
+): { counts: Record<string, number>; items: Item[]; next: string | null } {
+  const counts: Record<string, number> = {};
+  for (const { code } of all) counts[code] = (counts[code] ?? 0) + 1;
+  const end = Number(cursor ?? 0) + limit;
+  return { counts, items: all.slice(end - limit, end), next: end < all.length ? String(end) : null };
+}
+
+/** What is amiss in the notes, by file and line. The index must be current. */
+export async function lint(db: Database, workspace: Workspace, input: InputOf<'lint'>): Promise<OutputOf<'lint'>> {
+  const stale = await staleSources(db, workspace);
+  const findings = [...orphans(db), ...stale.map(staleFinding), ...(await noteFindings(db, workspace))]
+    .filter(filterOf(workspace, input))
+    .sort((a, b) => byText(a.path, b.path) || a.line - b.line || byText(a.code, b.code));
+  return countedPage(findings, input);
 }

@@ -3,17 +3,18 @@ import type { InputOf, OutputOf, Service } from '../../../schemas/api/calls.ts';
 import type { pageCalls, Rendered } from '../../../schemas/api/page-calls.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { ownKeys } from '../../../schemas/model/record.ts';
-import { quoted } from '../../../schemas/model/text.ts';
-import { readContent } from '../../formats/content.ts';
 import { headOf } from '../../formats/head.ts';
 import { backlinksOf, type Doc, docAt, Resolver } from '../../index/graph.ts';
 import type { Link } from '../../markdown/extracts.ts';
 import { wikilink } from '../../markdown/links.ts';
 import { render } from '../../markdown/render.ts';
+import { encodeDestination, relativePath } from '../../markdown/resolve.ts';
 import type { Database } from '../../system/database.ts';
 import { decode, legibleText } from '../../system/encoding.ts';
 import { folderOf, isMarkdown, stemOf } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
+
+import { shownBytes } from '../records/naming.ts';
 
 type Page = OutputOf<'page'>;
 
@@ -60,34 +61,22 @@ function propertyOf(raw: unknown, resolve: (link: Link) => string | undefined): 
     });
 }
 
+/** A catalog that names paths as plain text can still be clicked through here. Its titles have their backticks escaped. */
+const withLinks = (text: string, from: string): string =>
+  text.replace(
+    /(?<= )`([^`\n]+)`/g,
+    (code, path: string) => `[${code}](${encodeDestination(relativePath(from, path))})`,
+  );
+
 /** The part of the Workspace service that shows files to a browser. */
 export class PageService implements Service<typeof pageCalls> {
   constructor(private readonly workspace: Workspace) {}
-
-  /** Only files of the layers and of records. Any other is answered as one that does not exist. */
-  private read(path: string): Buffer {
-    const { tree, scope, state } = this.workspace;
-    const stat = tree.stat(path);
-    const isShown =
-      stat &&
-      !tree.excludes(path, false) &&
-      !scope.isIgnored(path) &&
-      (scope.layerOf(path) || state.bindings.idAt(path));
-    const content = isShown ? readContent(tree, path, stat) : undefined;
-    if (Buffer.isBuffer(content)) return content;
-    if (content) throw new Problem('unreadable', `${path}: ${content.message}`, 'Open it in an editor.');
-    throw new Problem(
-      'not_found',
-      `The workspace has no ${quoted(path)}.`,
-      'It may have been moved, or not pulled yet.',
-    );
-  }
 
   page(input: InputOf<'page'>): Promise<Page> {
     const { scope, state } = this.workspace;
     const path = input.path ?? `${scope.settings.layers.catalog}/index.md`;
     return this.workspace.readIndex(({ db }) => {
-      const bytes = this.read(path);
+      const bytes = shownBytes(this.workspace, path);
       const decoded = decode(bytes);
       const text = 'text' in decoded ? decoded.text : isMarkdown(path) ? legibleText(bytes) : '';
       if ('kind' in decoded && text === '')
@@ -113,7 +102,9 @@ export class PageService implements Service<typeof pageCalls> {
           .names()
           .filter((key) => !hidden.includes(key))
           .map((key) => [key, propertyOf(keys.cell(key)?.raw, resolve)]),
-        body: isMarkdown(path) ? render(text.slice(bodyStart), resolve) : [{ tag: 'pre', props: {}, children: [text] }],
+        body: isMarkdown(path)
+          ? render(scope.layerOf(path) === 'catalog' ? withLinks(text, path) : text.slice(bodyStart), resolve)
+          : [{ tag: 'pre', props: {}, children: [text] }],
         backlinks: doc ? backlinksOf(db, doc.id).slice(0, maxBacklinks) : [],
         graph: doc?.hash ? graphAround(db, doc) : { nodes: [], edges: [] },
       };
@@ -121,7 +112,7 @@ export class PageService implements Service<typeof pageCalls> {
   }
 
   async attachment({ path }: InputOf<'attachment'>): Promise<OutputOf<'attachment'>> {
-    return { path, content: this.read(path).toString('base64') };
+    return { path, content: shownBytes(this.workspace, path).toString('base64') };
   }
 
   async changes({ after, wait_ms }: InputOf<'changes'>): Promise<OutputOf<'changes'>> {

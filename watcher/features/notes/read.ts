@@ -1,9 +1,8 @@
 import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
-import { command, say } from '../../../schemas/model/remedy.ts';
+import { command } from '../../../schemas/model/remedy.ts';
 import { countOf, listOf, quoted } from '../../../schemas/model/text.ts';
 import { suggestion } from '../../../schemas/rules/nearest.ts';
-import { readContent } from '../../formats/content.ts';
 import { bodyStartOf } from '../../formats/head.ts';
 import { lineAt, linesOf } from '../../formats/lines.ts';
 import { Resolver } from '../../index/graph.ts';
@@ -13,7 +12,7 @@ import { sectionsOf } from '../../markdown/sections.ts';
 import { decode, legibleText } from '../../system/encoding.ts';
 import { isMarkdown, typedFrom } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
-import { fileNamed } from '../records/naming.ts';
+import { fileNamed, noSuchFile, requireShown, shownBytes } from '../records/naming.ts';
 
 type Span = { start: number; end: number };
 
@@ -54,9 +53,9 @@ function linesNamed(path: string, text: string, range: string): Span {
 }
 
 /** The file that is meant, and what follows `#` if it was named as in a link. */
-async function target(
+export async function fileMeant(
   workspace: Workspace,
-  { path: typed, folder }: InputOf<'readNote'>,
+  { path: typed, folder }: Pick<InputOf<'readNote'>, 'path' | 'folder'>,
 ): Promise<{ path?: string; anchor: string }> {
   const { tree, place } = workspace;
   const present = fileNamed(tree, place.root, typed, folder);
@@ -80,8 +79,7 @@ function textOf(path: string, bytes: Buffer): string {
 }
 
 export async function readNote(workspace: Workspace, input: InputOf<'readNote'>): Promise<OutputOf<'readNote'>> {
-  const { tree, scope, state } = workspace;
-  const named = await target(workspace, input);
+  const named = await fileMeant(workspace, input);
   const past =
     input.at === undefined
       ? undefined
@@ -90,20 +88,10 @@ export async function readNote(workspace: Workspace, input: InputOf<'readNote'>)
           folder: named.path ? '' : input.folder,
           commit: input.at,
         });
-  const path = past?.path ?? named.path ?? '';
-  // Like a page in the dashboard, it shows nothing that is outside the layers or ignored.
-  const isShown = path !== '' && (scope.layerOf(path) || state.bindings.idAt(path)) && !tree.excludes(path, false);
-  const content = isShown ? (past?.bytes ?? readContent(tree, path)) : undefined;
-  if (!content)
-    throw new Problem(
-      'not_found',
-      `${quoted(input.path)} is not a file of the workspace.`,
-      say`Give its path or its name; ${command('search', input.path)} looks for it.`,
-    );
-  if (!Buffer.isBuffer(content))
-    throw new Problem('unreadable', `${path}: ${content.message}`, 'Open it in an editor.');
-
-  const text = textOf(path, content);
+  const path = past?.path ?? named.path;
+  if (path === undefined) throw noSuchFile(input.path);
+  requireShown(workspace, path);
+  const text = textOf(path, past?.bytes ?? shownBytes(workspace, path));
   const anchor = input.heading ?? named.anchor;
   const spans = [
     { start: 0, end: text.length },

@@ -62,16 +62,28 @@ export class NoteService implements Service<typeof knowledgeCalls> {
     });
   }
 
-  async lint(): Promise<OutputOf<'lint'>> {
+  async lint(input: InputOf<'lint'>): Promise<OutputOf<'lint'>> {
     const { lint } = await import('./lint.ts');
-    return {
-      items: await this.workspace.readIndex(({ db }) => lint(db, this.workspace), { isExact: true }),
-      next: null,
-    };
+    return this.workspace.readIndex(({ db }) => lint(db, this.workspace, input), { isExact: true });
+  }
+
+  async worklist(input: InputOf<'worklist'>): Promise<OutputOf<'worklist'>> {
+    const { worklist } = await import('./worklist.ts');
+    return this.workspace.readIndex(({ db }) => worklist(db, this.workspace, input), { isExact: true });
+  }
+
+  async review(input: InputOf<'review'>, context: CallContext): Promise<OutputOf<'review'>> {
+    const { workspace } = this;
+    const [{ planReview }, { fileMeant }] = await Promise.all([import('./review.ts'), import('./read.ts')]);
+    const named = async (path: string): Promise<string> =>
+      (await fileMeant(workspace, { path, folder: input.folder })).path ?? path;
+    const [path, source] = [await named(input.path), await named(input.source)];
+    const plan = (): Promise<Change<OutputOf<'review'>>> => planReview(workspace, path, source);
+    return (await workspace.change({ context, input, reach: 'workspace', plan })).result;
   }
 
   /** Like `mv`, both count from the current folder; they count from the root if only that finds the first. */
-  private ends({ from, to, folder = '' }: InputOf<'move'>): { from: string; to: string } {
+  private ends({ from, to, merge, folder = '' }: InputOf<'move'>): { from: string; to: string } {
     const { tree, place, scope } = this.workspace;
     const within = (base: string, path: string): string => typedPath(place.root, base, path).replace(/^\.$/, '');
     const base = tree.exists(within(folder, from)) ? folder : '';
@@ -93,8 +105,17 @@ export class NoteService implements Service<typeof knowledgeCalls> {
         );
       }
     }
-    if (tree.exists(target))
-      throw new Problem('already_exists', `${target} exists.`, 'Choose another name; nothing is overwritten.');
+    if (tree.exists(target) && (!merge || target === source)) {
+      const isPair = target !== source && [source, target].every((path) => isMarkdown(path) && !scope.typeOf(path));
+      const merging = isPair
+        ? say` To fold the one page into the other, run ${command('mv', from, to, '--merge')}.`
+        : '';
+      throw new Problem(
+        'already_exists',
+        `${target} exists.`,
+        say`Choose another name; nothing is overwritten.${merging}`,
+      );
+    }
     if (isWithin(source, folderOf(target)))
       throw new Problem('invalid_value', `${source} cannot go inside itself.`, 'Choose another folder.');
     if (/[[\]#|^]/.test(posix.basename(target)) && !/[[\]#|^]/.test(posix.basename(source))) {
@@ -122,16 +143,24 @@ export class NoteService implements Service<typeof knowledgeCalls> {
 
   async move(input: InputOf<'move'>, context: CallContext): Promise<OutputOf<'move'>> {
     const { workspace } = this;
-    const { planMove } = await import('./move.ts');
+    const [{ planRelinking }, { planMerge }] = await Promise.all([import('../relink/plan.ts'), import('./merge.ts')]);
     const plan = async (): Promise<Change<OutputOf<'move'>>> => {
       const { from, to } = this.ends(input);
-      const { writes, links, skipped } = await planMove((await workspace.index()).db, workspace, from, to);
-      return {
-        result: { from, to, links, rewritten: writes.map(({ path }) => path), skipped },
-        moves: [{ from, to }],
-        writes,
-        headline: { subject: `Move ${from} to ${to}`, kind: 'move' },
-      };
+      const moving = [...workspace.tree.list(from, () => false)].map(([path]) => path);
+      const { writes, links, skipped } = await planRelinking((await workspace.index()).db, workspace, {
+        from,
+        to,
+        moving,
+      });
+      const merged = workspace.tree.exists(to);
+      const result = { from, to, links, rewritten: [...new Set(writes.map(({ path }) => path))], skipped, merged };
+      const headline = {
+        subject: merged ? `Merge ${from} into ${to}` : `Move ${from} to ${to}`,
+        kind: 'move',
+      } as const;
+      return merged
+        ? { result, headline, writes: await planMerge(workspace, from, to, writes) }
+        : { result, headline, moves: [{ from, to }], writes: writes.map(({ now: _, ...write }) => write) };
     };
     const { result, skipped } = await workspace.change({ context, input, reach: 'workspace', plan });
     const rewritten = result.rewritten.filter((path) => !skipped.includes(path));
@@ -141,8 +170,11 @@ export class NoteService implements Service<typeof knowledgeCalls> {
   async ingest({ content, ...about }: InputOf<'ingest'>, context: CallContext): Promise<OutputOf<'ingest'>> {
     const { workspace } = this;
     const { planIngest } = await import('./ingest/ingest.ts');
-    const original = { ...about, bytes: Buffer.from(content, 'base64') };
-    const plan = (): Promise<Change<OutputOf<'ingest'>>> => planIngest(workspace, original, about.private);
+    const pictures = new Map(
+      Object.entries(about.pictures ?? {}).map(([path, data]) => [path, Buffer.from(data, 'base64')]),
+    );
+    const original = { ...about, pictures, bytes: Buffer.from(content, 'base64') };
+    const plan = (): Promise<Change<OutputOf<'ingest'>>> => planIngest(workspace, original);
     return (await workspace.change({ context, input: [about, content], reach: 'workspace', plan })).result;
   }
 

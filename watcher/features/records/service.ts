@@ -10,7 +10,7 @@ import { splitListArgs } from '../../../schemas/rules/decide.ts';
 import { invalidValue } from '../../../schemas/rules/fields.ts';
 import { admit, byGovernedKey } from '../../../schemas/rules/graduation.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
-import { type Change, firstRecord } from '../../change.ts';
+import { type Change, type ChangeRequest, firstRecord } from '../../change.ts';
 import { withEvidence } from '../../guard/evidence.ts';
 import { hasShelves } from '../../guard/plan/put-away.ts';
 import { resolveValues } from '../../guard/plan/values.ts';
@@ -18,10 +18,10 @@ import type { View } from '../../guard/plan/view.ts';
 import { readAddress } from '../../place/address.ts';
 import { fileFor } from '../../place/caller.ts';
 import type { Outcome } from '../../state/replies.ts';
-import { leadsOutside, typedFrom, typedPath } from '../../tree/paths.ts';
+import { leadsOutside, linkNameOf, typedFrom, typedPath } from '../../tree/paths.ts';
 import { pending, type Workspace } from '../../workspace.ts';
 import { fileNamed, recordOfFile } from './naming.ts';
-import { bodyText, newFileText, newPath, nextKey } from './new-file.ts';
+import { bodyText, newFileText, newPath, nextKey, slugOf } from './new-file.ts';
 import { offeringClaim, offeringLine } from './offline.ts';
 import { textFor, whereabouts } from './whereabouts.ts';
 
@@ -175,6 +175,26 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
     return { view, type, given: byGovernedKey(type, await this.resolveArgs(type, input.fields, input.folder)) };
   }
 
+  /** Writes a new file. Only where it could capture links to another of its name is the index needed, to keep them. */
+  private async arrive<Result>(
+    request: Omit<ChangeRequest<Result>, 'reach'> & { input: { title: string } },
+  ): Promise<Outcome<Result>> {
+    const { workspace } = this;
+    if (workspace.state.files.named(linkNameOf(slugOf(request.input.title))).length === 0)
+      return workspace.change({ ...request, reach: 'files' });
+    const { planArrivals } = await import('../relink/plan.ts');
+    const relinking = async (): Promise<Change<Result>> => {
+      const { writes = [], ...change } = await request.plan();
+      const more = await planArrivals(
+        workspace,
+        writes.map(({ path }) => path),
+      );
+      const headline = more.length > 0 ? ({ subject: `Add ${writes[0]?.path}`, kind: 'move' } as const) : undefined;
+      return { ...change, headline, writes: [...writes, ...more] };
+    };
+    return workspace.change({ ...request, reach: 'workspace', plan: relinking });
+  }
+
   async createDraft(input: InputOf<'createDraft'>, context: CallContext): Promise<OutputOf<'createDraft'>> {
     const { workspace } = this;
     const plan = async (): Promise<Change<OutputOf<'createDraft'>>> => {
@@ -191,7 +211,7 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
       const result = { path, ...fileFor(workspace.place, context.workTree, path) };
       return { result, writes: [{ path, before: undefined, after }] };
     };
-    return (await workspace.change({ context, input, reach: 'files', plan })).result;
+    return (await this.arrive({ context, input, plan })).result;
   }
 
   async createFile(input: InputOf<'createFile'>, context: CallContext): Promise<OutputOf<'createFile'>> {
@@ -224,7 +244,7 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
       unwritten = pending(why);
     };
     const create = (): Promise<Outcome<LedgerRecord | undefined>> =>
-      workspace.change({ context, input, reach: 'files', plan, onFilePending });
+      this.arrive({ context, input, plan, onFilePending });
     const { records, result } = await create().catch((error: unknown) =>
       mayLag && asProblem(error).code === 'already_exists' ? create() : Promise.reject(error),
     );

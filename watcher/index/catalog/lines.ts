@@ -39,19 +39,25 @@ export function plain(text: string): string {
     .replace(/^(\d+)([.)])/, '$1\\$2');
 }
 
+/** A title, and the file that it stands for: as a link from the catalog's folder, or as plain text. */
+export function mention({ settings }: Scope, title: string, path: string): string {
+  const words = plain(title) || 'Untitled';
+  if (settings.catalog.links)
+    return `[${words}](${encodeDestination(relativePath(`${settings.layers.catalog}/index.md`, path))})`;
+  const ticks = '`'.repeat(1 + Math.max(0, ...(path.match(/`+/g) ?? []).map(({ length }) => length)));
+  const pad = ticks.length > 1 ? ' ' : '';
+  return `${words} ${ticks}${pad}${path.replace(/\p{Cc}/gu, '\ufffd')}${pad}${ticks}`;
+}
+
 /** Makes lines from the index. */
 export class LineMaker {
-  private readonly up: string;
-
   constructor(
     private readonly db: Database,
     private readonly scope: Scope,
-  ) {
-    this.up = `${relativePath(`${scope.settings.layers.catalog}/index.md`, '')}/`;
-  }
+  ) {}
 
   private link(title: string, path: string): string {
-    return `[${plain(title) || 'Untitled'}](${this.up}${encodeDestination(path)})`;
+    return mention(this.scope, title, path);
   }
 
   private examples(paths: readonly string[], count: number = paths.length): string {
@@ -66,13 +72,16 @@ export class LineMaker {
     return kind || (below.length > 0 ? folder : 'Other');
   }
 
-  private isLinkedFrom(id: number, layer: string): boolean {
+  private isEmbedded(id: number): boolean {
+    const sql = `SELECT 1 FROM links JOIN docs ON id = source WHERE resolved = ? AND layer = 'raw' AND ${isOpen('source')}`;
+    return this.db.get(sql, id) !== undefined;
+  }
+
+  /** A private note's own address is part of its text. */
+  private isCited(id: number, isPrivate: boolean): boolean {
+    const byLink = isPrivate ? 'AND page IN (SELECT source FROM links WHERE resolved = @id)' : '';
     return (
-      this.db.get(
-        `SELECT 1 FROM links JOIN docs ON id = source WHERE resolved = ? AND layer = ? AND ${isOpen('source')} LIMIT 1`,
-        id,
-        layer,
-      ) !== undefined
+      this.db.get(`SELECT 1 FROM citations WHERE cited = @id AND ${isOpen('page')} ${byLink}`, { id }) !== undefined
     );
   }
 
@@ -85,11 +94,11 @@ export class LineMaker {
     if (!row || row.what === 'all') return undefined;
     const doc = row.what ? { ...row, title: stemOf(row.path), summary: null, kind: null } : row;
     const { path, layer, title, summary } = doc;
-    if (!layer || layer === 'catalog') return undefined;
+    if (!layer || layer === 'catalog' || layer === 'templates') return undefined;
     // What a clipping embeds is part of it, not a source of its own.
     const isListed = isMarkdown(path)
       ? layer !== 'support' || path.includes('/')
-      : layer === 'raw' && !this.isLinkedFrom(id, 'raw');
+      : layer === 'raw' && !this.isEmbedded(id);
     if (!isListed) return undefined;
     let group = '';
     let tail = '';
@@ -99,7 +108,7 @@ export class LineMaker {
       // A count would show which links name one of a private note's aliases.
       tail = row.what ? '' : ` (${countOf(this.db.column<number>(sql, id)[0] ?? 0, 'backlink')})`;
     } else if (layer === 'raw') {
-      [group, tail] = this.isLinkedFrom(id, 'compiled')
+      [group, tail] = this.isCited(id, row.what !== null)
         ? ['Compiled', '']
         : ['Not compiled yet', ' (not compiled yet)'];
     } else if (layer === 'records') group = this.scope.typeOf(path)?.name ?? '';

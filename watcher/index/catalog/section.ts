@@ -32,11 +32,14 @@ export function sized({ group, key, label, text }: Omit<CatalogLine, 'section'>)
   };
 }
 
+export const bytesOf = (lines: readonly Sized[]): number => lines.reduce((sum, { bytes }) => sum + bytes, 0);
+
+export const groupKeyOf = (line: Sized | undefined): string => line?.key.slice(0, line.key.indexOf('\0')) ?? '\0';
+
 /** Lines as Markdown, with a subheading wherever the group changes. */
 export function renderLines(lines: readonly Sized[], level: string): string {
-  const groupKey = (line: Sized | undefined): string | undefined => line?.key.slice(0, line.key.indexOf('\0'));
   const heading = (line: Sized, at: number): string =>
-    line.group && groupKey(line) !== groupKey(lines[at - 1])
+    line.group && groupKeyOf(line) !== groupKeyOf(lines[at - 1])
       ? `${at > 0 ? '\n' : ''}${level} ${plain(line.group)}\n\n`
       : '';
   return lines.map((line, at) => `${heading(line, at)}${line.text}\n`).join('');
@@ -46,9 +49,9 @@ export function renderLines(lines: readonly Sized[], level: string): string {
  * Cuts lines into runs of at most `maxBytes`. A run that is too long is cut before the lightest line of its middle
  * half. That depends only on the lines, so every clone cuts alike, and a new line seldom moves any cut but its own.
  */
-export function paginate(lines: readonly Sized[], maxBytes: number): (readonly Sized[])[] {
+export function paginate<Line extends Sized>(lines: readonly Line[], maxBytes: number): (readonly Line[])[] {
   if (lines.length === 0) return [];
-  if (lines.length === 1 || lines.reduce((sum, { bytes }) => sum + bytes, 0) <= maxBytes) return [lines];
+  if (lines.length === 1 || bytesOf(lines) <= maxBytes) return [lines];
   const weightAt = (at: number): number => lines[at]?.weight ?? 0;
   const margin = Math.max(1, Math.floor(lines.length / 4));
   let cut = margin;
@@ -62,7 +65,6 @@ export class Section {
   /** In order, but for those added since `lines` was last read. So sorting it again is quick. */
   private held: Sized[] = [];
   private readonly replaced = new Set<Sized>();
-  bytes = 0;
   /** Goes up with every change. */
   version = 0;
 
@@ -71,11 +73,14 @@ export class Section {
     if (old?.text === line?.text && old?.key === line?.key && old?.group === line?.group) return;
     const next = line && sized(line);
     this.version++;
-    this.bytes += (next?.bytes ?? 0) - (old?.bytes ?? 0);
     if (next) this.byId.set(id, next);
     else this.byId.delete(id);
     if (old) this.replaced.add(old);
     if (next) this.held.push(next);
+  }
+
+  get isEmpty(): boolean {
+    return this.byId.size === 0;
   }
 
   get lines(): readonly Sized[] {

@@ -8,7 +8,7 @@ import { isMarkdown } from '../../tree/paths.ts';
 import type { Scope } from '../../tree/scope.ts';
 import type { IndexParts, Touched } from '../indexer.ts';
 
-/** `text`, where Git passes it through a filter. `all`, where Git ignores it. */
+/** `text`, where Git passes it through a filter. `all`, where Git ignores it, and for a template. */
 export type Withheld = 'text' | 'all';
 
 /** A condition in SQL: the catalog may use what the note with this id says. */
@@ -53,8 +53,8 @@ export class Withholding {
   async review(touched: Touched, isFull: boolean): Promise<void> {
     const { db, scope } = this;
     const { tree, state } = this.parts;
-    const columns = 'SELECT id, path, stamp, what FROM docs LEFT JOIN withheld ON doc = id';
-    type Row = { id: number; path: string; stamp: string | null; what: Withheld | null };
+    const columns = 'SELECT id, path, layer, stamp, what FROM docs LEFT JOIN withheld ON doc = id';
+    type Row = { id: number; path: string; layer: string | null; stamp: string | null; what: Withheld | null };
     const rows = isFull
       ? db.all<Row>(columns)
       : [...touched.docs].flatMap((id) => db.get<Row>(`${columns} WHERE id = ?`, id) ?? []);
@@ -62,10 +62,10 @@ export class Withholding {
     const found = await this.privateAmong(rows.map(({ path }) => path).filter(isMarkdown));
     const bound = new Set(isFull ? state.bindings.all().map(({ path }) => path) : rows.map(({ path }) => path));
     const pause = slicer();
-    for (const { id, path, stamp, what } of rows) {
+    for (const { id, path, layer, stamp, what } of rows) {
       // Of what Git ignores, only records' files are in the index.
       const isIgnored = (stamp !== null || bound.has(path) || scope.typeOf(path)) && tree.excludes(path, false);
-      const now = isIgnored ? 'all' : (found.get(path) ?? null);
+      const now = isIgnored || layer === 'templates' ? 'all' : (found.get(path) ?? null);
       if (now !== what) this.change(id, now, touched);
       await pause();
     }
@@ -79,6 +79,8 @@ export class Withholding {
     });
     touched.docs.add(id);
     for (const tag of db.column<string>('SELECT tag FROM tags WHERE doc = ?', id)) touched.tags.add(tag);
+    for (const cited of db.column<number>('SELECT cited FROM citations WHERE page = ? AND cited IS NOT NULL', id))
+      touched.docs.add(cited);
     const sql = 'SELECT name, resolved FROM links WHERE source = @id OR resolved = @id';
     for (const { name, resolved } of db.all<{ name: string; resolved: number | null }>(sql, { id })) {
       touched.wanted.add(name);

@@ -7,7 +7,7 @@ import type { Database } from '../../system/database.ts';
 import { slicer } from '../../system/slices.ts';
 import { generatedMark } from '../../tree/generated.ts';
 import { hashOf } from '../../tree/tree.ts';
-import type { Page } from './catalog.ts';
+import type { Page } from './layout.ts';
 
 /** Keeps versions of files somewhere safe before they are overwritten. */
 export type Preserve = (files: ReadonlyMap<string, Buffer>) => Promise<void>;

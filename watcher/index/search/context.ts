@@ -54,10 +54,12 @@ function runsIn(text: string): string[] {
 export function context(notes: Notes, input: InputOf<'context'>): OutputOf<'context'> {
   const budget = input.tokens;
   const { ranked } = rank(corpusOf(notes, input), input.text, Math.min(maxNotes, Math.ceil(budget / tokensPerNote)));
-  const worthy = ranked.filter(({ score }) => score >= leastShare * (ranked[0]?.score ?? 0));
+  const worthy = ranked.filter(
+    ({ score, layer }) => (layer !== 'templates' || input.layer) && score >= leastShare * (ranked[0]?.score ?? 0),
+  );
   const pages = JSON.stringify(worthy.flatMap(({ id, layer }) => (layer === 'compiled' ? id : [])));
   const cited = notes.db.column<number>(
-    'SELECT resolved FROM links WHERE source IN (SELECT value FROM json_each(?))',
+    'SELECT cited FROM citations WHERE page IN (SELECT value FROM json_each(?))',
     pages,
   );
   const favour = ({ id, layer }: Doc): number =>

@@ -2,10 +2,10 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { typesOf } from '../../../../schemas/builtin/registry.ts';
 import { countOf } from '../../../../schemas/model/text.ts';
-import { readableViews } from '../../../../schemas/rules/view.ts';
+import { noteViews, readableViews } from '../../../../schemas/rules/view.ts';
 import { api } from '../data/session.ts';
 import { useSignal } from '../data/signal.ts';
-import { ledger } from '../data/store.ts';
+import { ledger, workspace } from '../data/store.ts';
 import { useLoaded } from '../parts/loading.ts';
 import { Action } from '../parts/prompts.tsx';
 import { Failure, Section } from '../parts/text.tsx';
@@ -23,7 +23,12 @@ export function Sql(): JSX.Element {
     setText(sql);
     setAsked({ sql });
   };
-  const views = readableViews(typesOf(rules));
+  const views = [
+    ...new Map([
+      ...readableViews(typesOf(rules)),
+      ...(workspace.value ? noteViews.filter(([name]) => !typesOf(rules).has(name)) : []),
+    ]),
+  ];
   return (
     <div class="page">
       <h1>SQL</h1>

@@ -2,34 +2,43 @@ import { hash } from 'node:crypto';
 import { posix } from 'node:path';
 import { normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { decodeBuffer } from 'encoding-sniffer';
+import type { InputOf } from '../../../../schemas/api/calls.ts';
 import { Problem } from '../../../../schemas/model/problem.ts';
 import { oneLine, quoted } from '../../../../schemas/model/text.ts';
 import type { Value } from '../../../../schemas/model/type.ts';
 import { frontmatter } from '../../../formats/frontmatter.ts';
-import { sourceHashKey } from '../../../markdown/note.ts';
+import { encodeDestination } from '../../../markdown/resolve.ts';
+import { sourceKeys } from '../../../markdown/sources.ts';
 import { isMarkdown } from '../../../tree/paths.ts';
+import type { PdfText } from './pdf.ts';
+import { KeptPictures } from './pictures.ts';
 
-export interface Original {
-  name: string;
+export interface Original extends Omit<InputOf<'ingest'>, 'content' | 'pictures'> {
   bytes: Buffer;
-  source?: string;
-  charset?: string;
+  pictures?: ReadonlyMap<string, Buffer>;
 }
 
+/** A note, and the files that go with it, by their paths from its folder. */
 export interface Converted {
-  kind: 'markdown' | 'text' | 'html' | 'attachment';
-  /** The file name that it should get, in two parts. */
-  stem: string;
-  extension: string;
-  bytes: Buffer;
+  text: string;
+  files: ReadonlyMap<string, Buffer>;
+  remark?: string;
 }
+
+export const isPdf = (name: string): boolean => /\.pdf$/i.test(name);
+export const isPage = (name: string): boolean => /\.x?html?$/i.test(name);
+export const becomesNote = (name: string): boolean =>
+  isMarkdown(name) || isPdf(name) || isPage(name) || /\.te?xt$/i.test(name);
 
 export const sourceHashOf = (bytes: Buffer): string => `sha256:${hash('sha256', bytes)}`;
 
 /** How far in an encoding may be declared. A saved page may begin with a long comment; a text has at most a byte order mark. */
 const declaredWithinBytes = { html: 65_536, text: 3 };
 
-function textOf({ name, bytes, charset }: Original, kind: keyof typeof declaredWithinBytes): string {
+export function textOf(
+  { name, bytes, charset }: Pick<Original, 'name' | 'bytes' | 'charset'>,
+  kind: keyof typeof declaredWithinBytes,
+): string {
   const unreadable = (cause: string): Problem =>
     new Problem('unreadable', `${name} ${cause}.`, 'Name its encoding, as in `--charset gbk`.');
   if (charset && !normalizeEncoding(charset))
@@ -51,55 +60,59 @@ function textOf({ name, bytes, charset }: Original, kind: keyof typeof declaredW
   return text;
 }
 
-function withKeys(text: string, keys: Record<string, Value>, name: string): Buffer {
-  const reading = frontmatter.read(text);
-  const fault = reading.fault(Object.keys(keys));
-  if (fault)
-    throw new Problem(
-      'unreadable',
-      `${name}, line ${fault.line}: ${fault.message}`,
-      'Correct it, or copy the file into the raw layer yourself.',
-    );
-  // What the file says about its own source stands.
-  const patch = Object.entries(keys).filter(([key]) => key === sourceHashKey || !reading.cell(key)?.raw);
-  return Buffer.from(frontmatter.splice(text, new Map(patch)));
+export function withKeys(text: string, keys: Record<string, Value>, name: string): string {
+  const fault = frontmatter.read(text).fault(Object.keys(keys));
+  if (!fault) return frontmatter.splice(text, new Map(Object.entries(keys)));
+  const hint = 'Correct it, or copy the file into the raw layer yourself.';
+  throw new Problem('unreadable', `${name}, line ${fault.line}: ${fault.message}`, hint);
 }
 
-/** What a file becomes in the raw layer: Markdown that names its source and hash, or else an attachment as it is. */
-export async function convert(original: Original): Promise<Converted> {
-  const { name, bytes, source } = original;
-  const { name: stem, ext } = posix.parse(name);
+/** Conversions are asked for again under the note's final name, and after each wait. */
+const pdfTexts = new WeakMap<Buffer, Promise<PdfText>>();
+
+/** The note that a file becomes under this name, which names its source and hash. */
+export async function convert(original: Original, noteStem: string): Promise<Converted> {
+  const { name, bytes, source, charset } = original;
+  const stem = posix.parse(name).name;
   const provenance = (from: string | undefined): Record<string, Value> => ({
-    source: from ?? name,
-    [sourceHashKey]: sourceHashOf(bytes),
+    [sourceKeys.source]: from ?? name,
+    [sourceKeys.hash]: sourceHashOf(bytes),
+    ...(charset && { [sourceKeys.charset]: charset }),
   });
-  const asNote = (keys: Record<string, Value>, body: string): Buffer =>
-    Buffer.concat([withKeys('', keys, name), Buffer.from(`\n${body}`)]);
-  if (isMarkdown(name))
+  const asNote = (title: string, from: string | undefined, body: string): string =>
+    `${withKeys('', { title: oneLine(title, 300).toWellFormed(), ...provenance(from) }, name)}\n${body}`;
+  const files = new Map<string, Buffer>();
+  if (isMarkdown(name)) {
+    const text = textOf(original, 'text');
+    const { [sourceKeys.source]: _, ...rest } = provenance(source);
+    // What the file says about its own source stands.
     return {
-      kind: 'markdown',
-      stem,
-      extension: '.md',
-      bytes: withKeys(textOf(original, 'text'), provenance(source), name),
+      files,
+      text: withKeys(text, frontmatter.read(text).cell(sourceKeys.source)?.raw ? rest : provenance(source), name),
     };
-  if (/^\.te?xt$/i.test(ext))
+  }
+  if (isPdf(name)) {
+    const reading = pdfTexts.get(bytes) ?? import('./pdf.ts').then(({ readPdf }) => readPdf(bytes));
+    pdfTexts.set(bytes, reading);
+    const { title = stem, markdown, remark } = await reading;
+    const body = [`[The original](${encodeDestination(`./${noteStem}.pdf`)})\n`, remark && `${remark}\n`, markdown];
     return {
-      kind: 'text',
-      stem,
-      extension: '.md',
-      bytes: asNote({ title: stem, ...provenance(source) }, textOf(original, 'text')),
+      files: files.set(`${noteStem}.pdf`, bytes),
+      remark,
+      text: asNote(title, source, body.filter(Boolean).join('\n')),
     };
-  if (!/^\.x?html?$/i.test(ext)) return { kind: 'attachment', stem, extension: ext, bytes };
+  }
+  if (!isPage(name)) return { files, text: asNote(stem, source, textOf(original, 'text')) };
 
   const { readArticle } = await import('./html.ts');
+  const pictures = new KeptPictures(`${noteStem}_files`, original.pictures ?? new Map());
   try {
-    const { title = stem, url, markdown } = readArticle(textOf(original, 'html'), source);
-    return {
-      kind: 'html',
-      stem,
-      extension: '.md',
-      bytes: asNote({ title: oneLine(title, 300), ...provenance(source ?? url) }, markdown),
-    };
+    const { title = stem, url, markdown } = readArticle(textOf(original, 'html'), source, pictures.keep);
+    if (/[\p{L}\p{N}]/u.test(markdown.replace(/!\[[^\]]*\]\([^)]*\)/g, '')))
+      return { files: pictures.files, text: asNote(title, source ?? url, markdown) };
+    const remark = 'It has no text, and may make its own with scripts. Print it to PDF in a browser, and ingest that.';
+    const body = `[The original](${encodeDestination(`./${noteStem}.html`)})\n\n${remark}\n\n${markdown}`;
+    return { files: pictures.files.set(`${noteStem}.html`, bytes), remark, text: asNote(title, source ?? url, body) };
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     throw new Problem('too_large', `${name} nests too deep to be converted.`, 'Save its text, and ingest that.');

@@ -14,12 +14,17 @@ export interface Article {
   markdown: string;
 }
 
-/** Makes addresses absolute, and drops those that are not the web's: scripts, inline data, a saved page's side files. */
-function settleAddresses(node: Nodes, base: string | undefined): Nodes[] {
+/** The new address of a picture that came with the page. */
+export type KeepPicture = (address: string) => string | undefined;
+
+/** Makes addresses absolute, and drops those that are not the web's: scripts, inline data, side files that are not kept. */
+function settleAddresses(node: Nodes, base: string | undefined, keep: KeepPicture): Nodes[] {
   if ('children' in node)
-    node.children = node.children.flatMap((child) => settleAddresses(child, base)) as typeof node.children;
+    node.children = node.children.flatMap((child) => settleAddresses(child, base, keep)) as typeof node.children;
   if (node.type === 'html') return [];
   if (node.type !== 'link' && node.type !== 'image') return [node];
+  const kept = node.type === 'image' ? keep(node.url) : undefined;
+  if (kept) return [{ ...node, url: kept }];
   const url = URL.canParse(node.url, base) && !/_files\//.test(node.url) ? new URL(node.url, base) : undefined;
   if (url && /^(https?|mailto):$/.test(url.protocol)) return [{ ...node, url: url.href }];
   return node.type === 'link' ? node.children : node.alt ? [{ type: 'text', value: node.alt }] : [];
@@ -45,7 +50,7 @@ function spellOutInline(document: ReturnType<typeof parseHTML>['document']): voi
 }
 
 /** The main content of a saved page as Markdown. Nothing is fetched, and no script runs. */
-export function readArticle(html: string, knownUrl: string | undefined): Article {
+export function readArticle(html: string, knownUrl: string | undefined, keep: KeepPicture = () => undefined): Article {
   // HTML may leave out its outer tags, and linkedom does not supply them.
   const whole =
     /<html[\s>]/i.test(html) && /<body[\s>]/i.test(html)
@@ -74,7 +79,7 @@ export function readArticle(html: string, knownUrl: string | undefined): Article
   const markdown = unified()
     .use(rehypeParse, { fragment: true })
     .use(rehypeRemark)
-    .use(() => (tree: Root) => settleAddresses(tree, url)[0] as Root)
+    .use(() => (tree: Root) => settleAddresses(tree, url, keep)[0] as Root)
     .use(remarkGfm)
     .use(remarkStringify, { bullet: '-' })
     .processSync(article?.content ?? fallback.content);

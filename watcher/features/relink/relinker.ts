@@ -7,7 +7,15 @@ import type { Database } from '../../system/database.ts';
 import { folderOf, isMarkdown, isWithin, linkNameOf } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
 
-/** What every link should say once `from` has become `to`. */
+/** Files that come, and with `from`, where they come from. */
+export interface Shift {
+  from?: string;
+  to: string;
+  /** Their paths before. For a new file that is the one that it will have. */
+  moving: readonly string[];
+}
+
+/** What every link should say after a shift. */
 export class Relinker {
   private readonly destinations: Destinations;
   private readonly arrivals = new Map<string, { path: string }[]>();
@@ -15,20 +23,25 @@ export class Relinker {
   constructor(
     db: Database,
     workspace: Workspace,
-    private readonly from: string,
-    private readonly to: string,
-    moving: readonly string[],
+    private readonly shift: Shift,
   ) {
     this.destinations = new Destinations(db, workspace.tree);
-    for (const path of moving.map(this.after)) pushTo(this.arrivals, linkNameOf(path), { path });
+    for (const path of shift.moving.map(this.after)) pushTo(this.arrivals, linkNameOf(path), { path });
+  }
+
+  private leaves(path: string): boolean {
+    return this.shift.from !== undefined && isWithin(this.shift.from, path);
   }
 
   readonly after = (path: string): string =>
-    isWithin(this.from, path) ? this.to + path.slice(this.from.length) : path;
+    this.leaves(path) ? this.shift.to + path.slice(this.shift.from?.length) : path;
 
   private matchesAfter(target: string, source: string): string[] {
     const name = linkNameOf(target);
-    const staying = this.destinations.filesNamed(name).filter(({ path }) => !isWithin(this.from, path));
+    // A page that another is merged into both stays and arrives.
+    const staying = this.destinations
+      .filesNamed(name)
+      .filter(({ path }) => !this.leaves(path) && path !== this.shift.to);
     return bestMatches(target, source, [...staying, ...(this.arrivals.get(name) ?? [])]).map(({ path }) => path);
   }
 

@@ -13,10 +13,11 @@ import { decode, legibleText } from '../../system/encoding.ts';
 import { slicer } from '../../system/slices.ts';
 import { isMarkdown, linkNameOf } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
-import { Relinker } from './relinker.ts';
+import { Relinker, type Shift } from './relinker.ts';
 
 export interface MovePlan {
-  writes: Write[];
+  /** Each with the path that its file has `now`. */
+  writes: (Write & { now: string })[];
   links: number;
   /** Files with a link that is not rewritten. */
   skipped: string[];
@@ -56,10 +57,10 @@ function written(path: string, text: string, link: Link, target: string, bodySta
 }
 
 /** The rewrites that keep every link meaning the file that it means now. The index must be current. */
-export async function planMove(db: Database, workspace: Workspace, from: string, to: string): Promise<MovePlan> {
+export async function planRelinking(db: Database, workspace: Workspace, shift: Shift): Promise<MovePlan> {
   const { tree, scope } = workspace;
-  const moving = [...tree.list(from, () => false)].map(([path]) => path);
-  const relinker = new Relinker(db, workspace, from, to, moving);
+  const { from = '', to, moving } = shift;
+  const relinker = new Relinker(db, workspace, shift);
   // Besides the notes that move: those that name a file or folder which moves, and those whose link the newcomer could capture.
   const steps = [from, ...moving.flatMap((path) => path.slice(from.length).split('/')), to].filter(Boolean);
   const names = [...new Set(steps.map(linkNameOf))];
@@ -98,7 +99,22 @@ export async function planMove(db: Database, workspace: Workspace, from: string,
     if (edits.length < wanted.length) plan.skipped.push(relinker.after(path));
     plan.links += edits.length;
     if (isWritable && edits.length > 0)
-      plan.writes.push({ path: relinker.after(path), before: bytes, after: decoded.encode(applyEdits(text, edits)) });
+      plan.writes.push({
+        now: path,
+        path: relinker.after(path),
+        before: bytes,
+        after: decoded.encode(applyEdits(text, edits)),
+      });
   }
   return plan;
+}
+
+/** The rewrites that keep new files from capturing the links to others of their name. */
+export async function planArrivals(workspace: Workspace, paths: readonly string[]): Promise<Write[]> {
+  const moving = paths.filter(
+    (path) => !workspace.tree.exists(path) && workspace.state.files.named(linkNameOf(path)).length > 0,
+  );
+  if (moving.length === 0) return [];
+  const { writes } = await planRelinking((await workspace.index()).db, workspace, { to: '', moving });
+  return writes.map(({ now: _, ...write }) => write);
 }
