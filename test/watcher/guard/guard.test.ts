@@ -312,14 +312,14 @@ describe('moving, copying and deleting', () => {
   it.each([
     ['another branch', (space) => space.git('switch', '-c', 'old', 'HEAD~1')],
     ['git rm', (space) => space.git('rm', path)],
-    ['a sparse checkout', (space) => space.git('sparse-checkout', 'set', 'catalog')],
-  ])('resurrects nothing after %s', async (_, remove) => {
+    ['a sparse checkout', (space) => space.git('sparse-checkout', 'set', 'catalog'), ['. catalog_blocked']],
+  ])('resurrects nothing after %s', async (_, remove, general = []) => {
     const { space, id } = await withTask();
     remove(space);
     await space.sync();
     expect([space.has(path), await space.notices(), (await space.api.getRecord({ id })).archived]).toEqual([
       false,
-      [`${path} missing_file`],
+      [...general, `${path} missing_file`],
       false,
     ]);
     expect(space.git('ls-tree', '--name-only', 'main', path)).toBe(path);

@@ -1,8 +1,9 @@
+import { distance } from 'fastest-levenshtein';
 import { pushTo } from '../../../schemas/model/collections.ts';
 import { foldWord } from '../../../schemas/model/text.ts';
 import { nearest } from '../../../schemas/rules/nearest.ts';
 import type { Database } from '../../system/database.ts';
-import { stemOf } from '../../tree/paths.ts';
+import { isMarkdown, isPageName, stemOf } from '../../tree/paths.ts';
 
 /** A slip seldom spoils both ends of a name, so only names that share one are compared. */
 const endsOf = (name: string): string[] => [
@@ -10,6 +11,14 @@ const endsOf = (name: string): string[] => [
   `\0${foldWord(name).slice(-2)}`,
   ...(name.length < 4 ? ['short'] : []),
 ];
+
+const lettersOf = (name: string): string => [...name].sort().join('');
+
+/** Two dates that differ in a digit are two pages, and so are two short names that differ in more than one letter. */
+const mayBeSlipFor = (name: string, other: string): boolean =>
+  Math.abs(name.length - other.length) <= 3 &&
+  other.replace(/\D/g, '') === name.replace(/\D/g, '') &&
+  (distance(name, other) <= Math.max(1, name.length / 5) || lettersOf(name) === lettersOf(other));
 
 /** Makes the function that finds the page which a broken link most likely meant: by its name, its title or an alias. */
 export function nearNames(db: Database): (target: string) => string | undefined {
@@ -23,11 +32,14 @@ export function nearNames(db: Database): (target: string) => string | undefined 
   const known = new Map<string, string | undefined>();
   return (target) => {
     const name = stemOf(target);
-    // Two dates or numbered pages that differ in a digit are different pages.
-    const isAlike = (other: string): boolean => other.replace(/\D/g, '') === name.replace(/\D/g, '');
     if (!known.has(name)) {
       const choices = endsOf(name).flatMap((end) => byEnd.get(end) ?? []);
-      known.set(name, paths.get(nearest(name, choices.filter(isAlike)) ?? '\0'));
+      const near = nearest(
+        name,
+        choices.filter((other) => mayBeSlipFor(foldWord(name), other)),
+      );
+      const path = paths.get(near ?? '\0');
+      known.set(name, path && isMarkdown(path) === isPageName(target) ? path : undefined);
     }
     return known.get(name);
   };
