@@ -1,46 +1,51 @@
 import { distance } from 'fastest-levenshtein';
 import { pushTo } from '../../../schemas/model/collections.ts';
 import { foldWord } from '../../../schemas/model/text.ts';
-import { nearest } from '../../../schemas/rules/nearest.ts';
 import type { Database } from '../../system/database.ts';
 import { isMarkdown, isPageName, stemOf } from '../../tree/paths.ts';
 
-/** A slip seldom spoils both ends of a name, so only names that share one are compared. */
-const endsOf = (name: string): string[] => [
-  `${foldWord(name).slice(0, 2)}\0`,
-  `\0${foldWord(name).slice(-2)}`,
-  ...(name.length < 4 ? ['short'] : []),
-];
+const maxSlips = 2;
+
+/** A slip seldom spoils both ends of a name, so only names that begin or end alike, and are about as long, are compared. */
+function shelvesOf(name: string, length: number): string[] {
+  const end = Math.max(1, Math.floor(length / 3));
+  return [`${length} ${name.slice(0, end)}\0`, `${length}\0${name.slice(-end)}`];
+}
 
 const lettersOf = (name: string): string => [...name].sort().join('');
 
-/** Two dates that differ in a digit are two pages, and so are two short names that differ in more than one letter. */
-const mayBeSlipFor = (name: string, other: string): boolean =>
-  Math.abs(name.length - other.length) <= 3 &&
-  other.replace(/\D/g, '') === name.replace(/\D/g, '') &&
-  (distance(name, other) <= Math.max(1, name.length / 5) || lettersOf(name) === lettersOf(other));
+/** Two dates that differ in a digit are two pages, and so are two short names that differ in two letters. */
+function isSlip(name: string, other: string, apart: number): boolean {
+  const isClose =
+    apart <= (name.length < 8 ? 1 : maxSlips) || (apart <= maxSlips && lettersOf(name) === lettersOf(other));
+  return isClose && apart < name.length && other.replace(/\D/g, '') === name.replace(/\D/g, '');
+}
 
-/** Makes the function that finds the page which a broken link most likely meant: by its name, its title or an alias. */
+/** Makes the function that finds the file which a broken link most likely meant: by its name, its title or an alias. */
 export function nearNames(db: Database): (target: string) => string | undefined {
   const rows = db.all<{ name: string; path: string }>(
     `SELECT name, path FROM (SELECT name, id FROM docs UNION ALL SELECT title, id FROM docs UNION ALL SELECT alias, doc FROM aliases)
-     JOIN (SELECT id, path FROM docs WHERE layer NOT IN ('catalog', 'templates')) USING (id) ORDER BY path DESC`,
+     JOIN (SELECT id, path FROM docs WHERE layer NOT IN ('catalog', 'templates')) USING (id) ORDER BY path`,
   );
-  const paths = new Map(rows.map(({ name, path }) => [foldWord(name), path]));
-  const byEnd = new Map<string, string[]>();
-  for (const name of paths.keys()) for (const end of endsOf(name)) pushTo(byEnd, end, name);
-  const known = new Map<string, string | undefined>();
-  return (target) => {
-    const name = stemOf(target);
-    if (!known.has(name)) {
-      const choices = endsOf(name).flatMap((end) => byEnd.get(end) ?? []);
-      const near = nearest(
-        name,
-        choices.filter((other) => mayBeSlipFor(foldWord(name), other)),
-      );
-      const path = paths.get(near ?? '\0');
-      known.set(name, path && isMarkdown(path) === isPageName(target) ? path : undefined);
+  const shelves = new Map<string, typeof rows>();
+  for (const { name: spelled, path } of rows) {
+    const name = foldWord(spelled);
+    for (const shelf of shelvesOf(name, name.length)) pushTo(shelves, shelf, { name, path });
+  }
+  const nearest = (target: string): string | undefined => {
+    const name = foldWord(stemOf(target));
+    const lengths = Array.from({ length: 2 * maxSlips + 1 }, (_, at) => name.length - maxSlips + at);
+    let best: { path: string; apart: number } | undefined;
+    for (const other of lengths
+      .flatMap((length) => shelvesOf(name, length))
+      .flatMap((shelf) => shelves.get(shelf) ?? [])) {
+      const apart = distance(name, other.name);
+      const isBetter = !best || apart < best.apart;
+      if (isBetter && isSlip(name, other.name, apart) && isMarkdown(other.path) === isPageName(target))
+        best = { ...other, apart };
     }
-    return known.get(name);
+    return best?.path;
   };
+  const known = new Map<string, string | undefined>();
+  return (target) => (known.has(target) ? known : known.set(target, nearest(target))).get(target);
 }

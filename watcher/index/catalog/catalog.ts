@@ -13,6 +13,10 @@ const attributes = `# ${generatedMark}. Merging the catalog never conflicts; the
 const maxFrontBytes = 8000;
 const sectionNames = Object.keys(sectionTitles) as SectionName[];
 
+/** Tags and wanted pages say less of what is where, so they count for more than their bytes. */
+const lengthOf = ({ name, view }: { name: SectionName; view: View }): number =>
+  Buffer.byteLength(view.front) * (name === 'tags' || name === 'wanted' ? 4 : 1);
+
 /** A section's views as of one version, as far as they have been asked for. */
 interface Views {
   version: number;
@@ -90,11 +94,9 @@ export class Catalog {
             : '';
       return `${banner}# Catalog\n${intro}${parts.map(({ name, view }) => `\n## ${sectionTitles[name]}\n\n${view.front}`).join('')}`;
     };
-    while (Buffer.byteLength(front()) > maxFrontBytes) {
-      const [longest] = parts
-        .filter(({ isShortest }) => !isShortest)
-        .sort((a, b) => Buffer.byteLength(b.view.front) - Buffer.byteLength(a.view.front));
-      if (!longest) break;
+    for (;;) {
+      const [longest] = parts.filter(({ isShortest }) => !isShortest).sort((a, b) => lengthOf(b) - lengthOf(a));
+      if (!longest || (Buffer.byteLength(front()) <= maxFrontBytes && lengthOf(longest) <= maxFrontBytes)) break;
       const view = this.viewOf(longest.name, longest.section, ++longest.level);
       Object.assign(longest, view ? { view } : { isShortest: true });
     }
