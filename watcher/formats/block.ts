@@ -15,9 +15,9 @@ export interface Block {
 
 const keyLike = /^\s*[^\s#>*-][^:：]{0,200}[:：]/;
 
-/** Finds the frontmatter. Blank lines may stand above it. */
+/** Finds the frontmatter. Blank lines may stand above it, and so may the invisible signs that pasting brings. */
 export function findBlock(text: string): Block | undefined {
-  if (!/^\s*---/.test(text)) return undefined;
+  if (!/^[\s\p{Cf}]*---/u.test(text)) return undefined;
   let block: Block | undefined;
   let number = 0;
   let hasKey = false;
@@ -25,7 +25,7 @@ export function findBlock(text: string): Block | undefined {
   let isFirstParagraph = true;
   for (const line of linesOf(text)) {
     number++;
-    const bare = line.text.trimEnd();
+    const bare = (block ? line.text : line.text.replace(/\p{Cf}/gu, '')).trimEnd();
     if (!block) {
       if (bare === '') continue;
       if (!/^---(ya?ml)?$/.test(bare)) return undefined;

@@ -5,13 +5,18 @@ import type { Extracts, Heading, Link } from './extracts.ts';
 /** Case, punctuation and spacing do not count. */
 const bare = (text: string): string => foldCase(text).replace(/[\s\p{P}$+<=>^`|~]/gu, '');
 
+/** A note may have thousands of headings, and as many links to them. */
+const bareTexts = new WeakMap<Heading, string>();
+const bareOf = (heading: Heading): string | undefined =>
+  (bareTexts.has(heading) ? bareTexts : bareTexts.set(heading, bare(heading.text))).get(heading);
+
 /** The heading at the end of this chain, in which each is below the one before. */
 function endOfChain<One extends Heading>(
   headings: readonly One[],
   [first, ...rest]: readonly string[],
 ): One | undefined {
   for (const [at, heading] of headings.entries()) {
-    if (bare(heading.text) !== first) continue;
+    if (bareOf(heading) !== first) continue;
     const end = headings.findIndex((other, index) => index > at && other.depth <= heading.depth);
     const last = rest.length === 0 ? heading : endOfChain(headings.slice(at + 1, end < 0 ? undefined : end), rest);
     if (last) return last;

@@ -68,6 +68,8 @@ export async function operate(execution: Execution, record: LedgerRecord, asked:
     next.fields = await resolveReferences(session, type, next.fields);
     await requireNoCycle(session, next);
     await requireUnique(session, type, next);
+    // A request for approval would publish the values too.
+    if (record.path) await session.tx.requirePublic(record.path);
   }
   // Last, so that nobody is asked to approve what would be refused anyway.
   const { policy, approvalMs } = type.regime(op);

@@ -29,6 +29,7 @@ it.each([
   ['UTF-16 LE', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
   ['UTF-16 BE', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
   ['blank lines on top', (text) => Buffer.from(`\n \n${text}`)],
+  ['a zero-width space on top', (text) => Buffer.from(`\u200b${text}`)],
 ])('treats a file with %s as the clean one, and keeps its form', async (_, form) => {
   const space = await Space.create();
   space.write(path, form(taskText('pending', '', '正文。\n')));

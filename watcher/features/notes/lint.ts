@@ -1,7 +1,7 @@
 import picomatch from 'picomatch/posix.js';
 import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import type { Finding } from '../../../schemas/api/knowledge-calls.ts';
-import { pushTo } from '../../../schemas/model/collections.ts';
+import { pushTo, remembering } from '../../../schemas/model/collections.ts';
 import { command, remedyOf, say, worded } from '../../../schemas/model/remedy.ts';
 import { countOf, listOf, quoted } from '../../../schemas/model/text.ts';
 import { readLegible } from '../../formats/content.ts';
@@ -20,7 +20,7 @@ import { type Stale, staleSources } from './staleness.ts';
 type LinkFinding = Finding & { target: string };
 
 function* linkFindings(
-  db: Database,
+  outlineOf: (id: number) => Details | undefined,
   destinations: Destinations,
   doc: Doc,
   links: Details['links'],
@@ -49,7 +49,7 @@ function* linkFindings(
       const message = `${quoted(target)} is only an alias of ${match.path}, so Obsidian will not follow it. Write [[${stemOf(match.path)}|${target}]].`;
       yield finding('alias_link', message);
     }
-    const outline = anchor === '' ? undefined : detailsOf(db, match.id);
+    const outline = anchor === '' ? undefined : outlineOf(match.id);
     if (outline && !hasAnchor(outline, { anchor, style })) {
       const what = anchor.startsWith('^') ? 'block' : 'heading';
       yield finding(`missing_${what}`, `${match.path} has no ${what} ${quoted(anchor)}. Add it, or correct the link.`);
@@ -100,13 +100,14 @@ export function filterOf(
 export async function noteFindings(db: Database, workspace: Workspace): Promise<Finding[]> {
   const destinations = new Destinations(db, workspace.tree);
   const nearTo = nearNames(db);
+  const outlineOf = remembering((id: number) => detailsOf(db, id));
   const findings: Finding[] = [];
   const wanted = new Map<string, LinkFinding[]>();
   const pause = slicer();
   for (const doc of db.all<Doc>("SELECT id, path FROM docs WHERE layer != 'templates' ORDER BY path")) {
     const details = isBoard(doc.path) ? boardDetails(workspace, doc.path) : detailsOf(db, doc.id);
     for (const flaw of details?.flaws ?? []) findings.push({ path: doc.path, ...flaw });
-    for (const { target, ...finding } of linkFindings(db, destinations, doc, details?.links ?? [], nearTo)) {
+    for (const { target, ...finding } of linkFindings(outlineOf, destinations, doc, details?.links ?? [], nearTo)) {
       findings.push(finding);
       if (finding.code === 'broken_link' && isPageName(target))
         pushTo(wanted, linkNameOf(target), { ...finding, target });

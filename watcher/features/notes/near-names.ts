@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein';
-import { pushTo } from '../../../schemas/model/collections.ts';
+import { pushTo, remembering } from '../../../schemas/model/collections.ts';
 import { foldWord } from '../../../schemas/model/text.ts';
 import type { Database } from '../../system/database.ts';
 import { isMarkdown, isPageName, stemOf } from '../../tree/paths.ts';
@@ -46,6 +46,5 @@ export function nearNames(db: Database): (target: string) => string | undefined 
     }
     return best?.path;
   };
-  const known = new Map<string, string | undefined>();
-  return (target) => (known.has(target) ? known : known.set(target, nearest(target))).get(target);
+  return remembering(nearest);
 }

@@ -400,13 +400,12 @@ describe('what is published', () => {
     const team = await Team.create({ before: (space) => space.task() });
     const { first } = team;
     first.write('.gitattributes', 'tasks/** filter=crypt\n');
-    await expect(first.operate('tasks/a.md', 'set', { due: '2031-05-06' })).rejects.toMatchObject({
-      code: 'forbidden',
-    });
+    for (const op of ['set', 'cancel'])
+      await expect(first.operate('tasks/a.md', op, { due: '2031-05-06' })).rejects.toMatchObject({ code: 'forbidden' });
     first.edit('tasks/a.md', 'pending', 'SECRET');
     await first.sync();
     await first.operate('tasks/a.md', 'archive');
-    expect(await first.refusals()).toHaveLength(2);
+    expect(await first.refusals()).toHaveLength(3);
     expect(team.git('cat-file', '--batch', '--batch-all-objects')).not.toMatch(/2031-05-06|SECRET/);
   });
 
