@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import Sqlite from 'better-sqlite3';
 import { describe, expect, it } from 'vitest';
-import { projectRoot, run } from '../support/processes.ts';
+import { onlyWaits, projectRoot, run } from '../support/processes.ts';
 import { Space, taskText } from '../support/space.ts';
 
 const path = 'tasks/a.md';
@@ -38,8 +38,8 @@ describe.each([
       ),
     ]);
     expect(results).toMatchObject([
-      { status: 0, stderr: '' },
-      { status: 0, stderr: '' },
+      { status: 0, stderr: onlyWaits },
+      { status: 0, stderr: onlyWaits },
     ]);
 
     const sets = (await space.events({ record: id })).slice(1);

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { expect } from 'vitest';
 
 export const projectRoot = fileURLToPath(new URL('../..', import.meta.url));
 export const bin = fileURLToPath(new URL('../../dist/gradline.js', import.meta.url));
@@ -40,6 +41,9 @@ export async function run(command, args, { input = '', env = {}, onStderr = unde
     },
   };
 }
+
+/** All that a command which has nothing to say may print there: on a busy machine it says what it waits for. */
+export const onlyWaits = expect.stringMatching(/^(waiting: .*\n)*$/);
 
 /** The built CLI, as a process of its own. */
 export const gradline = (cwd, args, options = {}) => run(process.execPath, [bin, ...args], { cwd, ...options });

@@ -9,7 +9,7 @@ import { diagnose } from '../../../server/admin/doctor.ts';
 import * as activity from '../../../watcher/git/activity.ts';
 import { Publisher } from '../../../watcher/git/publish.ts';
 import { script } from '../../support/clones.ts';
-import { gradline, run, until } from '../../support/processes.ts';
+import { gradline, onlyWaits, run, until } from '../../support/processes.ts';
 import { Space, taskText, tempFolder } from '../../support/space.ts';
 
 const path = 'tasks/a.md';
@@ -282,7 +282,7 @@ describe('repositories', () => {
     const root = tempFolder();
     const env = { GIT_CONFIG_GLOBAL: join(tempFolder(), 'none') };
     for (const args of [['init'], ['new', 'task', 'First'], ['sync']])
-      expect(await gradline(root, args, { env })).toMatchObject({ status: 0, stderr: '' });
+      expect(await gradline(root, args, { env })).toMatchObject({ status: 0, stderr: onlyWaits });
     const space = new Space(root);
     expect([dirty(space), space.git('fsck', '--strict', '--no-dangling')]).toEqual(['', '']);
   });

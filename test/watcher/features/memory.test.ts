@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { draftMemory } from '../../../watcher/features/memory/batch.ts';
 import { addTranscripts } from '../../../watcher/features/memory/transcript-files.ts';
-import { gradline } from '../../support/processes.ts';
+import { gradline, onlyWaits } from '../../support/processes.ts';
 import { Space, tempFolder } from '../../support/space.ts';
 
 const path = 'memory/MEMORY.md';
@@ -83,7 +83,7 @@ it('loses nothing with 8 processes applying batches while a person appends', asy
       const ops = [add(`kept ${n}/${round}`), round === 1 ? add(`passing ${n}`) : remove(`passing ${n}`)];
       expect(await gradline(space.root, ['memory', 'apply'], { input: JSON.stringify(ops) })).toMatchObject({
         status: 0,
-        stderr: '',
+        stderr: onlyWaits,
       });
       space.append(path, `- typed ${n}/${round}\n`);
       expected.push(`- kept ${n}/${round}`, `- typed ${n}/${round}`);

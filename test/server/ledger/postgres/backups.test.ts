@@ -6,7 +6,7 @@ import { PostgresStore } from '../../../../server/ledger/store/postgres/postgres
 import { backUpFile } from '../../../../server/ledger/store/sqlite/copy.ts';
 import { openLedger } from '../../../support/ledger.ts';
 import { hasPooler, hasPostgres, newDatabase, pooled, sqlOn } from '../../../support/postgres.ts';
-import { Daemon } from '../../../support/processes.ts';
+import { Daemon, onlyWaits } from '../../../support/processes.ts';
 import { Space, tempFolder } from '../../../support/space.ts';
 import { sqlIn } from '../../../support/stores.ts';
 
@@ -94,7 +94,7 @@ it.skipIf(!hasPooler)('backs up and restores behind PgBouncer with the usual com
   const proposal = await space.api.propose({ goal: 'Later', rationale: 'Why', changes });
   const { token } = await space.maintainer.createToken({ name: 'bo', role: 'worker' });
   const file = join(tempFolder(), 'copy.db');
-  expect(await space.cli('backup', file)).toMatchObject({ status: 0, stderr: '' });
+  expect(await space.cli('backup', file)).toMatchObject({ status: 0, stderr: onlyWaits });
   expect(sqlIn(file, "SELECT name FROM ledger_sealed WHERE name IN ('tokens', 'claim.secret')")).toEqual([]);
   await space.operate(id, 'claim');
   const { events } = await space.api.verify({});
