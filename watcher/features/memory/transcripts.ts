@@ -125,6 +125,7 @@ export class Transcripts {
     return {
       db,
       size: db.column<number>('SELECT total(messages) FROM conversations')[0] ?? 0,
+      lastId: db.column<number>('SELECT max(id) FROM messages')[0] ?? 0,
       // With max(), SQLite takes the other columns from the row that has it: the best message.
       best: (match, count) =>
         db.all(

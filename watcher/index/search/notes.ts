@@ -45,9 +45,11 @@ function isCommon(db: Database, match: string): boolean {
 function bestIds(db: Database, match: string, count: number): number[] {
   const ranked = (expression: string): number[] =>
     db.column<number>(`SELECT rowid FROM words(?) ORDER BY ${exactRank}, rowid LIMIT ?`, expression, count);
-  if (!isCommon(db, match)) return ranked(match);
-  const prominent = ranked(`{title outline}: (${match})`);
   const rest = db.column<number>('SELECT rowid FROM words(?) LIMIT ?', match, count);
+  // BM25 reads every word's whole list, however few notes have them all.
+  if (rest.length < 2) return rest;
+  if (rest.length < count || !isCommon(db, match)) return ranked(match);
+  const prominent = ranked(`{title outline}: (${match})`);
   return [...new Set([...prominent, ...rest])].slice(0, count);
 }
 
@@ -82,6 +84,7 @@ export function corpusOf({ db, tree, mirror }: Notes, filters: Filters): Corpus<
   return {
     db,
     size: db.column<number>('SELECT count(*) FROM worded')[0] ?? 0,
+    lastId: db.column<number>('SELECT max(id) FROM worded')[0] ?? 0,
     best: (match, count) =>
       db.all(`SELECT docs.*, score FROM (${scored}) CROSS JOIN docs ON id = hit`, { ...values, match, count }),
     textOf({ path, title }) {

@@ -7,6 +7,7 @@ import { densest, type Finder, finderOf, nearnessOf, type Occurrence, type Weigh
 const leastCandidates = 30;
 /** BM25 takes time for each text that has a cue, so the commonest cues are left to the reading. */
 const maxPostings = 12_000;
+const maxCounted = 1000;
 const passageCharacters = 600;
 const shares = { nearness: 0.5, passage: 0.3 };
 
@@ -14,6 +15,7 @@ const shares = { nearness: 0.5, passage: 0.3 };
 export interface Corpus<Item> {
   db: Database;
   size: number;
+  lastId: number;
   /** The best for an expression, each with its BM25 score, which is positive. */
   best(match: string, count: number): (Item & { score: number })[];
   textOf(item: Item): string;
@@ -29,11 +31,18 @@ export interface Read {
 export const closenessOf = (found: readonly Occurrence[]): number =>
   shares.nearness * nearnessOf(found) + shares.passage * densest(found, passageCharacters).weight;
 
+/** How many texts have a cue. Of a common one, the first so many tell enough. */
+function textsWith(db: Database, match: string, lastId: number): number {
+  const sql = 'SELECT count(*), max(rowid) FROM (SELECT rowid FROM words(?) LIMIT ?)';
+  const [[count, reached] = [0, 0]] = db.rows<[number, number]>(sql, match, maxCounted);
+  return count < maxCounted ? count : (count * lastId) / reached;
+}
+
 /** The cues that some text has, rarest first. */
-function weigh({ db, size }: Corpus<unknown>, question: string): (Weighed & { texts: number })[] {
+function weigh({ db, size, lastId }: Corpus<unknown>, question: string): (Weighed & { texts: number })[] {
   return cuesOf(question)
     .flatMap((cue) => {
-      const [texts = 0] = db.column<number>('SELECT count(*) FROM words(?)', cue.match);
+      const texts = Math.min(size, textsWith(db, cue.match, lastId));
       return texts > 0 ? [{ ...cue, texts, weight: Math.log(1 + (size - texts + 0.5) / (texts + 0.5)) }] : [];
     })
     .sort((a, b) => a.texts - b.texts);
