@@ -48,7 +48,7 @@ function bestIds(db: Database, match: string, count: number): number[] {
   const rest = db.column<number>('SELECT rowid FROM words(?) LIMIT ?', match, count);
   // BM25 reads every word's whole list, however few notes have them all.
   if (rest.length < 2) return rest;
-  if (rest.length < count || !isCommon(db, match)) return ranked(match);
+  if (rest.length < Math.min(count, sampleNotes / 2) || !isCommon(db, match)) return ranked(match);
   const prominent = ranked(`{title outline}: (${match})`);
   return [...new Set([...prominent, ...rest])].slice(0, count);
 }
