@@ -175,7 +175,8 @@ export const knowledgeCalls = {
       is_part: z
         .boolean()
         .optional()
-        .describe('Other files have the same source, so that alone makes this no new version of one'),
+        .describe('It is one of several files, so its source alone makes it no new version of a note'),
+      siblings: z.array(z.string()).optional().describe('The notes of others among them, which it must not replace'),
       source: z.string().max(2000).optional(),
       charset: z.string().max(40).optional(),
       private: z.boolean().optional().describe('Refuse it unless Git would encrypt it in the raw layer'),

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Client } from '../../schemas/api/client.ts';
 import { lintCodes, searchLayers, workCodes } from '../../schemas/api/knowledge-calls.ts';
 import { asProblem, Problem } from '../../schemas/model/problem.ts';
+import { lineAt } from '../../watcher/formats/lines.ts';
 import { placeAt } from '../../watcher/place/place.ts';
 import { withToolCall } from './remedies.ts';
 import { pageCharacters } from './results.ts';
@@ -55,10 +56,26 @@ export function addNoteTools(tool: AddTool): void {
     reads,
     { path: z.string(), heading: text, lines: text, at: text, history: z.boolean().optional(), find: text, cursor },
     async (client, { history, find, cursor: from, ...named }) => {
-      if (history || find) return client.history({ path: named.path, find, patch: true, cursor: from, limit: 10 });
+      if (history || find) {
+        const versions = (path: string): Promise<object> =>
+          client.history({ path, find, patch: true, cursor: from, limit: 10 });
+        // A path comes first, since it may be that of a deleted file.
+        return versions(named.path).catch(async (error: unknown) => {
+          if (!(error instanceof Problem && error.code === 'not_found')) throw error;
+          return versions((await client.readNote({ path: named.path })).path);
+        });
+      }
       const note = await client.readNote(named);
       const [start, end] = [Number(from ?? 0), Number(from ?? 0) + pageCharacters];
-      return { ...note, text: note.text.slice(start, end), next: end < note.text.length ? String(end) : null };
+      // The lines are cited, so they are those of this page.
+      const lineOf = (offset: number): number => Math.min(note.end_line, note.line + lineAt(note.text, offset) - 1);
+      return {
+        ...note,
+        text: note.text.slice(start, end),
+        line: lineOf(start),
+        end_line: lineOf(end - 1),
+        next: end < note.text.length ? String(end) : null,
+      };
     },
   );
   tool(
@@ -95,7 +112,9 @@ export function addNoteTools(tool: AddTool): void {
         return client.move({ from: path, to: needed('to', about.to), merge: op === 'merge' || undefined });
       if (content !== undefined) {
         const name = /\.(md|markdown|te?xt|x?html?|csv|json)$/i.test(path) ? path : `${path}.md`;
-        return client.ingest({ ...about, name, content: Buffer.from(content).toString('base64'), charset: undefined });
+        // It is text already, whatever encoding a page declares.
+        const charset = /html?$/i.test(name) ? 'utf-8' : undefined;
+        return client.ingest({ ...about, name, content: Buffer.from(content).toString('base64'), charset });
       }
       const [{ ingestAll }, { root }] = await Promise.all([
         import('../../watcher/features/notes/ingest/gather.ts'),

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { countTokens } from 'gpt-tokenizer';
@@ -52,6 +53,8 @@ it('has few, short tools with true annotations', async () => {
 it('lets an agent ingest, read, answer, move and work off the worklist', async () => {
   const space = await Space.create();
   const { call } = await connect(space);
+  rmSync(space.path('catalog/index.md'));
+  expect(await call('read_note', { path: 'catalog/index.md' })).toMatchObject({ remedy: { tool: 'check_notes' } });
   const long = `The bridge is 300 metres long.\n\n${'Filler words.\n'.repeat(2000)}`;
   space.write('inbox/bridge.txt', long);
   expect(await call('change_notes', { op: 'ingest', path: 'inbox', source: 'https://example.com/b' })).toMatchObject({
@@ -60,6 +63,7 @@ it('lets an agent ingest, read, answer, move and work off the worklist', async (
   let text = '';
   for (let cursor = '0'; cursor; ) {
     const page = await call('read_note', { path: 'bridge', cursor });
+    expect(page.line).toBe(text.split('\n').length);
     [text, cursor] = [text + page.text, page.next];
   }
   expect(text).toBe(space.read('raw/bridge.md'));
@@ -78,10 +82,9 @@ it('lets an agent ingest, read, answer, move and work off the worklist', async (
     const [{ remedy }] = await work({ code });
     expect(await call(remedy.tool, remedy.arguments)).not.toHaveProperty('isError');
   }
-  expect([await work({}), (await call('read_note', { path: 'raw/bridge.md', find: '450' })).items.length]).toEqual([
-    [],
-    1,
-  ]);
+  expect([await work({}), (await call('read_note', { path: 'bridge', find: '450' })).items.length]).toEqual([[], 1]);
+  await call('change_notes', { op: 'ingest', path: 'c.html', text: '<meta charset="gbk"><p>账本在这里。</p>' });
+  expect(space.read('raw/c.md')).toContain('账本在这里');
 });
 
 it('gives a remedy as a call that works as it stands', async () => {

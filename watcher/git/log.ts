@@ -1,7 +1,7 @@
 import type { Version } from '../../schemas/api/workspace-calls.ts';
 import { asProblem, Problem } from '../../schemas/model/problem.ts';
 import { tipOf, treeEntries } from './entries.ts';
-import { kindTrailer } from './message.ts';
+import { kindTrailer, relinkedTrailer } from './message.ts';
 import { type GitOptions, isPartialClone, offline, readGitConfig, runGit, withSettings } from './program.ts';
 import type { Checkout } from './repository.ts';
 import { snapshotRef } from './snapshot-ref.ts';
@@ -94,13 +94,18 @@ export function* filesIn(cells: readonly string[], renamed: Map<string, string>)
 
 /**
  * For each file below the root, the commit that last changed its content, and how many commits ago that was. A rename is
- * no change, and neither is the rewriting of links that comes with `gradline mv`.
+ * no change, and neither is the rewriting of links that comes with `gradline mv` or with a new note.
  */
 export async function changeOrder(
   { root }: Checkout,
   tip: string,
 ): Promise<Map<string, { age: number; commit: string }>> {
-  const formats = ['%H', `%(trailers:key=${kindTrailer},valueonly,separator=%x2C)`, '%cn %s'];
+  const formats = [
+    '%H',
+    `%(trailers:key=${kindTrailer},valueonly,separator=%x2C)`,
+    '%cn %s',
+    `%(trailers:key=${relinkedTrailer},valueonly)`,
+  ];
   const args = ['--date-order', '--name-status', '--relative', tip, '--', '.'];
   // Nothing is fetched for this. A rename with no edit is known without the blobs; without the trees, nothing is.
   const commits = isPartialClone(readGitConfig(root))
@@ -109,12 +114,14 @@ export async function changeOrder(
   const order = new Map<string, { age: number; commit: string }>();
   const renamed = new Map<string, string>();
   for (const [age, { parts, cells }] of commits.entries()) {
-    const [commit = '', kind, byline = ''] = parts;
+    const [commit = '', kind, byline = '', trailers = ''] = parts;
+    const relinked = new Set(trailers.split('\n').map((path) => renamed.get(path) ?? path));
     // Release 0.1.0 wrote no trailer. An operation named `move` gives the same subject, but takes no file away.
     const isMove =
       kind === 'move' || (byline.startsWith('gradline Move ') && cells.some((cell) => /^\s*(R\d+|D)$/.test(cell)));
     for (const [path, status] of filesIn(cells, renamed)) {
-      if (!order.has(path) && status !== 'R100' && (!isMove || status === 'A')) order.set(path, { age, commit });
+      const isEdit = status !== 'R100' && (!isMove || status === 'A') && !relinked.has(path);
+      if (isEdit && !order.has(path)) order.set(path, { age, commit });
     }
   }
   return order;

@@ -17,9 +17,12 @@ export interface Headline {
   subject: string;
   /** Written as a trailer, for programs. A `move` changes files only to keep their links right. */
   kind?: 'move';
+  /** In any other commit, the files that are changed only for that. Each is a trailer too. */
+  relinked?: string[];
 }
 
 export const kindTrailer = 'Gradline-Change';
+export const relinkedTrailer = 'Gradline-Relinked';
 
 const maxSubject = 72;
 const maxBodyLines = 50;
@@ -56,10 +59,13 @@ export function commitMessage(changes: readonly Change[], asked?: Headline): { s
   const subject = headline ? oneLine(headline.subject, maxSubject) : oneLine(first, maxSubject - more.length) + more;
   const listed = lines.slice(0, maxBodyLines).map((line) => `- ${line}\n`);
   if (lines.length > maxBodyLines) listed.push(`- and ${lines.length - maxBodyLines} more\n`);
-  const parts = [
-    `${subject}\n`,
-    subject !== first && listed.join(''),
-    headline?.kind && `${kindTrailer}: ${headline.kind}\n`,
+  const relinked = new Set(asked?.relinked);
+  const trailers = [
+    ...(headline?.kind ? [`${kindTrailer}: ${headline.kind}\n`] : []),
+    ...written
+      .filter(({ path }) => relinked.has(path))
+      .map(({ path }) => `${relinkedTrailer}: ${path.replace(/\p{Cc}/gu, ' ')}\n`),
   ];
+  const parts = [`${subject}\n`, subject !== first && listed.join(''), trailers.join('')];
   return { subject, message: parts.filter(Boolean).join('\n') };
 }

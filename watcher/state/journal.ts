@@ -40,7 +40,9 @@ const owedSchema = z.object({
   /** Absent where the files are left uncommitted. `also` is committed even from outside the layers. */
   commit: z
     .object({
-      headline: z.object({ subject: z.string(), kind: z.literal('move').optional() }).optional(),
+      headline: z
+        .object({ subject: z.string(), kind: z.literal('move').optional(), relinked: z.array(z.string()).optional() })
+        .optional(),
       also: z.array(z.string()),
       toSnapshot: z.boolean().optional(),
     })

@@ -116,6 +116,37 @@ describe('ingest', () => {
     });
   });
 
+  it.each([[[]], [['--source', 'https://example.com/docs']]])(
+    'keeps the namesakes in a folder apart (%j)',
+    async (flags) => {
+      const space = await vault({}, { mode: 'off' });
+      const inbox = new Space(tempFolder());
+      const names = ['README.md', 'README.txt', 'a/README.md', 'b/README.md'];
+      const notes = ['README.md', 'README 2.md', 'a/README.md', 'b/README.md'].map((name) => `raw/${name}`);
+      for (const version of ['first', 'second']) {
+        for (const name of names)
+          inbox.write(name, `Run the tests before you send a change. The ${version} of ${name}\n`);
+        const { json } = await space.cli('ingest', inbox.root, ...flags, '--json');
+        expect(json.items.map(({ path }) => path)).toEqual(notes);
+      }
+    },
+  );
+
+  it('knows a new version without being told its address again, and that of a PDF with an empty page', async () => {
+    const space = await vault({}, { mode: 'off' });
+    const source = 'https://example.com/tides';
+    const pdf = (times) => pdfOf([[`The tide comes into the harbour ${times} a day.`], []]);
+    await ingest(space, 'tides.pdf', pdf('once'), { source });
+    expect(await ingest(space, 'tides.pdf', pdf('twice'))).toMatchObject({ note: 'raw/tides.md', updated: true });
+    expect(space.value('raw/tides.md', 'source')).toContain(source);
+    await ingest(space, 'waves.pdf', pdfOf([['They break.']]));
+    const { items } = await space.api.context({ text: 'waves' });
+    expect(items.map(({ heading }) => heading)).toEqual(['Page 1']);
+    await expect(space.api.readNote({ path: 'tides.pdf' })).rejects.toMatchObject({
+      remedy: { command: ['read', 'raw/tides.md'] },
+    });
+  });
+
   it('corrects a note when it is given another charset or source', async () => {
     const space = await vault({});
     const gbk = Buffer.from([0xd5, 0xcb, 0xb1, 0xbe]);
@@ -231,6 +262,50 @@ it('folds one page into another, with its links, its names and every word', asyn
   await expect(space.api.move({ from: 'tasks/a.md', to, merge: true })).rejects.toMatchObject({
     code: 'invalid_value',
   });
+});
+
+it('lets a proposal capture no link, and takes only its own edits for bringing a page up to date', async () => {
+  const space = await vault({
+    'raw/Bridge.md': '# Span\n',
+    'raw/Old.md': 'Old.\n',
+    'compiled/other.md': '[[Bridge#Span]] [[Old]]\n',
+    'compiled/edited.md': '[[Bridge]]\n\nOne.\n',
+  });
+  space.append('raw/Bridge.md', 'More.\n');
+  await space.sync();
+  const changes = [
+    { op: 'write', path: 'compiled/Bridge.md', text: 'From [[raw/Bridge]].\n' },
+    { op: 'edit', path: 'compiled/edited.md', old: 'One.', text: 'See [[Bridge]].' },
+    { op: 'move', path: 'raw/Old.md', to: 'compiled/Old.md' },
+  ];
+  const { id } = await space.api.propose({ goal: 'Compile', rationale: 'It is due', changes });
+  expect(await space.cli('proposal', 'accept', id, '--actor', 'checker')).toMatchObject({ status: 0 });
+  expect([space.read('compiled/other.md'), space.read('compiled/edited.md'), await work(space)]).toEqual([
+    '[[raw/Bridge#Span]] [[Old]]\n',
+    '[[raw/Bridge]]\n\nSee [[Bridge]].\n',
+    ['compiled/other.md stale_source'],
+  ]);
+});
+
+it('keeps what the reference links of a merged page mean, and what it is behind', async () => {
+  const space = await vault({
+    'raw/a.md': '---\nsource: https://example.com/a\n---\nOne.\n',
+    'compiled/Cafe\u0301.md': '[[a]] [it][1], [1] and `x[1]`.\n\n[1]: https://two.example\n',
+    'compiled/toml.md': '+++\ntitle = "T"\n+++\n[[a]]\n',
+  });
+  space.append('raw/a.md', 'Two.\n');
+  await space.sync();
+  space.write('compiled/Bar.md', '[1]: https://one.example\n\n```\ncode');
+  const merge = () => space.api.move({ from: 'compiled/Caf\u00e9.md', to: 'compiled/Bar.md', merge: true });
+  await expect(merge()).rejects.toThrow('inside a block of code');
+  space.append('compiled/Bar.md', '\n```');
+  await merge();
+  expect(space.read('compiled/Bar.md')).toMatch(
+    /\[it\]\[(1-Caf.*?)\], \[1\]\[\1\] and `x\[1\]`.\n\n\[\1\]: https:..two/,
+  );
+  const review = (path) => space.api.review({ path, source: 'https://www.example.com/a/' });
+  expect(await review('Bar')).toMatchObject({ source: 'raw/a.md', left: [] });
+  await expect(review('toml')).rejects.toThrow('not YAML');
 });
 
 it('says what each commit changed, and when a text came and went, across a rename', async () => {

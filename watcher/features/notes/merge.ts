@@ -6,7 +6,7 @@ import type { Write } from '../../change.ts';
 import type { Written } from '../../formats/format.ts';
 import { frontmatter } from '../../formats/frontmatter.ts';
 import { headOf } from '../../formats/head.ts';
-import { lineEndOf } from '../../formats/lines.ts';
+import { lineEndOf, unfencedLines } from '../../formats/lines.ts';
 import { readNote } from '../../markdown/note.ts';
 import { sourceKeys } from '../../markdown/sources.ts';
 import { type Decoded, decode } from '../../system/encoding.ts';
@@ -14,6 +14,7 @@ import { isMarkdown, stemOf } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
 import { shownBytes } from '../records/naming.ts';
 import type { MovePlan } from '../relink/plan.ts';
+import { staleSources, toReviewEntry } from './staleness.ts';
 
 const isBlankText = (text: string): boolean => text.trim() === '';
 
@@ -37,26 +38,52 @@ function pageText(workspace: Workspace, path: string, rewritten: Buffer | undefi
   return decoded;
 }
 
-/** A footnote's label that both pages use is given another in the one that comes second. */
-function withOwnFootnotes(body: string, other: string, name: string): string {
+/** What the footnotes and reference links of a text are defined as, by their labels. */
+const definitionsIn = (text: string): Map<string, string> =>
+  new Map(
+    [...text.matchAll(/^ {0,3}\[([^[\]]+)\]:(.*)/gm)].map(([, label = '', rest = '']) => [
+      foldCase(label),
+      rest.trim(),
+    ]),
+  );
+
+/** Code, a wikilink, an inline link or a checkbox; or else a label in brackets, with another that may follow. */
+const labelled =
+  /(`+|~{3,}).*?\1|\[\[[^[\]]*\]\]|\[[^[\]]*\]\(|[-*+] \[.\] |\[([^[\]]+)\](?:\[(?!\^)([^[\]]*)\])?(:?)/gs;
+
+/** A label that both pages define is given another in the one that comes second. */
+function withOwnLabels(body: string, other: string, name: string): string {
   const suffix = name.replace(/[^\p{L}\p{N}]+/gu, '-');
-  return body.replace(/\[\^([^\]\s]+)\]/g, (whole, label: string) =>
-    other.includes(`${whole}:`) && body.includes(`${whole}:`) ? `[^${label}-${suffix}]` : whole,
+  const [own, taken] = [definitionsIn(body), definitionsIn(other)];
+  return body.replace(
+    labelled,
+    (whole, _code, text: string | undefined, second: string | undefined, colon: string, at: number) => {
+      const label = second || (text ?? '');
+      const [mine, theirs] = [own.get(foldCase(label)), taken.get(foldCase(label))];
+      const isFootnote = label.startsWith('^');
+      if (mine === undefined || theirs === undefined || (mine === theirs && !isFootnote)) return whole;
+      const isDefinition = colon !== '' && /(^|[\r\n]) {0,3}$/.test(body.slice(Math.max(0, at - 4), at));
+      return `${isFootnote || isDefinition ? '' : `[${text}]`}[${label}-${suffix}]${colon}`;
+    },
   );
 }
 
 function merged(
   { scope }: Workspace,
-  from: { path: string; text: string },
+  from: { path: string; text: string; behind: string[] },
   into: { path: string; text: string },
 ): string {
   const [theirs, ours] = [headOf(from.text), headOf(into.text)];
   const [note, own] = [readNote(from.text, scope.settings.keys, true), readNote(into.text, scope.settings.keys, true)];
   const title = note.title ?? stemOf(from.path);
-  const listed = ['tags', sourceKeys.toReview, ...scope.settings.keys.sources, ...scope.settings.keys.links];
+  const listed = ['tags', ...scope.settings.keys.sources, ...scope.settings.keys.links];
   const patch = new Map<string, Written>();
   const [copied, differing]: [string[], string[]] = [[], []];
-  for (const key of theirs.keys.names().filter((name) => !/^(title|alias(es)?)$/i.test(name))) {
+  for (const key of theirs.keys
+    .names()
+    .filter(
+      (name) => !/^(title|alias(es)?)$/i.test(name) && name !== sourceKeys.reviewed && name !== sourceKeys.toReview,
+    )) {
     const [their, our] = [theirs.keys.cell(key)?.raw, ours.keys.cell(key)?.raw];
     const [more, some] = [textsOf(their), textsOf(our)];
     if (some?.length === 0) copied.push(key);
@@ -65,6 +92,10 @@ function merged(
       patch.set(key, [...new Set([...some, ...more])]);
     else differing.push(key);
   }
+  // Its text is no truer to its sources for standing in a newer page.
+  const toReview = [ours, theirs].flatMap(({ keys }) => textsOf(keys.cell(sourceKeys.toReview)?.raw) ?? []);
+  const behind = new Set([...toReview, ...from.behind.map(toReviewEntry)]);
+  if (behind.size > 0) patch.set(sourceKeys.toReview, [...behind]);
   const names = new Map(
     [...own.aliases, ...note.aliases, stemOf(from.path), title].map((name) => [foldCase(name), name]),
   );
@@ -79,7 +110,7 @@ function merged(
   const parts = [
     `## ${heading}`,
     others && `\`\`\`yaml\n${others}\`\`\``,
-    withOwnFootnotes(body.slice(opening.length), into.text, stemOf(from.path)).trimEnd(),
+    withOwnLabels(body.slice(opening.length), into.text, stemOf(from.path)).trimEnd(),
   ];
   const addition = `${head.endsWith('\n') ? '' : '\n'}\n${parts.filter(Boolean).join('\n\n')}\n`;
   return head + addition.replace(/\r\n?|\n/g, lineEndOf(into.text));
@@ -96,7 +127,15 @@ export async function planMerge(
   const [going, staying] = [from, to].map((path) =>
     pageText(workspace, path, relinked.find(({ now }) => now === path)?.after),
   ) as [Decoded, Decoded];
-  const text = merged(workspace, { path: from, text: going.text }, { path: to, text: staying.text });
+  if ([...unfencedLines(`${staying.text}\n\0`)].at(-1)?.text !== '\0')
+    throw new Problem(
+      'invalid_value',
+      `${to} ends inside a block of code. Nothing was changed.`,
+      'Close that block first.',
+    );
+  const stale = await staleSources((await workspace.index()).db, workspace);
+  const behind = stale.filter(({ path }) => path === from).map(({ source }) => source);
+  const text = merged(workspace, { path: from, text: going.text, behind }, { path: to, text: staying.text });
   return [
     { path: to, before: shownBytes(workspace, to), after: staying.encode(text) },
     ...relinked.filter(({ path }) => path !== to).map(({ now: _, ...write }) => write),

@@ -1,6 +1,6 @@
 import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
-import { command } from '../../../schemas/model/remedy.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, listOf, quoted } from '../../../schemas/model/text.ts';
 import { suggestion } from '../../../schemas/rules/nearest.ts';
 import { bodyStartOf } from '../../formats/head.ts';
@@ -67,7 +67,10 @@ export async function fileMeant(
   return { path, anchor: path ? link.anchor : '' };
 }
 
-function textOf(path: string, bytes: Buffer): string {
+function textOf({ tree }: Workspace, path: string, bytes: Buffer): string {
+  const note = path.replace(/\.pdf$/i, '.md');
+  if (note !== path && tree.exists(note))
+    throw new Problem('unreadable', `${path} is a PDF, and ${note} is its note.`, command('read', note));
   const decoded = decode(bytes);
   if ('text' in decoded && (isMarkdown(path) || !decoded.text.includes('\0'))) return decoded.text;
   if ('kind' in decoded && decoded.kind === 'wrong_encoding' && isMarkdown(path)) return legibleText(bytes);
@@ -91,7 +94,13 @@ export async function readNote(workspace: Workspace, input: InputOf<'readNote'>)
   const path = past?.path ?? named.path;
   if (path === undefined) throw noSuchFile(input.path);
   requireShown(workspace, path);
-  const text = textOf(path, past?.bytes ?? shownBytes(workspace, path));
+  if (!past && workspace.scope.layerOf(path) === 'catalog' && !workspace.tree.exists(path))
+    throw new Problem(
+      'not_found',
+      `${path} has not been written yet. The first sync does that, and so does the first ingest.`,
+      say`Meanwhile ${command('worklist')} says what there is to do.`,
+    );
+  const text = textOf(workspace, path, past?.bytes ?? shownBytes(workspace, path));
   const anchor = input.heading ?? named.anchor;
   const spans = [
     { start: 0, end: text.length },

@@ -85,10 +85,14 @@ export class NoteService implements Service<typeof knowledgeCalls> {
   /** Like `mv`, both count from the current folder; they count from the root if only that finds the first. */
   private ends({ from, to, merge, folder = '' }: InputOf<'move'>): { from: string; to: string } {
     const { tree, place, scope } = this.workspace;
-    const within = (base: string, path: string): string => typedPath(place.root, base, path).replace(/^\.$/, '');
+    const within = (base: string, path: string): string => {
+      const typed = typedPath(place.root, base, path).replace(/^\.$/, '');
+      return [typed, typed.normalize('NFC'), typed.normalize('NFD')].find((form) => tree.exists(form)) ?? typed;
+    };
     const base = tree.exists(within(folder, from)) ? folder : '';
     const source = within(base, from);
-    const named = within(base, to);
+    // A file may be renamed to the other form of its own name.
+    const named = within(base, to) === source ? typedPath(place.root, base, to) : within(base, to);
     const target =
       to.endsWith('/') || (tree.isFolder(named) && named !== source)
         ? posix.join(named, posix.basename(source))

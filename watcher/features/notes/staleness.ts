@@ -43,6 +43,9 @@ export interface Stale {
   isListed: boolean;
 }
 
+/** A source as a page lists it among those that it is still behind. */
+export const toReviewEntry = (source: string): string => `[[${source.replace(/\.md$/, '')}]]`;
+
 /** It goes by the order of commits, which survives a clone, and by the files' times only where neither change is committed. */
 export async function staleSources(db: Database, workspace: Workspace): Promise<Stale[]> {
   const citations = db.all<{ id: number; path: string; line: number; source: string }>(

@@ -25,6 +25,8 @@ export interface Landing {
   proposal: LedgerRecord;
   ops: readonly PinnedOp[];
   merged: readonly Merged[];
+  /** Those of the files that change only to keep their links. */
+  relinked: string[];
   following: GuardFindings['following'];
   reason: string | undefined;
 }
@@ -32,7 +34,7 @@ export interface Landing {
 /** One ledger transaction, the files, and one commit. */
 export async function planLanding(
   workspace: Workspace,
-  { proposal, ops, merged, following, reason }: Landing,
+  { proposal, ops, merged, relinked, following, reason }: Landing,
 ): Promise<Change<null>> {
   const { id, rev, title } = proposal;
   const touched = touchedBy(merged);
@@ -48,7 +50,7 @@ export async function planLanding(
     ),
     writes: merged.map(({ from, path, before, after }) => ({ path: path ?? from ?? '', before, after })),
     shows,
-    headline: { subject: `Accept ${id}: ${title}` },
+    headline: { subject: `Accept ${id}: ${title}`, relinked },
     commitsAll: true,
   };
 }

@@ -8,6 +8,7 @@ import { readableDocument } from '../../formats/formats.ts';
 import { mergeVersions } from '../../formats/three-way.ts';
 import type { Contents } from '../../tree/overlay.ts';
 import type { Workspace } from '../../workspace.ts';
+import { planArrivals } from '../relink/plan.ts';
 import { requireStageable } from './stage.ts';
 
 /** A staged file against the tree as it is now. Undefined is no file. */
@@ -68,6 +69,33 @@ export function mergeStaged(workspace: Workspace, id: string, files: readonly St
     `Since ${id} was staged, ${listOf(conflicts.slice(0, 10), 'and')}. Nothing was changed.`,
     hint,
   );
+}
+
+/**
+ * Adds the rewrites that keep the new files from capturing links, and names the files that change only for that. The lines
+ * that the maker wrote stay as they are. The index must be current.
+ */
+export async function withLinksKept(
+  workspace: Workspace,
+  staged: readonly Merged[],
+): Promise<{ merged: Merged[]; relinked: string[] }> {
+  const contents = contentsOf(staged);
+  const paths = [...contents.keys()];
+  const writes = await planArrivals(
+    workspace,
+    paths.filter((path) => contents.get(path)),
+    paths.filter((path) => !contents.get(path)),
+  );
+  const kept = staged.map((file) => {
+    const { path, before, after } = file;
+    const rewritten = writes.find((write) => write.path === path)?.after;
+    return before && after && rewritten ? { ...file, after: mergeVersions(before, after, rewritten) ?? after } : file;
+  });
+  const others = writes.filter(({ path }) => !contents.has(path));
+  return {
+    merged: [...kept, ...others.map(({ path, before, after }) => ({ from: path, path, before, after }))],
+    relinked: others.map(({ path }) => path),
+  };
 }
 
 /** The same changes, counted from the files as they are now. */

@@ -12,7 +12,7 @@ import { checkCommands } from './check-commands.ts';
 import { checkGuard } from './check-guard.ts';
 import { checkLinks } from './check-links.ts';
 import type { Landing } from './land.ts';
-import { mergeStaged } from './merge.ts';
+import { mergeStaged, withLinksKept } from './merge.ts';
 
 export type Review = Omit<Landing, 'reason'> & { results: CheckResult[] };
 
@@ -40,13 +40,15 @@ export class Reviewer {
     if (proposal.status !== 'open')
       throw new Problem('illegal_transition', `${proposal.id} is ${proposal.status}.`, command('proposal', 'list'));
     await workspace.state.mirror.pull(workspace.ledger);
-    const merged = mergeStaged(workspace, proposal.id, files);
-    const { schemas, guard, following } = await checkGuard(workspace, ledger, { id: proposal.id, ops }, merged);
+    const staged = mergeStaged(workspace, proposal.id, files);
+    const { schemas, guard, following } = await checkGuard(workspace, ledger, { id: proposal.id, ops }, staged);
+    const { merged, relinked } = await withLinksKept(workspace, staged);
     const links = checkLinks(workspace, (await workspace.index()).db, merged);
     return {
       proposal,
       ops,
       merged,
+      relinked,
       following,
       results: [resultOf('schemas', schemas), resultOf('guard', guard), resultOf('links', links)],
     };

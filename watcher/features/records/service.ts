@@ -189,7 +189,8 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
         workspace,
         writes.map(({ path }) => path),
       );
-      const headline = more.length > 0 ? ({ subject: `Add ${writes[0]?.path}`, kind: 'move' } as const) : undefined;
+      const headline =
+        more.length > 0 ? { subject: `Add ${writes[0]?.path}`, relinked: more.map(({ path }) => path) } : undefined;
       return { ...change, headline, writes: [...writes, ...more] };
     };
     return workspace.change({ ...request, reach: 'workspace', plan: relinking });

@@ -110,11 +110,15 @@ export async function planRelinking(db: Database, workspace: Workspace, shift: S
 }
 
 /** The rewrites that keep new files from capturing the links to others of their name. */
-export async function planArrivals(workspace: Workspace, paths: readonly string[]): Promise<Write[]> {
+export async function planArrivals(
+  workspace: Workspace,
+  paths: readonly string[],
+  going?: readonly string[],
+): Promise<Write[]> {
   const moving = paths.filter(
     (path) => !workspace.tree.exists(path) && workspace.state.files.named(linkNameOf(path)).length > 0,
   );
   if (moving.length === 0) return [];
-  const { writes } = await planRelinking((await workspace.index()).db, workspace, { to: '', moving });
+  const { writes } = await planRelinking((await workspace.index()).db, workspace, { to: '', moving, going });
   return writes.map(({ now: _, ...write }) => write);
 }

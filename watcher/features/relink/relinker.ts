@@ -13,6 +13,8 @@ export interface Shift {
   to: string;
   /** Their paths before. For a new file that is the one that it will have. */
   moving: readonly string[];
+  /** Files that go at the same time. The links to them are left to find what they will. */
+  going?: readonly string[];
 }
 
 /** What every link should say after a shift. */
@@ -41,7 +43,7 @@ export class Relinker {
     // A page that another is merged into both stays and arrives.
     const staying = this.destinations
       .filesNamed(name)
-      .filter(({ path }) => !this.leaves(path) && path !== this.shift.to);
+      .filter(({ path }) => !this.leaves(path) && path !== this.shift.to && !this.shift.going?.includes(path));
     return bestMatches(target, source, [...staying, ...(this.arrivals.get(name) ?? [])]).map(({ path }) => path);
   }
 
@@ -51,7 +53,7 @@ export class Relinker {
     const beside = posix.join(folderOf(source), target);
     // A relative link to a file that is missing still says where that file would be.
     const meant = matches[0]?.path ?? (isRelative(target) ? beside : undefined);
-    if (meant === undefined || isByAlias) return undefined;
+    if (meant === undefined || isByAlias || this.shift.going?.includes(meant)) return undefined;
     const [newSource, newPath] = [this.after(source), this.after(meant)];
     const spelled = (path: string): string =>
       isMarkdown(target) || !isMarkdown(path) ? path : path.replace(/\.\w+$/, '');

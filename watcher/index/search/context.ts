@@ -32,7 +32,10 @@ function matchOf(found: readonly Occurrence[]): number {
 function candidatesIn(doc: Doc & Read, maxTokens: number): Candidate[] {
   const { text, found } = inFile(doc);
   const lineOf = lineCounter(text);
-  const passages = passagesOf(text, bodyStartOf(text), maxTokens);
+  // The link from a PDF's note to its file answers nothing.
+  const passages = passagesOf(text, bodyStartOf(text), maxTokens).filter(
+    ({ start, end }) => !/^\[The original\]\(\S*\)$/.test(text.slice(start, end)),
+  );
   const within = passages.map(({ start, end }) => found.filter((one) => one.start >= start && one.start < end));
   // A note that matches by its title or its properties alone is shown by its opening.
   const hasAny = within.some((some) => some.length > 0);

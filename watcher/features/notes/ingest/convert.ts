@@ -23,12 +23,25 @@ export interface Converted {
   text: string;
   files: ReadonlyMap<string, Buffer>;
   remark?: string;
+  /** The note says only that the file has no text. */
+  isTextless?: boolean;
 }
 
 export const isPdf = (name: string): boolean => /\.pdf$/i.test(name);
 export const isPage = (name: string): boolean => /\.x?html?$/i.test(name);
 export const becomesNote = (name: string): boolean =>
   isMarkdown(name) || isPdf(name) || isPage(name) || /\.te?xt$/i.test(name);
+
+/** A name that every system can hold and a wikilink can spell. */
+export function safeStem(stem: string): string {
+  const tidy = oneLine(stem.normalize('NFC').replace(/[\\/:*?"<>|#^[\]]/g, ' ')).replace(/^[.~ ]+/, '');
+  return (
+    [...tidy]
+      .slice(0, 60)
+      .join('')
+      .replace(/[. ]+$/, '') || 'untitled'
+  );
+}
 
 export const sourceHashOf = (bytes: Buffer): string => `sha256:${hash('sha256', bytes)}`;
 
@@ -99,6 +112,7 @@ export async function convert(original: Original, noteStem: string): Promise<Con
     return {
       files: files.set(`${noteStem}.pdf`, bytes),
       remark,
+      isTextless: markdown === '',
       text: asNote(title, source, body.filter(Boolean).join('\n')),
     };
   }
@@ -112,7 +126,12 @@ export async function convert(original: Original, noteStem: string): Promise<Con
       return { files: pictures.files, text: asNote(title, source ?? url, markdown) };
     const remark = 'It has no text, and may make its own with scripts. Print it to PDF in a browser, and ingest that.';
     const body = `[The original](${encodeDestination(`./${noteStem}.html`)})\n\n${remark}\n\n${markdown}`;
-    return { files: pictures.files.set(`${noteStem}.html`, bytes), remark, text: asNote(title, source ?? url, body) };
+    return {
+      files: pictures.files.set(`${noteStem}.html`, bytes),
+      remark,
+      isTextless: true,
+      text: asNote(title, source ?? url, body),
+    };
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     throw new Problem('too_large', `${name} nests too deep to be converted.`, 'Save its text, and ingest that.');

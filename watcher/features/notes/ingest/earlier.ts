@@ -1,4 +1,5 @@
 // Whether a file is a new version of a source that the raw layer has, and how its note is brought up to date.
+import { posix } from 'node:path';
 import { foldCase } from '../../../../schemas/model/text.ts';
 import { readLegible } from '../../../formats/content.ts';
 import { frontmatter } from '../../../formats/frontmatter.ts';
@@ -6,9 +7,9 @@ import { bodyStartOf, headOf } from '../../../formats/head.ts';
 import { toIndexed } from '../../../index/words.ts';
 import { isWebAddress, sourceKeyOf, sourceKeys } from '../../../markdown/sources.ts';
 import type { Database } from '../../../system/database.ts';
-import { stemOf } from '../../../tree/paths.ts';
+import { folderOf, stemOf } from '../../../tree/paths.ts';
 import type { Tree } from '../../../tree/tree.ts';
-import type { Original } from './convert.ts';
+import type { Converted, Original } from './convert.ts';
 
 export const keyIn = (text: string, key: string): string => String(headOf(text).keys.cell(key)?.raw ?? '');
 
@@ -26,24 +27,35 @@ function areAlike(one: string, other: string): boolean {
 }
 
 /**
- * The note that has an earlier version of this one. A web address names one source. But two chapters may have the source
- * "a book", and two files the name notes.txt, so there the name or the text has to agree as well.
+ * The note that has an earlier version of this one, which is bound for the path `base` and an ending. A web address names one
+ * source. But two chapters may have the source "a book", and two files the name notes.txt, so there more has to agree.
  */
 export function earlierVersion(
   db: Database,
   tree: Tree,
   original: Original,
-  stem: string,
-  note: { text: string; remark?: string },
+  base: string,
+  note: Converted,
 ): string | undefined {
   const source = keyIn(note.text, sourceKeys.source);
-  const isNamed = source !== original.name;
-  const hasName = (path: string): boolean => foldCase(stemOf(path)) === foldCase(stem);
-  const isAlike = (path: string): boolean => !note.remark && areAlike(readLegible(tree, path) ?? '', note.text);
-  const paths = db.column<string>('SELECT path FROM docs WHERE origin = ? ORDER BY path', sourceKeyOf(source));
-  const isOnlyOne = isWebAddress(source) && paths.length === 1;
-  if (original.is_part && isNamed) return paths.find(hasName);
-  return paths.find((path) => isNamed && hasName(path)) ?? paths.find((path) => isOnlyOne || isAlike(path));
+  const [isNamed, isAddress] = [source !== original.name, isWebAddress(source)];
+  const isHere = (path: string): boolean => folderOf(path) === folderOf(base);
+  const hasName = (path: string): boolean => foldCase(stemOf(path)) === foldCase(posix.basename(base));
+  const isAlike = (path: string): boolean => !note.isTextless && areAlike(readLegible(tree, path) ?? '', note.text);
+  const isShared = original.is_part && original.source !== undefined;
+  // Many folders have a README.md, and with much the same text.
+  const isAnywhere = isAddress ? !isShared : !original.is_part && original.to === undefined;
+  // The address that was given for it once need not be given again.
+  const sql =
+    "SELECT path FROM docs WHERE origin = ? OR (path = ? AND origin LIKE '//%' AND sourceHash IS NOT NULL) ORDER BY path";
+  const paths = db
+    .column<string>(sql, sourceKeyOf(source), isNamed ? '' : `${base}.md`)
+    .filter((path) => (isAnywhere || isHere(path)) && !original.siblings?.includes(path))
+    .sort((a, b) => Number(isHere(b)) - Number(isHere(a)));
+  const named = paths.find((path) => isNamed && hasName(path));
+  // Of several files with one name, the later ones have numbered notes.
+  if (named || (isShared && !original.siblings)) return named;
+  return isAddress && paths.length === 1 && !original.is_part ? paths[0] : paths.find(isAlike);
 }
 
 /** The new note, with the keys that someone has added to the old one. */

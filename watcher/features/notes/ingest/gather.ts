@@ -3,14 +3,16 @@ import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, parse, posix, resolve } from 'node:path';
 import type { InputOf, OutputOf } from '../../../../schemas/api/calls.ts';
 import type { Client } from '../../../../schemas/api/client.ts';
+import { pushTo } from '../../../../schemas/model/collections.ts';
 import { unlessThrown } from '../../../../schemas/model/failures.ts';
 import { formatBytes, limits } from '../../../../schemas/model/limits.ts';
 import { asRefusal, Problem } from '../../../../schemas/model/problem.ts';
+import { foldCase } from '../../../../schemas/model/text.ts';
 import { privacyInClone } from '../../../git/exposure.ts';
 import type { Checkout } from '../../../git/repository.ts';
 import { readRegularFile } from '../../../system/read.ts';
 import { byText, isHiddenName, isInside, isLitterName } from '../../../tree/paths.ts';
-import { isPage, textOf } from './convert.ts';
+import { isPage, safeStem, textOf } from './convert.ts';
 import { pictureEnding, picturePath } from './pictures.ts';
 
 type Options = Pick<InputOf<'ingest'>, 'source' | 'charset' | 'to'>;
@@ -77,12 +79,14 @@ export async function ingestAll(
 ): Promise<Ingested> {
   const files = typed.flatMap((one) => filesIn(one, resolve(cwd, one)));
   const ingested: Ingested = { items: [], problems: [] };
+  const notesByName = new Map<string, string[]>();
   const take = async ({ file, below }: (typeof files)[number]): Promise<void> => {
     const path = resolve(cwd, file);
     const bytes = contentOf(path);
     const pictures = [...(isPage(path) ? picturesOf(path, bytes, options.charset) : [])];
     const paths = [path, ...pictures.map(([name]) => join(dirname(path), name))];
     const privacy = await Promise.all(paths.map((one) => privacyInClone(place, one)));
+    const noteName = foldCase(safeStem(parse(file).name));
     const input = {
       ...options,
       name: basename(file),
@@ -92,10 +96,13 @@ export async function ingestAll(
         pictures.length > 0
           ? Object.fromEntries(pictures.map(([name, data]) => [name, data.toString('base64')]))
           : undefined,
-      is_part: (files.length > 1 && options.source !== undefined) || undefined,
+      is_part: files.length > 1 || undefined,
+      siblings: notesByName.get(noteName),
       private: privacy.some(Boolean) || undefined,
     };
-    ingested.items.push({ file, ...(await client.ingest(input)) });
+    const item = await client.ingest(input);
+    pushTo(notesByName, noteName, item.note ?? item.path);
+    ingested.items.push({ file, ...item });
   };
   for (const file of files) await take(file).catch((error: unknown) => ingested.problems.push(asRefusal(error)));
   if (ingested.problems[0] && files.length === 1) throw ingested.problems[0];

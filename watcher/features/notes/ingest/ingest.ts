@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { OutputOf } from '../../../../schemas/api/calls.ts';
 import { Problem } from '../../../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../../../schemas/model/record.ts';
-import { listOf, oneLine } from '../../../../schemas/model/text.ts';
+import { listOf } from '../../../../schemas/model/text.ts';
 import type { Change } from '../../../change.ts';
 import { readText } from '../../../formats/content.ts';
 import { filtersOf, mayEncrypt } from '../../../git/filters.ts';
@@ -12,19 +12,8 @@ import { hashOf, sameBytes } from '../../../tree/tree.ts';
 import type { Workspace } from '../../../workspace.ts';
 import { keptUnlessCommitted } from '../../history/versions.ts';
 import { planArrivals } from '../../relink/plan.ts';
-import { becomesNote, convert, isPage, isPdf, type Original, sourceHashOf, withKeys } from './convert.ts';
+import { becomesNote, convert, isPage, isPdf, type Original, safeStem, sourceHashOf, withKeys } from './convert.ts';
 import { earlierVersion, keyIn, withOwnKeys } from './earlier.ts';
-
-/** A name that every system can hold and a wikilink can spell. */
-function safeStem(stem: string): string {
-  const tidy = oneLine(stem.normalize('NFC').replace(/[\\/:*?"<>|#^[\]]/g, ' ')).replace(/^[.~ ]+/, '');
-  return (
-    [...tidy]
-      .slice(0, 60)
-      .join('')
-      .replace(/[. ]+$/, '') || 'untitled'
-  );
-}
 
 /** The folder that was asked for: from the root if that is in the raw layer, and otherwise from the raw folder. */
 function folderFor({ scope, tree }: Workspace, to: string | undefined): string {
@@ -106,16 +95,20 @@ async function filesFor(
     const beside = isPdf(original.name) && tree.stat(pdf) && tree.read(pdf);
     return { files: new Map([...(beside ? [[pdf, beside] as const] : []), [copy, bytes ?? Buffer.from(same)]]) };
   }
-  const wanted = { ...original, source: original.source ?? (keyIn(known, sourceKeys.source) || undefined) };
   const { db } = await workspace.index();
   const isBare = copy?.endsWith('.pdf') && !tree.exists(copy.replace(/\.pdf$/, '.md'));
-  const earlier = isNote || isBare ? copy : earlierVersion(db, tree, original, stem, await convert(wanted, stem));
+  const earlier =
+    isNote || isBare
+      ? copy
+      : earlierVersion(db, tree, original, posix.join(folder, stem), await convert(original, stem));
   const endings = ['.md', ...(isPdf(original.name) ? ['.pdf'] : isPage(original.name) ? ['.html'] : [])];
   const base = earlier?.replace(/\.\w+$/, '') ?? freeBase(workspace, folder, stem, endings);
   const note = earlier && isMarkdown(earlier) ? earlier : `${base}.md`;
-  const { text, files, remark } = await convert(wanted, posix.basename(base));
+  const old = readText(tree, note) ?? '';
+  const source = original.source ?? (keyIn(old, sourceKeys.source) || undefined);
+  const { text, files, remark } = await convert({ ...original, source }, posix.basename(base));
   const beside = [...files].map(([path, bytes]) => [posix.join(folderOf(note), path), bytes] as const);
-  const own = [note, Buffer.from(withOwnKeys(text, readText(tree, note) ?? ''))] as const;
+  const own = [note, Buffer.from(withOwnKeys(text, old))] as const;
   return { files: new Map(isPdf(original.name) ? [...beside, own] : [own, ...beside]), remark };
 }
 
@@ -151,6 +144,6 @@ export async function planIngest(workspace: Workspace, given: Original): Promise
   return {
     result,
     writes: [...writes, ...relinked],
-    headline: created && relinked.length > 0 ? { subject: deed, kind: 'move' } : undefined,
+    headline: relinked.length > 0 ? { subject: deed, relinked: relinked.map((write) => write.path) } : undefined,
   };
 }
