@@ -90,7 +90,11 @@ export const knowledgeCalls = {
       items: z.array(
         hitSchema
           .pick({ path: true, title: true, heading: true, line: true })
-          .extend({ end_line: z.int(), text: z.string() }),
+          .extend({
+            end_line: z.int(),
+            text: z.string(),
+            stale: z.boolean().optional().describe('A source of this page has changed since'),
+          }),
       ),
       tokens: z.int().describe('An estimate, which errs on the high side'),
     }),

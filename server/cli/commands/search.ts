@@ -47,7 +47,8 @@ async function context(run: Invocation, words: string[], options: Filters & { to
     tokens: options.tokens,
   });
   const passages = result.items.map(
-    (one) => `${citation(one, `${one.path}:${one.line}-${one.end_line}`)}\n${safeLines(one.text)}`,
+    (one) =>
+      `${citation(one, `${one.path}:${one.line}-${one.end_line}${one.stale ? ' (behind its source)' : ''}`)}\n${safeLines(one.text)}`,
   );
   await run.print(result, () => passages.join('\n\n') || 'Nothing matches within that many tokens.');
 }

@@ -92,6 +92,12 @@ describe('context', () => {
           .join('\n'),
       ).toBe(text);
     expect(tokens).toBeLessThan(2000);
+    space.edit('raw/walrus.md', sentence, 'Walruses find clams by touch.');
+    expect((await space.api.context({ text: 'How does a walrus find clams?' })).items).toMatchObject([
+      { path: 'raw/walrus.md' },
+      { path: 'raw/walrus.md' },
+      { path: 'compiled/Diet.md', stale: true },
+    ]);
     for (const budget of [1, 60, 200]) {
       const within = await space.api.context({ text: 'remark about the moon', tokens: budget });
       expect(encode(within.items.map(({ text }) => text).join('\n')).length).toBeLessThanOrEqual(within.tokens);

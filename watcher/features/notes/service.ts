@@ -20,7 +20,7 @@ import { fileNamed } from '../records/naming.ts';
 export class NoteService implements Service<typeof knowledgeCalls> {
   constructor(private readonly workspace: Workspace) {}
 
-  private async searching<T>({ status }: { status?: string }, work: (notes: Notes) => T): Promise<T> {
+  private async searching<T>({ status }: { status?: string }, work: (notes: Notes) => T | Promise<T>): Promise<T> {
     const { workspace } = this;
     const { tree, state, ledger } = workspace;
     if (status) await reachLedger(state, () => followLedger(state, ledger));
@@ -32,7 +32,12 @@ export class NoteService implements Service<typeof knowledgeCalls> {
   }
 
   context(input: InputOf<'context'>): Promise<OutputOf<'context'>> {
-    return this.searching(input, (notes) => bestPassages(notes, input));
+    return this.searching(input, (notes) =>
+      bestPassages(notes, input, async (pages) => {
+        const { staleSources } = await import('./staleness.ts');
+        return (await staleSources(notes.db, this.workspace, pages)).map(({ path }) => path);
+      }),
+    );
   }
 
   async readNote(input: InputOf<'readNote'>): Promise<OutputOf<'readNote'>> {

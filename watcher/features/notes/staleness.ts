@@ -47,10 +47,10 @@ export interface Stale {
 export const toReviewEntry = (source: string): string => `[[${source.replace(/\.md$/, '')}]]`;
 
 /** It goes by the order of commits, which survives a clone, and by the files' times only where neither change is committed. */
-export async function staleSources(db: Database, workspace: Workspace): Promise<Stale[]> {
+export async function staleSources(db: Database, workspace: Workspace, among?: readonly number[]): Promise<Stale[]> {
   const citations = db.all<{ id: number; path: string; line: number; source: string }>(
     `SELECT page.id, page.path, min(line) AS line, raw.path AS source FROM citations JOIN docs raw ON raw.id = cited JOIN docs page ON page.id = page
-     WHERE raw.layer = 'raw' GROUP BY page.id, raw.id ORDER BY page.path, raw.path`,
+     WHERE raw.layer = 'raw' ${among ? `AND page IN (${among.join()})` : ''} GROUP BY page.id, raw.id ORDER BY page.path, raw.path`,
   );
   if (citations.length === 0) return [];
   const paths = [...new Set(citations.flatMap(({ path, source }) => [path, source]))];

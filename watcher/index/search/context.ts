@@ -54,19 +54,28 @@ function runsIn(text: string): string[] {
   return words.length < 3 ? [words.join(' ')] : words.slice(2).map((_, at) => words.slice(at, at + 3).join(' '));
 }
 
-export function context(notes: Notes, input: InputOf<'context'>): OutputOf<'context'> {
+/** `staleAmong` says which of some compiled pages are behind a source. */
+export async function context(
+  notes: Notes,
+  input: InputOf<'context'>,
+  staleAmong: (pages: number[]) => Promise<string[]>,
+): Promise<OutputOf<'context'>> {
   const budget = input.tokens;
   const { ranked } = rank(corpusOf(notes, input), input.text, Math.min(maxNotes, Math.ceil(budget / tokensPerNote)));
   const worthy = ranked.filter(
     ({ score, layer }) => (layer !== 'templates' || input.layer) && score >= leastShare * (ranked[0]?.score ?? 0),
   );
-  const pages = JSON.stringify(worthy.flatMap(({ id, layer }) => (layer === 'compiled' ? id : [])));
-  const cited = notes.db.column<number>(
-    'SELECT cited FROM citations WHERE page IN (SELECT value FROM json_each(?))',
-    pages,
-  );
-  const favour = ({ id, layer }: Doc): number =>
-    layer === 'compiled' ? preference : layer === 'raw' && cited.includes(id) ? 1 / preference : 1;
+  const pages = worthy.filter(({ layer }) => layer === 'compiled');
+  const stale = await staleAmong(pages.map(({ id }) => id));
+  const current = pages.filter(({ path }) => !stale.includes(path)).map(({ id }) => id);
+  const sql = 'SELECT cited FROM citations WHERE page IN (SELECT value FROM json_each(?))';
+  const cited = notes.db.column<number>(sql, JSON.stringify(current));
+  const favour = ({ id, layer, path }: Doc): number =>
+    current.includes(id)
+      ? preference
+      : stale.includes(path) || (layer === 'raw' && cited.includes(id))
+        ? 1 / preference
+        : 1;
   const candidates = worthy
     .flatMap((doc) => candidatesIn(doc, Math.min(passageTokens, budget / 2)))
     .map((one) => ({ ...one, score: one.score * favour(one.doc) }))
@@ -81,7 +90,7 @@ export function context(notes: Notes, input: InputOf<'context'>): OutputOf<'cont
     const runs = tokens + cost <= budget ? runsIn(item.text) : [];
     if (runs.filter((run) => said.has(run)).length >= repeatShare * runs.length) continue;
     for (const run of runs) said.add(run);
-    items.push(item);
+    items.push(stale.includes(item.path) ? { ...item, stale: true } : item);
     tokens += cost;
   }
   return { items, tokens };
