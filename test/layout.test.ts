@@ -15,7 +15,7 @@ it.each([
   ['schemas/rules/decide.ts', 'node:fs', 'has no I/O'],
   ['schemas/rules/decide.ts', 'schemas/builtin/registry.ts', 'make a cycle'],
   ['server/ledger/ledger.ts', 'watcher/place/place.ts', 'knows nothing of files'],
-  ['watcher/features/notes/move.ts', 'watcher/loop/loop.ts', 'writes through `change`'],
+  ['watcher/features/notes/lint.ts', 'watcher/loop/loop.ts', 'writes through `change`'],
   ['watcher/guard/plan/plan.ts', 'node:fs', 'does no I/O'],
   ['watcher/tree/tree.ts', 'watcher/guard/round.ts', 'make a cycle'],
 ])('notices if %s imports %s', (file, name, why) => {

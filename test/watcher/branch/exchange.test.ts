@@ -62,7 +62,7 @@ describe('sync of a workspace on its own branch', () => {
       space.git('config', 'filter.crypt.clean', 'base64');
       space.git('config', 'filter.crypt.smudge', 'base64 -d');
     }
-    ann.write('compiled/.gitattributes', '*.md filter=crypt\n');
+    ann.write('compiled/.gitattributes', 'a.md filter=crypt\n');
     ann.write('compiled/a.md', `SECRET ${lines}`);
     await expectInStep(ann, bob);
     ann.edit('compiled/a.md', 'One', 'Ann');

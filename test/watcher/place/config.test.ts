@@ -9,6 +9,8 @@ it('fills in every default', () => {
     settings: {
       layers: { raw: ['raw'], compiled: ['compiled'], catalog: 'catalog' },
       keys: { sources: ['sources'], links: [], kind: 'type' },
+      catalog: { links: true },
+      templates: [],
       ignore: [],
       jobs: {},
       memory: { budget: 8000, dated: false },
