@@ -88,13 +88,11 @@ export const knowledgeCalls = {
     input: z.strictObject({ text: question.min(1), tokens: queryCount.min(1).max(200_000).default(2000), ...filters }),
     output: z.object({
       items: z.array(
-        hitSchema
-          .pick({ path: true, title: true, heading: true, line: true })
-          .extend({
-            end_line: z.int(),
-            text: z.string(),
-            stale: z.boolean().optional().describe('A source of this page has changed since'),
-          }),
+        hitSchema.pick({ path: true, title: true, heading: true, line: true }).extend({
+          end_line: z.int(),
+          text: z.string(),
+          stale: z.boolean().optional().describe('A source of this page has changed since'),
+        }),
       ),
       tokens: z.int().describe('An estimate, which errs on the high side'),
     }),
