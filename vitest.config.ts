@@ -9,7 +9,9 @@ export default defineConfig(({ mode }) => ({
       // The conformance suite, once more on each of the other stores, and on PostgreSQL behind PgBouncer.
       ...['postgres', 'pooler', 'git'].map((name) => ({
         name,
-        include: [name === 'pooler' ? 'test/server/*/ledger.test.ts' : 'test/server/*/{ledger,lanes,http}.test.ts'],
+        include: [
+          name === 'pooler' ? 'test/server/*/ledger.test.ts' : 'test/server/*/{ledger,lanes,plans,http}.test.ts',
+        ],
         env: { TEST_STORE: name },
       })),
       // What depends on Git, once more in SHA-256 and reftable. TEST_GIT_FORMATS=new does that for any test.

@@ -14,6 +14,7 @@ import type { NoteIndex } from './index/note-index.ts';
 import type { Loop } from './loop/loop.ts';
 import type { DiskParts } from './loop/open.ts';
 import { visitorAt } from './place/caller.ts';
+import { hookNotices } from './place/event-hooks.ts';
 import type { Place } from './place/place.ts';
 import type { ConfigSource } from './state/live-config.ts';
 import { type Outcome, slotOf } from './state/replies.ts';
@@ -22,6 +23,7 @@ import { Wait } from './system/clock.ts';
 import type { Pulse } from './system/pulse.ts';
 import type { Report } from './system/report.ts';
 import type { DiskTree } from './tree/disk.ts';
+import { folderBefore } from './tree/globs.ts';
 import type { Scope } from './tree/scope.ts';
 
 /** The watcher of this process, while there is one. */
@@ -101,6 +103,7 @@ export class Workspace {
       this.watching?.failure() ?? [],
       silent ? { path: '.', ...silent } : [],
       unfinished,
+      hookNotices(this.place.stateDir),
       this.state.notices.all(),
     ].flat();
   }
@@ -203,6 +206,27 @@ export class Workspace {
     }
   }
 
+  /** Lets the drafts graduate that have been saved since the last look. From a linked worktree, only those that Git lacks. */
+  async takeInSaves(context: Pick<CallContext, 'workTree'>): Promise<void> {
+    const { loop } = this;
+    const manner = this.mannerFor(context);
+    if (manner === 'linked') return;
+    const isGuest = manner === 'visiting' && !this.watching;
+    const globs = Object.values(this.scope.rules.types).flatMap(({ files }) =>
+      files.filter((glob) => !glob.startsWith('!')),
+    );
+    const folders = new Set(globs.map(folderBefore));
+    await loop.exclusively(() => loop.observing((observer) => observer.scan(folders)));
+    const { files } = this.state;
+    const saved = files.pending().filter((path) => this.scope.typeOf(path) && !files.present(path)?.stamp);
+    const spared = isGuest && saved.length > 0 ? await this.witness.tracked(saved) : undefined;
+    const paths = saved.filter((path) => !spared?.has(path));
+    if (paths.length === 0) return;
+    await this.guardNow(paths);
+    if (!this.watching && !isGuest && loop.commits.branch)
+      await loop.exclusively(() => loop.commit({ is: 'projection' }));
+  }
+
   /** Without a watcher, a call from a linked worktree rewrites no file that Git tracks, and moves no branch. */
   private async sparesFileOf(id: string): Promise<boolean> {
     await this.state.mirror.pull(this.ledger);
@@ -210,9 +234,9 @@ export class Workspace {
     return !path || (await this.witness.tracked([path])).has(path);
   }
 
-  /** Answers once a record's file shows it, or says why it does not yet. The files of the `gone` are looked for as well. */
+  /** Answers once a record's file shows it, or says why it does not yet. `paths` and the files of the `gone` are seen to as well. */
   async project(
-    { id, commit, gone }: InputOf<'project'> & { gone?: readonly string[] },
+    { id, commit, gone, paths = [] }: InputOf<'project'> & { gone?: readonly string[]; paths?: readonly string[] },
     context: Pick<CallContext, 'workTree'> = {},
   ): Promise<OutputOf<'project'>> {
     const manner = this.mannerFor(context);
@@ -222,7 +246,7 @@ export class Workspace {
     const isGuest = manner === 'visiting' && !this.watching;
     try {
       if (isGuest && (await this.sparesFileOf(id))) return {};
-      const round = await this.guardNow([], id, gone);
+      const round = await this.guardNow(paths, id, gone);
       if ((commit || manner === 'visiting' || !this.watching) && !isGuest && loop.commits.branch)
         await loop.exclusively(() => loop.commit({ is: 'projection' }));
       const record = mirror.record(id);

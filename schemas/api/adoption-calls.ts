@@ -3,7 +3,7 @@ import { refSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
 import { nameSchema } from '../model/type.ts';
 import { valueMapSchema } from '../rules/migration.ts';
-import { type CallTable, folderInput, pageOf, post } from './call.ts';
+import { type CallTable, folderInput, get, pageOf, post } from './call.ts';
 import { rulesReportSchema } from './ledger-calls.ts';
 
 export const layoutNames = ['backlog', 'tasknotes', 'beads', 'plain'] as const;
@@ -54,6 +54,14 @@ export const adoptionCalls = {
     }),
     maxBodyBytes: limits.batchRequestBytes,
   }),
+  exportBeads: get('/v1/workspace/exports/beads', {
+    summary: 'The live records that have states, as a beads issues.jsonl',
+    output: z.object({
+      text: z.string(),
+      issues: z.int(),
+      dropped: z.array(z.string()).describe('What it has no place for'),
+    }),
+  }),
   resolveFiles: post('/v1/workspace/resolutions', {
     role: 'maintainer',
     summary: 'Settle files that show a record or a revision which this ledger never saw, all or none',
@@ -73,8 +81,15 @@ export const adoptionCalls = {
     input: z.strictObject({
       map: z.array(valueMapSchema).optional(),
       force: z.boolean().optional().describe('Although the file is older than the rules in force'),
+      hooks_here: z
+        .boolean()
+        .optional()
+        .describe('Event hooks run in this clone from now on, although they are unchanged'),
       apply: z.boolean().optional(),
     }),
-    output: rulesReportSchema,
+    output: rulesReportSchema.extend({
+      hooks_on: z.string().optional().describe('The machine that runs the event hooks'),
+      warning: z.string().optional().describe('That older clients of a shared ledger cannot read these rules'),
+    }),
   }),
 } as const satisfies CallTable;

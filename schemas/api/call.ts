@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Role } from '../model/caller.ts';
+import { unlessThrown } from '../model/failures.ts';
 import { limits } from '../model/limits.ts';
 import { Problem } from '../model/problem.ts';
 import { oneLine } from '../model/text.ts';
@@ -53,6 +54,17 @@ export const post = declaring({ method: 'POST', role: 'worker' });
 
 export const queryFlag = z.union([z.boolean(), z.stringbool()]);
 export const queryCount = z.coerce.number<number>().int().nonnegative();
+/** An object, which a query has as JSON. */
+export const queryObject = <Shape extends z.ZodType>(
+  shape: Shape,
+): z.ZodType<z.output<Shape>, z.input<Shape> | string> =>
+  z.union([
+    shape,
+    z
+      .string()
+      .transform((text): unknown => unlessThrown(() => JSON.parse(text)))
+      .pipe(shape),
+  ]);
 export const pageInput = {
   limit: z.coerce.number<number>().int().min(1).max(limits.pageItems).default(100),
   cursor: z

@@ -54,7 +54,8 @@ function toWire(
   }).filter((header): header is [string, string] => Boolean(header[1]));
   const request = { method: call.method, headers: Object.fromEntries(headers), signal: options.signal };
   if (call.method === 'POST') return { ...request, path, body: JSON.stringify(Object.fromEntries(members)) };
-  const query = new URLSearchParams(members.map(([name, value]): [string, string] => [name, String(value)])).toString();
+  const spell = (value: unknown): string => (typeof value === 'object' ? JSON.stringify(value) : String(value));
+  const query = new URLSearchParams(members.map(([name, value]): [string, string] => [name, spell(value)])).toString();
   return { ...request, path: query ? `${path}?${query}` : path, body: undefined };
 }
 

@@ -4,11 +4,13 @@ import { ledgerOps } from '../model/event.ts';
 import {
   argsSchema,
   claimNextSchema,
+  commentSchema,
   graduateCommandSchema,
   locateCommandSchema,
   operateSchema,
   refSchema,
   requestCommandSchema,
+  setWhereSchema,
   titleSchema,
 } from '../model/inputs.ts';
 import { pathSchema } from '../model/record.ts';
@@ -20,7 +22,11 @@ export const commandSchema = z.discriminatedUnion('kind', [
   operateSchema.extend({ kind: z.literal('operate') }),
   requestCommandSchema,
   claimNextSchema.extend({ kind: z.literal('claim_next') }),
+  setWhereSchema.extend({ kind: z.literal('set_where') }),
   locateCommandSchema,
+  z
+    .strictObject({ kind: z.literal('take_hooks'), machine: titleSchema, nonce: z.string().max(100) })
+    .describe('Says that event hooks run in one clone from now on, and no longer in any other'),
   z
     .strictObject({
       kind: z.literal('refuse'),
@@ -56,6 +62,7 @@ export const commandSchema = z.discriminatedUnion('kind', [
           title: titleSchema,
           fields: argsSchema,
           archived: z.boolean(),
+          comments: z.array(commentSchema).optional().describe('Those that it had in another tool'),
           over: z.int().optional().describe('The revision of the record that takes these values, if it exists'),
         }),
       ),

@@ -2,14 +2,15 @@ import * as z from 'zod';
 import { proposalSchema, stagingSchema } from '../builtin/proposal/shapes.ts';
 import { cursorSchema, eventSchema } from '../model/event.ts';
 import { homeSchema } from '../model/home.ts';
-import { claimNextSchema, graduateSchema, operateSchema, refSchema } from '../model/inputs.ts';
+import { claimNextSchema, graduateSchema, operateSchema, refSchema, whereSchema } from '../model/inputs.ts';
 import { limits } from '../model/limits.ts';
 import { recordSchema } from '../model/record.ts';
 import { rulesSchema, scalarSchema } from '../model/type.ts';
 import { migrationSchema } from '../rules/migration.ts';
 import { ruleChangeSchema } from '../rules/rules-diff.ts';
-import { type CallTable, get, pageInput, pageOf, post, queryCount, queryFlag } from './call.ts';
+import { type CallTable, get, pageInput, pageOf, post, queryCount, queryFlag, queryObject } from './call.ts';
 import { commandSchema } from './command.ts';
+import { instantSchema, notReadySchema, planCalls } from './plan-calls.ts';
 import { teamCalls } from './team-calls.ts';
 
 const parameterSchema = scalarSchema.nullable();
@@ -25,6 +26,7 @@ export const rulesReportSchema = z.object({
 
 export const ledgerCalls = {
   ...teamCalls,
+  ...planCalls,
   getHome: get('/v1/home', {
     summary: 'Where the ledger lives, and how fresh its answers are',
     input: z.strictObject({ fresh: queryFlag.optional().describe('Catch up with a Git remote first') }),
@@ -45,9 +47,10 @@ export const ledgerCalls = {
       key: z.string().optional(),
       ready: queryFlag.optional(),
       archived: queryFlag.optional(),
+      where: queryObject(whereSchema).optional(),
       ...pageInput,
     }),
-    output: pageOf(recordSchema),
+    output: pageOf(recordSchema.extend({ not_ready: notReadySchema })),
   }),
   getRecord: get('/v1/records/:id', {
     summary: "A record, by its id, a unique prefix of that, its path or its type's key",
@@ -91,6 +94,8 @@ export const ledgerCalls = {
       after: queryCount.optional(),
       record: refSchema.optional(),
       actor: z.string().optional().describe('Only what was done under this name'),
+      op: z.string().optional(),
+      since: instantSchema.optional(),
       refused: queryFlag.optional(),
       newest: queryFlag.optional().describe('Newest first'),
       wait_ms: queryCount.max(60_000).optional().describe('How long to wait for an event when there is none'),

@@ -1,3 +1,4 @@
+import type { Where } from '../model/inputs.ts';
 import { asRefusal, Problem } from '../model/problem.ts';
 import type { Client } from './client.ts';
 
@@ -8,16 +9,21 @@ interface Wanted {
   ref?: string;
   folder?: string;
   type?: string;
+  where?: Where;
+  except?: string[];
   timeoutMs: number;
   signal?: AbortSignal;
 }
 
 /** Whether a claim is worth trying: of the next ready record, or of one that is neither held nor blocked. */
-async function isClaimable(client: Client, { ref, folder, type }: Wanted): Promise<boolean> {
+export async function isClaimable(
+  client: Client,
+  { ref, folder, type, where, except }: Omit<Wanted, 'timeoutMs'>,
+): Promise<boolean> {
   // A trial also sees the leases that a write would end.
   if (ref === undefined) {
     const trial = await client
-      .runCommands({ commands: [{ kind: 'claim_next', type }], dry_run: true })
+      .runCommands({ commands: [{ kind: 'claim_next', type, where, except }], dry_run: true })
       .catch(asRefusal);
     return !(trial instanceof Problem) || trial.code !== 'nothing_ready';
   }

@@ -44,6 +44,12 @@ export const ledgerOps = {
 /** The last event of a ledger that has moved to another home. It is no part of the history that moves. */
 export const closingOp = 'close';
 
+/** An event that is a remark on a record. It makes no revision, which tells it from a type's own operation of that name. */
+export const commentOp = 'comment';
+
+/** The event from which a clone has the event hooks to itself. */
+export const hooksOp = 'hooks';
+
 /** What a `restore` event has as `after`. Revisions below `rev_floor` may have been lost. */
 export const restorationSchema = z.object({ epoch: z.int(), rev_floor: z.int() });
 

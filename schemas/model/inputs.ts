@@ -19,12 +19,29 @@ export const graduateSchema = z.strictObject({
   is_new: z.boolean().optional().describe('Refuse it, and do not answer with a record that has this path already'),
 });
 
+const findingSchema = z.strictObject({ passed: z.boolean(), output: z.string().max(4000) });
+export type GateFinding = z.infer<typeof findingSchema>;
+
+const gatesSchema = z
+  .strictObject({ ticked: findingSchema.optional(), checks: z.record(z.string(), findingSchema).optional() })
+  .describe("What the caller found in the record's file, and by running the checks. The ledger takes its word.");
+export type Gates = z.infer<typeof gatesSchema>;
+
+export const whereSchema = z
+  .record(z.string(), z.array(z.string()))
+  .describe('By key, the values that a record must have, each of them');
+export type Where = z.infer<typeof whereSchema>;
+
+export const commentSchema = z.object({ at: z.string(), actor: z.string(), text: z.string() });
+export type Comment = z.infer<typeof commentSchema>;
+
 export const operateSchema = z.strictObject({
   id: refSchema,
   op: z.string().min(1).max(100),
   args: argsSchema.default({}),
   token: z.string().optional(),
   if_rev: z.int().optional(),
+  gates: gatesSchema.optional(),
 });
 
 /** What the events of a request keep of the commit that asked for it. */
@@ -36,7 +53,7 @@ export const trailerSchema = z.object({
 });
 
 export const requestCommandSchema = operateSchema
-  .pick({ id: true, if_rev: true })
+  .pick({ id: true, if_rev: true, gates: true })
   .extend({
     kind: z.literal('request'),
     steps: z.array(operateSchema.pick({ op: true, args: true })).max(limits.requestSteps),
@@ -50,7 +67,14 @@ export const requestCommandSchema = operateSchema
   })
   .describe('Operations on one record, all or none');
 
-export const claimNextSchema = z.strictObject({ type: z.string().optional(), lease: z.string().optional() });
+export const claimNextSchema = z.strictObject({
+  type: z.string().optional(),
+  lease: z.string().optional(),
+  where: whereSchema.optional(),
+  except: z.array(z.string()).optional().describe('The ids of records to pass over'),
+});
+
+export const setWhereSchema = z.strictObject({ type: z.string().optional(), where: whereSchema, args: argsSchema });
 
 export const graduateCommandSchema = graduateSchema.extend({ kind: z.literal('graduate') });
 

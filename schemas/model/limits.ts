@@ -18,6 +18,8 @@ export const limits = {
   queryResultBytes: 16 * MB,
   queryMemoryBytes: 256 * MB,
   requestSteps: 20,
+  commentCharacters: 20_000,
+  planRecords: 1000,
   firstScanCommits: 10_000,
   pageItems: 1000,
   dashboardRecords: 50_000,

@@ -67,6 +67,7 @@ const finerKinds = {
   unfinished_change: 'unwritable',
   watcher_failed: 'unwritable',
   watcher_silent: 'watch_failed',
+  hook_failed: 'watch_failed',
 } as const;
 
 export const kindSchema = z.enum([

@@ -71,6 +71,7 @@ function operationWords({ op = '', id = '', args = {}, needs = [] }: Action): st
   const pairs = [...given, ...needs.map((name) => `${shellWord(name)}=${blank}`)];
   if (op === 'set') return [op, shellWord(id), ...pairs];
   if (op === 'fail' && needs.join() === 'reason') return [op, shellWord(id), '--reason', blank];
+  if (op === 'complete' && needs.join() === 'evidence') return [op, shellWord(id), '--evidence', blank];
   const hasCommand = ['claim', 'complete', 'release', 'archive'].includes(op) && pairs.length === 0;
   return hasCommand ? [op, shellWord(id)] : ['do', shellWord(id), op, ...pairs];
 }

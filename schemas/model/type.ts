@@ -34,6 +34,9 @@ const fieldSchema = z.strictObject({
   default: valueSchema.optional(),
   list: z.boolean().optional(),
   blocks: z.boolean().optional(),
+  parent: z.boolean().optional(),
+  assigns: z.boolean().optional(),
+  defers: z.boolean().optional(),
   item: keySchema.optional(),
   required: z.boolean().optional(),
   unique: z.boolean().optional(),
@@ -44,16 +47,20 @@ const fieldSchema = z.strictObject({
 });
 export type Field = z.infer<typeof fieldSchema>;
 
+/** Only `archive` and `unarchive` go without `from` and `to`: they are listed just to be given a role, lanes or gates. */
 const operationSchema = z.strictObject({
-  from: words.min(1),
-  to: word,
+  from: words.min(1).optional(),
+  to: word.optional(),
   claim: z.enum(['take', 'end']).optional(),
   requires: z.array(keySchema).optional(),
   role: roleSchema.optional(),
   by: z.literal('other').optional(),
   lanes: z.array(nameSchema).optional(),
+  needs: z.array(z.enum(['evidence', 'ticked'])).optional(),
+  checks: z.array(nameSchema).optional(),
 });
-export type Operation = z.infer<typeof operationSchema>;
+export type Terms = z.infer<typeof operationSchema>;
+export type Operation = Terms & { from: string[]; to: string };
 
 /** The shape of a type. rules/coherence.ts checks that its parts agree with each other. */
 export const typeSchema = z.strictObject({
@@ -62,9 +69,11 @@ export const typeSchema = z.strictObject({
   states: words.default([]),
   entry: words.optional(),
   satisfied: words.default([]),
+  dropped: words.optional(),
   owner: keySchema.optional(),
   owner_list: z.boolean().optional(),
   keep_owner: z.boolean().optional(),
+  owner_assigns: z.boolean().optional(),
   key: keySchema.optional(),
   key_prefixes: words.optional(),
   lease: durationSchema.optional(),
@@ -94,7 +103,7 @@ export type Lane = z.infer<typeof laneSchema>;
 
 const commandLine = z.string('expected a command').trim().min(1, 'expected a command');
 
-/** A command that every proposal must pass. */
+/** A command that every proposal must pass, and every operation that names it. */
 const checkSchema = z.union(
   [
     commandLine.transform((run) => ({ run, timeout: '5m', link: [] as string[] })),
@@ -104,10 +113,24 @@ const checkSchema = z.union(
 );
 export type Check = z.infer<typeof checkSchema>;
 
+const oneOrMore = z.union([word.transform((one) => [one]), words.min(1)], 'expected a word or a list of words');
+
+/** A command to run, or a URL to call, for each event that fits. */
+const eventHookSchema = z.strictObject({
+  type: nameSchema.optional(),
+  to: oneOrMore.optional(),
+  op: oneOrMore.optional(),
+  run: commandLine.optional(),
+  url: z.url({ protocol: /^https?$/, error: 'expected an http or https URL' }).optional(),
+  timeout: durationSchema.optional(),
+});
+export type EventHook = z.infer<typeof eventHookSchema>;
+
 export const rulesShape = {
   types: z.record(nameSchema, typeSchema).default({}),
   lanes: z.record(nameSchema, laneSchema).optional(),
   checks: z.record(nameSchema, checkSchema).optional(),
+  on: z.record(nameSchema, eventHookSchema).optional(),
 };
 
 /** The part of the configuration that the ledger holds in force. */

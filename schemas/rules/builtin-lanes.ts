@@ -25,7 +25,7 @@ export const builtinLanes: Readonly<Record<string, Lane>> = {
       ...each('git', 'status, log, diff, show, blame, ls-files, rev-parse'),
       ...each(
         'gradline',
-        'list, show, log, status, check, search, links, lint, history, query, verify, approval list, rules diff, job list, job show, job validate, proposal list, proposal show, transcript search, transcript scroll, transcript read, advise',
+        'list, show, log, tree, report, prime, status, check, search, links, lint, history, query, verify, approval list, rules diff, job list, job show, job validate, proposal list, proposal show, transcript search, transcript scroll, transcript read, advise',
       ),
     ],
   },

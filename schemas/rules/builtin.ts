@@ -12,9 +12,10 @@ export interface Reader {
   /** By id, key, path or prefix. Throws `not_found` or `ambiguous_ref`. */
   lookUp(ref: string): Promise<LedgerRecord>;
   find(filter: {
-    type: string;
+    type?: string;
     key?: string;
     status?: string;
+    owner?: string;
     unique?: { field: string; value: string };
   }): Promise<LedgerRecord[]>;
   revision(id: string, rev: number): Promise<LedgerRecord | undefined>;

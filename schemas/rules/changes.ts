@@ -27,13 +27,14 @@ export function whatChanged(event: LedgerEvent, builtins: ReadonlyMap<string, Bu
   const changes = Object.entries(values(after))
     .filter(([name, value]) => !sameJson(own(values(before), name), value))
     .map(([name, value]) => `${name}: ${spell(own(values(before), name)) || 'none'} → ${spell(value) || 'none'}`);
+  const archiving = before.archived !== after.archived && event.op === 'undo' && (after.archived ? 'archived' : 'live');
   const evidence =
     z
       .array(evidenceSchema)
       .safeParse(event.args?.evidence)
       .data?.map(({ ref, verified }) => `evidence ${ref}${verified ? '' : ' (unverified)'}`) ?? [];
   const approver = event.args?.approved_by;
-  return [moved, ...changes, ...evidence, approver && `approved by ${approver}`, event.reason]
+  return [moved, archiving, ...changes, ...evidence, approver && `approved by ${approver}`, event.reason]
     .filter(Boolean)
     .join('; ');
 }

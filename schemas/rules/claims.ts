@@ -44,7 +44,9 @@ export function expiryOf(leaseMs: number | null, now: Date): string | null {
 
 /** Whether an operation is one that only a claim's holder may run. */
 export function needsToken(type: RecordType, record: LedgerRecord, op: string): boolean {
-  return type.operations.get(op)?.claim === 'end' || op === 'heartbeat' || (op === 'archive' && record.claim !== null);
+  const operation = type.operations.get(op);
+  if (operation) return operation.claim === 'end';
+  return op === 'heartbeat' || ((op === 'archive' || op === 'undo') && record.claim !== null);
 }
 
 /** The lease asked for, else the lanes', else the type's. People's doors get none: an editor sends no heartbeats. */

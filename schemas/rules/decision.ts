@@ -1,10 +1,12 @@
 // What goes into deciding, and what comes out: data that the ledger carries out.
+
 import type * as z from 'zod';
 import type { Caller } from '../model/caller.ts';
 import type { graduateCommandSchema, locateCommandSchema } from '../model/inputs.ts';
 import type { LedgerRecord } from '../model/record.ts';
 import type { Rules } from '../model/type.ts';
 import type { TokenCheck } from './claims.ts';
+import type { Waits } from './queue.ts';
 import type { RecordType } from './record-type.ts';
 
 /** Who asks, when, and under which rules. Its functions are pure. */
@@ -20,7 +22,7 @@ export interface Context {
 }
 
 /** All that deciding an operation needs to know. */
-export interface Situation extends Context {
+export interface Situation extends Context, Waits {
   type: RecordType;
   record: LedgerRecord;
   op: string;
@@ -31,8 +33,8 @@ export interface Situation extends Context {
   givenToken?: string;
   /** The number that a new revision gets. */
   nextRev: number;
-  /** The dependencies that are not satisfied yet. */
-  blockers: readonly LedgerRecord[];
+  /** For `undo`: the change that made this revision. */
+  last?: { op: string; actor: string; before: LedgerRecord | undefined };
 }
 
 /** Lets an operation through the lane gate, and is kept with its arguments. */
@@ -51,6 +53,8 @@ export interface Decision {
   before: LedgerRecord | null;
   record: LedgerRecord;
   reason?: string | null;
+  /** The operations whose lanes it is in, if not its own. */
+  judgedAs?: readonly string[];
   /** Texts to keep beside the ledger, each under the field that gets its name. */
   sealed?: Record<string, string>;
   /** What is done before the record is written, and after. */

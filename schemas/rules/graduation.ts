@@ -1,3 +1,4 @@
+import type { Problem } from '../model/problem.ts';
 import type { LedgerRecord } from '../model/record.ts';
 import { foldCase, listOf, own, quoted } from '../model/text.ts';
 import type { Value, Values } from '../model/type.ts';
@@ -6,18 +7,22 @@ import { invalidValue, isBlank, itemsOf, matchWord, parseValue } from './fields.
 import { suggestion } from './nearest.ts';
 import { ownerSeparator, type RecordType } from './record-type.ts';
 
+export function noSuchField(type: RecordType, typed: string): Problem {
+  const keys = [...type.governed.keys()];
+  return invalidValue(
+    typed,
+    `${quoted(typed)} is not a field of ${type.name}.${suggestion(typed, keys)}`,
+    `Its fields are ${listOf(keys, 'and')}. Any other key is free: edit it in the file.`,
+  );
+}
+
 /** Values keyed as the type spells its keys. Throws for a key that the ledger does not own. */
 export function byGovernedKey(type: RecordType, given: Record<string, unknown>): Record<string, unknown> {
-  const keys = [...type.governed.keys()];
   return Object.fromEntries(
     Object.entries(given).map(([typed, raw]) => {
       const key = type.governedKey(typed);
-      if (key !== undefined) return [key, raw];
-      throw invalidValue(
-        typed,
-        `${quoted(typed)} is not a field of ${type.name}.${suggestion(typed, keys)}`,
-        `Its fields are ${listOf(keys, 'and')}. Any other key is free: edit it in the file.`,
-      );
+      if (key === undefined) throw noSuchField(type, typed);
+      return [key, raw];
     }),
   );
 }

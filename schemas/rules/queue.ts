@@ -1,6 +1,7 @@
 import type { LedgerRecord } from '../model/record.ts';
-import { own } from '../model/text.ts';
-import type { Field, Value } from '../model/type.ts';
+import { foldCase, listOf, own } from '../model/text.ts';
+import type { Field, Scalar, Value } from '../model/type.ts';
+import { itemsOf } from './fields.ts';
 import type { RecordType } from './record-type.ts';
 
 /** The first character of a rank. */
@@ -37,4 +38,84 @@ export function queueRank(type: RecordType, record: LedgerRecord): string | null
 /** Whether the records that depend on this one may go ahead. One without states never holds them up. */
 export function isSatisfied(type: RecordType, record: LedgerRecord): boolean {
   return record.status === null || type.definition.satisfied.includes(record.status);
+}
+
+/** It is not satisfied, and nobody means it to be. What waits for it is stuck. */
+export function isGivenUp(type: RecordType, record: LedgerRecord): boolean {
+  return !isSatisfied(type, record) && (record.archived || type.isDropped(record.status));
+}
+
+/** An open record holds its parent back. */
+export const isOpen = (type: RecordType, record: LedgerRecord): boolean =>
+  !isSatisfied(type, record) && !isGivenUp(type, record);
+
+export const parentsOf = (type: RecordType, record: LedgerRecord): string[] =>
+  type.references(record).flatMap(({ id, isParent }) => (isParent ? [id] : []));
+
+export const dependenciesOf = (type: RecordType, record: LedgerRecord): string[] =>
+  type.references(record).flatMap(({ id, blocks }) => (blocks ? [id] : []));
+
+/** The field that keeps a record out of the queue for now. A time with no offset is on this machine's clock. */
+export function deferral(
+  type: RecordType,
+  record: LedgerRecord,
+  now: Date,
+): { field: string; until: string } | undefined {
+  return type
+    .fieldsThat('defers')
+    .flatMap((field) => itemsOf(own(record.fields, field)).map((until) => ({ field, until: String(until) })))
+    .find(({ until }) => new Date(until.includes('T') ? until : `${until}T00:00`) > now);
+}
+
+/** The form in which assignees are compared. Backlog.md writes `@kim`. */
+export const bareName = (name: Value): string => foldCase(String(name).replace(/^@/, ''));
+
+/** The governed keys that say whose a record is. */
+export function assigningKeys(type: RecordType): string[] {
+  const { owner, owner_assigns } = type.definition;
+  return [...type.fieldsThat('assigns'), ...(owner && owner_assigns ? [owner] : [])];
+}
+
+export const assigneesOf = (type: RecordType, record: LedgerRecord): Scalar[] =>
+  assigningKeys(type).flatMap((key) => itemsOf(own(type.fields.has(key) ? record.fields : type.valuesOf(record), key)));
+
+/** Whether the queue may hand a record to this actor: it is assigned to them, or to nobody. */
+export function isFor(actor: string, type: RecordType, record: LedgerRecord): boolean {
+  const assignees = assigneesOf(type, record);
+  return assignees.length === 0 || assignees.some((name) => bareName(name) === bareName(actor));
+}
+
+/** The other records that keep one from being ready. */
+export interface Waits {
+  /** Its dependencies that are not satisfied. */
+  blockers: readonly LedgerRecord[];
+  openChildren: readonly LedgerRecord[];
+}
+
+const maxNamed = 5;
+
+/** `a (pending), b (archived) and 3 more`. */
+export function withStates(records: readonly LedgerRecord[]): string {
+  const names = records
+    .slice(0, maxNamed)
+    .map(({ id, status, archived }) => `${id} (${archived ? 'archived' : status})`);
+  return listOf(records.length > maxNamed ? [...names, `${records.length - maxNamed} more`] : names, 'and');
+}
+
+/** Why a record whose state allows a claim is not ready, as words that follow its name. */
+export function whyNotReady(
+  type: RecordType,
+  record: LedgerRecord,
+  { blockers, openChildren, request }: Waits & { request?: LedgerRecord },
+  now: Date,
+): string | undefined {
+  const deferred = deferral(type, record, now);
+  const causes = [
+    blockers.length > 0 && `waits for ${withStates(blockers)}`,
+    openChildren.length > 0 &&
+      `waits for its ${openChildren.length > 1 ? 'children' : 'child'} ${withStates(openChildren)}`,
+    deferred && `does not start before ${deferred.until}`,
+    request && `awaits the approval of ${request.fields.op} (${request.id})`,
+  ];
+  return causes.filter(Boolean).join('; ') || undefined;
 }

@@ -1,8 +1,10 @@
+import { remembering } from '../model/collections.ts';
+import { commentOp } from '../model/event.ts';
 import { Problem } from '../model/problem.ts';
 import type { LedgerRecord } from '../model/record.ts';
 import { asMaintainer, command, say } from '../model/remedy.ts';
 import { foldCase, listOf, own, quoted } from '../model/text.ts';
-import type { Field, Operation, TypeDefinition, Values } from '../model/type.ts';
+import type { Field, Operation, Rules, Terms, TypeDefinition, Values } from '../model/type.ts';
 import type { Builtin } from './builtin.ts';
 import { isBlank, isDangling, itemsOf, matchWord } from './fields.ts';
 import { type Lanes, type Regime, regimeOf } from './lanes.ts';
@@ -13,6 +15,24 @@ export const ownerSeparator = ', ';
 
 /** The operations that every type has. */
 export const commonOps = ['set', 'heartbeat', 'archive'] as const;
+
+/** It has these too, unless it uses the name for an operation of its own. */
+export const yieldingOps = ['unarchive', 'undo', commentOp] as const;
+
+export const isTransition = (terms: Terms): terms is Operation => terms.from !== undefined && terms.to !== undefined;
+
+export interface Reference {
+  field: string;
+  id: string;
+  blocks: boolean;
+  isParent: boolean;
+}
+
+/** An argument that gives a governed key a value, or adds to it or takes from it. */
+export interface Assignment {
+  key: string;
+  sign?: '+' | '-';
+}
 
 const ordinary = regimeOf(new Map(), []);
 
@@ -32,6 +52,8 @@ export class RecordType {
   private readonly laneField: string | undefined;
   /** Whether any of its records can be other than ordinarily urgent. */
   readonly hasUrgency: boolean;
+  /** The fields that have a property. */
+  readonly fieldsThat: (property: 'parent' | 'assigns' | 'defers') => readonly string[];
 
   constructor(
     readonly name: string,
@@ -42,7 +64,9 @@ export class RecordType {
     const { line, states, key, owner } = definition;
     this.stateKey = states.length > 0 ? line.field : undefined;
     this.entry = definition.entry ?? states.slice(0, 1);
-    this.operations = new Map(Object.entries(definition.operations));
+    this.operations = new Map(
+      Object.entries(definition.operations).filter((entry): entry is [string, Operation] => isTransition(entry[1])),
+    );
     const takers = [...this.operations].filter(([, operation]) => operation.claim === 'take').map(([op]) => op);
     this.claimOp = this.isBuiltin ? undefined : takers.includes('claim') ? 'claim' : takers[0];
 
@@ -50,6 +74,9 @@ export class RecordType {
     if (!this.stateKey) fields.set(line.field, { type: 'string', ...fields.get(line.field), required: true });
     if (key) fields.set(key, { type: 'string', fixed: true, ...fields.get(key), unique: true });
     this.fields = fields;
+    this.fieldsThat = remembering((property) =>
+      [...fields].filter(([, field]) => field[property]).map(([name]) => name),
+    );
 
     const governed = new Map<string, Field>();
     if (this.stateKey) governed.set(this.stateKey, { type: 'enum', values: states, required: true });
@@ -69,10 +96,27 @@ export class RecordType {
     return this.definition.on_expire ?? 'release';
   }
 
+  /** What it takes to run an operation. Coming back from the archive takes what going there does, unless it is listed. */
+  termsOf(op: string): Terms | undefined {
+    const { operations } = this.definition;
+    return own(operations, op) ?? (op === 'unarchive' ? own(operations, 'archive') : undefined);
+  }
+
+  /** Whether this state is one in which work has been given up. */
+  isDropped(state: string | null): boolean {
+    const { dropped = [this.operations.get('cancel')?.to], satisfied } = this.definition;
+    return state !== null && dropped.includes(state) && !satisfied.includes(state);
+  }
+
+  /** Whether an operation gives a record up. */
+  abandons(op: string): boolean {
+    return op === 'archive' || this.isDropped(this.operations.get(op)?.to ?? null);
+  }
+
   /** What the lanes of an operation, and of the record if one is given, come to. */
   regime(op: string | undefined, record?: Pick<LedgerRecord, 'fields'>): Regime {
     const joined = record && this.laneField ? itemsOf(own(record.fields, this.laneField)).map(String) : [];
-    const names = [...(this.operations.get(op ?? '')?.lanes ?? []), ...joined];
+    const names = [...(this.termsOf(op ?? '')?.lanes ?? []), ...joined];
     return names.length === 0 ? ordinary : regimeOf(this.lanes, names);
   }
 
@@ -80,6 +124,21 @@ export class RecordType {
   governedKey(typed: string): string | undefined {
     if (this.governed.has(typed)) return typed;
     return [...this.governed.keys()].find((key) => foldCase(key) === foldCase(typed));
+  }
+
+  /** What an argument's name asks of a governed key. `labels+=a` has the name `labels+`. */
+  assignmentBy(name: string): Assignment | undefined {
+    const whole = this.governedKey(name);
+    if (whole !== undefined) return { key: whole };
+    const sign = name.at(-1);
+    if (sign !== '+' && sign !== '-') return undefined;
+    const key = this.governedKey(name.slice(0, -1));
+    return key === undefined ? undefined : { key, sign };
+  }
+
+  /** The field that an argument changes, if it changes one. */
+  fieldBehind(name: string): Field | undefined {
+    return this.governed.get(this.assignmentBy(name)?.key ?? '');
   }
 
   /** A record's values under the keys that show them in a file. A file in a format of its own may also list other records. */
@@ -112,9 +171,11 @@ export class RecordType {
     return [...this.operations].filter(([, { from }]) => state !== null && from.includes(state)).map(([op]) => op);
   }
 
-  /** Whether a claim can stand in this state. */
+  /** Whether a claim can stand in this state. None does where records only wait to be claimed. */
   isHeldIn(state: string | null): boolean {
-    return this.operationsFrom(state).some((op) => this.operations.get(op)?.claim === 'end');
+    const leaving = this.operationsFrom(state).map((op) => this.operations.get(op)?.claim);
+    const isClaimedInto = [...this.operations.values()].some(({ claim, to }) => claim === 'take' && to === state);
+    return leaving.includes('end') && (isClaimedInto || !leaving.includes('take'));
   }
 
   /** The shortest run of operations from one state to any of some others. */
@@ -130,16 +191,25 @@ export class RecordType {
   }
 
   /** The ids that a record refers to, with the field that names each. */
-  references(record: Pick<LedgerRecord, 'fields'>): { field: string; id: string; blocks: boolean }[] {
+  references(record: Pick<LedgerRecord, 'fields'>): Reference[] {
     return [...this.fields]
       .filter(([, field]) => field.type === 'ref')
       .flatMap(([name, field]) =>
         itemsOf(own(record.fields, name))
           .filter((id) => !isDangling(id))
-          .map((id) => ({ field: name, id: String(id), blocks: field.blocks === true })),
+          .map((id) => ({
+            field: name,
+            id: String(id),
+            blocks: field.blocks === true,
+            isParent: field.parent === true,
+          })),
       );
   }
 }
+
+/** Whether any record can have children under these rules. */
+export const hasPlans = ({ types }: Rules): boolean =>
+  Object.values(types).some(({ fields }) => Object.values(fields).some(({ parent }) => parent));
 
 export function typeIn(types: ReadonlyMap<string, RecordType>, name: string): RecordType {
   const type = types.get(name);

@@ -5,7 +5,7 @@ import type { Action } from '../model/remedy.ts';
 import { quoted } from '../model/text.ts';
 import type { Value } from '../model/type.ts';
 import { itemsOf } from './fields.ts';
-import { commonOps, type RecordType } from './record-type.ts';
+import { commonOps, type RecordType, yieldingOps } from './record-type.ts';
 
 export interface RequestStep {
   op: string;
@@ -67,7 +67,7 @@ function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | n
 }
 
 const opPattern = /\s*(\p{L}[\p{L}\p{N}_-]{0,39})(?=[\s;；]|$)/uy;
-const keyPattern = /\s*([\p{L}\p{N}_-]+|"[^"=]+")[=＝]/uy;
+const keyPattern = /\s*([\p{L}\p{N}_-]+\+?|"[^"=]+"[+-]?)[=＝]/uy;
 const separatorPattern = /\s*[;；]/y;
 const endPattern = /\s*(#.*)?$/sy;
 
@@ -110,7 +110,7 @@ function readRequest(text: string, separates: Boundary): Request {
  * operation or the end of the line follows, or the line can be read in no other way.
  */
 export function parseRequest(text: string, type?: RecordType): Request {
-  const ops: string[] = [...commonOps, ...(type?.operations.keys() ?? [])];
+  const ops: string[] = [...commonOps, ...yieldingOps, ...(type?.operations.keys() ?? [])];
   const request = attempt(() =>
     readRequest(text, (at) => {
       const [word = '', op = ''] = matchAt(opPattern, text, at + 1) ?? [];

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { sameJson } from '../model/json.ts';
 import { own } from '../model/text.ts';
-import type { Rules } from '../model/type.ts';
+import type { Rules, TypeDefinition } from '../model/type.ts';
 
 export const ruleChangeSchema = z.object({
   path: z.string(),
@@ -27,4 +27,16 @@ function diffAt(path: string[], before: unknown, after: unknown): RuleChange[] {
 
 export function diffRules(before: Rules, after: Rules): RuleChange[] {
   return diffAt([], before, after);
+}
+
+/** Whether release 0.1.0 would refuse to read these rules. */
+export function outgrowsFirstRelease({ types, on }: Rules): boolean {
+  const isNew = ({ dropped, owner_assigns, fields, operations }: TypeDefinition): boolean =>
+    [
+      dropped,
+      owner_assigns,
+      ...Object.values(fields).flatMap(({ parent, assigns, defers }) => [parent, assigns, defers]),
+      ...Object.values(operations).flatMap(({ needs, checks, to }) => [needs, checks, to ? undefined : 'terms alone']),
+    ].some((value) => value !== undefined);
+  return on !== undefined || Object.values(types).some(isNew);
 }

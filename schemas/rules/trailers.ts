@@ -25,7 +25,7 @@ function reopens(event: LedgerEvent, { steps }: Request, type: RecordType | unde
   const [before, after] = [event.before, event.after].map((side) => recordSchema.safeParse(side).data);
   if (event.rev === null || !after) return false;
   const starts = steps.map(({ op }) => type?.operations.get(op)?.from).find(Boolean);
-  const keys = steps.flatMap(({ args }) => Object.keys(args).flatMap((name) => type?.governedKey(name) ?? []));
+  const keys = steps.flatMap(({ args }) => Object.keys(args).flatMap((name) => type?.assignmentBy(name)?.key ?? []));
   const hasMoved = before?.status !== after.status;
   if (starts) return hasMoved && starts.includes(after.status ?? '');
   return keys.length > 0

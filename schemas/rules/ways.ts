@@ -1,11 +1,18 @@
 // The ways out that name an operation. Each offers only what its reader is able to do, and would want.
+
 import type { LedgerRecord } from '../model/record.ts';
 import { type Action, asMaintainer, type Phrase, say, toRunAll } from '../model/remedy.ts';
+import type { Terms } from '../model/type.ts';
 import type { RecordType } from './record-type.ts';
+
+/** The arguments that an operation must be given. */
+export const argumentsFor = ({ requires, needs }: Terms): string[] | undefined =>
+  needs?.includes('evidence') ? [...new Set([...(requires ?? []), 'evidence'])] : requires;
 
 /** An operation as a way out, with what it requires. */
 export function actionFor(type: RecordType, id: string, op: string): Action {
-  const { requires: needs, role } = type.operations.get(op) ?? {};
+  const { role, ...terms } = type.termsOf(op) ?? {};
+  const needs = argumentsFor(terms);
   return { op, id, needs, command: type.builtin?.commandFor?.(id, op), role: role === 'maintainer' ? role : undefined };
 }
 

@@ -33,8 +33,8 @@ export function foundingRules(place: Place, { isRebuilding = false } = {}): Rule
   const [stamp] = isRebuilding ? [] : findStamps(openTree(place), new Scope(config.settings, config.rules));
   // Another process may have made the ledger, and stamped that file, while this one was looking.
   if (stamp && !existsSync(place.ledgerPath)) throw noLedger(place, stamp.path);
-  // A check is a shell command, and this file may have come with a clone. Only `rules apply` puts one in force.
-  return { ...config.rules, checks: undefined };
+  // A check or a hook is a shell command, and this file may have come with a clone. Only `rules apply` puts one in force.
+  return { ...config.rules, checks: undefined, on: undefined };
 }
 
 /** Makes an SQLite ledger. With no workspace there are no rules to begin with, so it stays vacant until one connects. */

@@ -22,6 +22,15 @@ import { offersMaintainer } from './kit/prompts.ts';
 import { blamingSandbox } from './kit/sandbox.ts';
 import { paint } from './kit/terminal.ts';
 
+const daily = `For daily use:
+  gradline start                   watch this workspace, and serve its dashboard
+  gradline new task TITLE          make a task
+  gradline list, show REF, tree    see what there is
+  gradline claim, complete REF     take the next task, and finish it
+  gradline report                  what is done, what needs you, and what is stuck
+  gradline search TEXT             find a note
+`;
+
 const epilogue = `
 Exit status: 0 done, 1 refused or problems found, 2 wrong call, 3 awaits approval, 4 cannot work, 5 nothing to do now.`;
 
@@ -38,6 +47,7 @@ function createProgram(act: Act): Command {
     .addOption(new Option('--as <role>', 'act in this role; by default as a worker').choices(roleSchema.options))
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: () => undefined })
+    .addHelpText('before', daily)
     .addHelpText('after', epilogue)
     .helpCommand(false)
     .exitOverride();

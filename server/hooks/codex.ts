@@ -5,7 +5,8 @@ import { withBlock } from '../../watcher/git/marked-block.ts';
 import { entriesAt, withItem, withKey, withoutItem, withoutKey } from './toml.ts';
 
 /** Codex starts a server with little more than PATH and HOME, unless it is told what else to pass on. */
-const passedOn = `GRADLINE_ACTOR GRADLINE_TOKEN GRADLINE_STATE_DIR XDG_STATE_HOME XDG_CONFIG_HOME SSH_AUTH_SOCK
+const passedOn = `GRADLINE_ACTOR GRADLINE_TOKEN GRADLINE_RECORD GRADLINE_CLAIM_TOKEN GRADLINE_STATE_DIR
+  XDG_STATE_HOME XDG_CONFIG_HOME SSH_AUTH_SOCK
   GIT_SSH_COMMAND GIT_CONFIG_GLOBAL GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL
   NODE_EXTRA_CA_CERTS HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy
   PGPASSWORD PGPASSFILE PGSSLMODE PGSSLROOTCERT PGSSLCERT PGSSLKEY`.split(/\s+/);

@@ -63,19 +63,24 @@ const mcpJson = (setup: AgentSetup, top: string): Rewrite => {
   return (text, file) => setJson(text, file, ['mcpServers', 'gradline'], entry && { type: 'stdio', ...entry });
 };
 
-function claudeHook({ place, program, allowsLow }: AgentSetup): Rewrite {
+/** Claude Code's hooks: one judges each tool call, and one primes an agent at its start and after its context is compacted. */
+function claudeHooks({ place, program, allowsLow }: AgentSetup): Rewrite {
   const folder = `"\${CLAUDE_PROJECT_DIR:-.}"${place.prefix && shellWord(`/${place.prefix}`)}`;
-  const command =
-    program && `${program.map(shellWord).join(' ')} -C ${folder} hook claude${allowsLow ? ' --allow-low' : ''}`;
-  return (text, file) => {
-    const listPath = ['hooks', 'PreToolUse'];
-    const listed = valueAt(parseSettings(text, file), listPath);
-    const groups: unknown[] = Array.isArray(listed) ? listed : [];
-    const isOurs = (group: unknown): boolean =>
-      /gradline.* hook claude/.test(String(valueAt(group, ['hooks', 0, 'command']))) && !valueAt(group, ['hooks', 1]);
-    const at = groups.some(isOurs) ? groups.findIndex(isOurs) : groups.length;
-    return setJson(text, file, [...listPath, at], command && { matcher: '*', hooks: [{ type: 'command', command }] });
-  };
+  const hooks = [
+    { event: 'PreToolUse', matcher: '*', words: 'hook claude', flags: allowsLow ? ' --allow-low' : '' },
+    { event: 'SessionStart', matcher: 'startup|resume|clear|compact', words: 'prime', flags: '' },
+  ];
+  return (given, file) =>
+    hooks.reduce((text, { event, matcher, words, flags }) => {
+      const command = program && `${program.map(shellWord).join(' ')} -C ${folder} ${words}${flags}`;
+      const listed = valueAt(parseSettings(text, file), ['hooks', event]);
+      const groups: unknown[] = Array.isArray(listed) ? listed : [];
+      const isOurs = (group: unknown): boolean =>
+        new RegExp(`gradline.* ${words}`).test(String(valueAt(group, ['hooks', 0, 'command']))) &&
+        !valueAt(group, ['hooks', 1]);
+      const at = groups.some(isOurs) ? groups.findIndex(isOurs) : groups.length;
+      return setJson(text, file, ['hooks', event, at], command && { matcher, hooks: [{ type: 'command', command }] });
+    }, given);
 }
 
 function codexToml(setup: AgentSetup): Rewrite {
@@ -86,7 +91,7 @@ function codexToml(setup: AgentSetup): Rewrite {
 }
 
 export const agents = {
-  claude: (setup: AgentSetup) => ({ '.mcp.json': mcpJson(setup, '.'), '.claude/settings.json': claudeHook(setup) }),
+  claude: (setup: AgentSetup) => ({ '.mcp.json': mcpJson(setup, '.'), '.claude/settings.json': claudeHooks(setup) }),
   codex: (setup: AgentSetup) => ({ '.codex/config.toml': codexToml(setup) }),
   cursor: (setup: AgentSetup) => ({ '.cursor/mcp.json': mcpJson(setup, `\${workspaceFolder}`) }),
 } satisfies Record<string, (setup: AgentSetup) => Record<string, Rewrite>>;

@@ -96,7 +96,9 @@ export class GroupCommitter {
     // Replicas share no secret, and must know each other's keys.
     const signer = this.parts.store.replica ? new Secret(session.head.ledger) : this.parts.secret;
     const key = signer.sign(JSON.stringify([caller.actor, idempotencyKey]));
-    const fingerprint = signer.sign(canonicalJson([commands, dryRun]));
+    // A retry has other findings, or none, and is the same request.
+    const asked = commands.map((command) => ('gates' in command ? { ...command, gates: undefined } : command));
+    const fingerprint = signer.sign(canonicalJson([asked, dryRun]));
     const earlier = await session.tx.reply(key);
     if (earlier) {
       return earlier.fingerprint === fingerprint

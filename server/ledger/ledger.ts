@@ -1,16 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { CallContext, InputOf, LedgerService, OutputOf } from '../../schemas/api/calls.ts';
 import type { Command } from '../../schemas/api/command.ts';
-import { builtinTypes, typeNamed, typesOf } from '../../schemas/builtin/registry.ts';
 import type { Grant } from '../../schemas/model/caller.ts';
 import { directHome } from '../../schemas/model/home.ts';
 import { asRefusal, Problem } from '../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../schemas/model/record.ts';
 import { command } from '../../schemas/model/remedy.ts';
-import { listOf, quoted } from '../../schemas/model/text.ts';
 import type { Rules } from '../../schemas/model/type.ts';
-import { invalidValue, matchWord } from '../../schemas/rules/fields.ts';
-import { suggestion } from '../../schemas/rules/nearest.ts';
 import { diffRules } from '../../schemas/rules/rules-diff.ts';
 import { grantGrace } from './commands/operate.ts';
 import { applyRules } from './commands/rule-change.ts';
@@ -18,6 +14,8 @@ import { ledgerItself, requireFounded, Session } from './commands/session.ts';
 import { Feed } from './feed.ts';
 import type { WriterParts } from './group-commit.ts';
 import { IssuedTokens } from './issued-tokens.ts';
+import { briefingOf } from './oversight/briefing.ts';
+import { listRecords } from './oversight/listing.ts';
 import { lookUp, revisionsOf } from './store/lookup.ts';
 import type { Head, Snapshot, Store } from './store/store.ts';
 import { Writer } from './writer.ts';
@@ -29,23 +27,6 @@ export async function foundLedger(store: Store, workspace: string, rules: Rules,
     await tx.putIdentity({ ledger: randomUUID(), workspace, epoch: 1, revFloor: 0 });
     await applyRules(await Session.begin(tx, now), ledgerItself, { rules });
   });
-}
-
-/** A state as the rules spell it. A misspelt filter is refused, since it would quietly match nothing. */
-function stateFilter(rules: Rules, typeName: string | undefined, typed: string | undefined): string | undefined {
-  const types =
-    typeName === undefined
-      ? [...typesOf(rules).values()].filter((type) => !type.isBuiltin)
-      : [typeNamed(rules, typeName)];
-  if (typed === undefined) return undefined;
-  const states = [...new Set(types.flatMap((type) => type.definition.states))];
-  const state = matchWord(typed, states);
-  if (state !== undefined) return state;
-  throw invalidValue(
-    'status',
-    `There is no state ${quoted(typed)}.${suggestion(typed, states)}`,
-    `Use ${listOf(states)}.`,
-  );
 }
 
 /** The ledger's calls, and what the app must ask it about a token. */
@@ -173,27 +154,41 @@ export class Ledger implements LedgerDoor {
     return this.read((snapshot) => viewStaging(snapshot, id));
   }
 
-  listRecords({
-    cursor,
-    limit,
-    archived = false,
-    ...filter
-  }: InputOf<'listRecords'>): Promise<OutputOf<'listRecords'>> {
-    return this.read(async (snapshot, head) => {
-      const status = stateFilter(await snapshot.rules(head.rules), filter.type, filter.status);
-      const found = await snapshot.records({
-        ...filter,
-        status,
-        archived,
-        exceptTypes: filter.type === undefined ? [...builtinTypes.keys()] : undefined,
-        after: Number(cursor ?? 0),
-        limit: limit + 1,
-      });
-      const page = found.slice(0, limit);
-      return {
-        items: page.map(({ record }) => this.shown(record)),
-        next: found.length > limit ? String(page.at(-1)?.position) : null,
-      };
+  /** A read that needs the rules in force. */
+  private survey<T>(work: (snapshot: Snapshot, rules: Rules, now: Date) => Promise<T>): Promise<T> {
+    return this.read(async (snapshot, head) => work(snapshot, await snapshot.rules(head.rules), this.parts.now()));
+  }
+
+  async listRecords(input: InputOf<'listRecords'>): Promise<OutputOf<'listRecords'>> {
+    const { items, next } = await this.survey((snapshot, rules, now) => listRecords(snapshot, rules, input, now));
+    return { items: items.map(this.shown), next };
+  }
+
+  getBriefing({ id }: InputOf<'getBriefing'>): Promise<OutputOf<'getBriefing'>> {
+    return this.survey(async (snapshot, rules, now) => briefingOf(snapshot, rules, await lookUp(snapshot, id), now));
+  }
+
+  async getTree(input: InputOf<'getTree'>): Promise<OutputOf<'getTree'>> {
+    const { treeOf } = await import('./oversight/tree.ts');
+    return this.survey((snapshot, rules, now) => treeOf(snapshot, rules, input, now));
+  }
+
+  async getReport({ since }: InputOf<'getReport'>): Promise<OutputOf<'getReport'>> {
+    const { reportOf } = await import('./oversight/report.ts');
+    return this.survey((snapshot, rules, now) => reportOf(snapshot, rules, since, now));
+  }
+
+  async prime(input: InputOf<'prime'>, { caller }: CallContext): Promise<OutputOf<'prime'>> {
+    const { primeText } = await import('./oversight/prime.ts');
+    return { text: await this.survey((snapshot, rules, now) => primeText(snapshot, rules, input, caller.actor, now)) };
+  }
+
+  async setWhere(input: InputOf<'setWhere'>, context: CallContext): Promise<OutputOf<'setWhere'>> {
+    const [outcome] = await this.writer.outcomesOf({ ...context, commands: [{ kind: 'set_where', ...input }] });
+    return this.read(async (snapshot) => {
+      const items: LedgerRecord[] = [];
+      for (const id of outcome?.ids ?? []) items.push(this.shown(await lookUp(snapshot, id)));
+      return { items, next: null };
     });
   }
 
@@ -201,7 +196,7 @@ export class Ledger implements LedgerDoor {
     input: InputOf<'listEvents'>,
     { signal }: Pick<CallContext, 'signal'>,
   ): Promise<OutputOf<'listEvents'>> {
-    const { after, actor, refused, newest, limit, wait_ms = 0 } = input;
+    const { after, actor, op, since, refused, newest, limit, wait_ms = 0 } = input;
     if (wait_ms > 0 && this.store.readOnly) throw this.store.readOnly;
     const cursor = input.cursor === undefined ? undefined : Number(input.cursor);
     const look = (): Promise<OutputOf<'listEvents'>> =>
@@ -212,6 +207,8 @@ export class Ledger implements LedgerDoor {
           ...range,
           record,
           actor,
+          op,
+          since,
           refused,
           newestFirst: newest,
           limit: limit + 1,

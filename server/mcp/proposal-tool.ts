@@ -27,10 +27,10 @@ function withDiffFrom(proposal: Proposal, cursor: number): object {
 export function addProposalTool(tool: AddTool, claims: HeldClaims): void {
   tool(
     'proposal',
-    "Stage changes that nobody sees until someone else checks and accepts them, all or none. propose needs goal and rationale, which stays sealed until the verdict. Before you accept or reject another's, show it. changes: {op: write, path, text} | {op: edit, path, old, text} | {op: move, path, to} | {op: delete, path}. ops: {id, op, args}.",
+    "Stage changes that nobody sees until someone else checks and accepts them, all or none. propose needs goal and rationale, which stays sealed until the verdict. Before you accept, reject or return (for changes) another's, show it. changes: {op: write, path, text} | {op: edit, path, old, text} | {op: move, path, to} | {op: delete, path}. ops: {id, op, args}.",
     { ...adds, destructiveHint: true },
     {
-      op: z.enum(['propose', 'amend', 'drop', 'list', 'show', 'check', 'accept', 'reject']),
+      op: z.enum(['propose', 'amend', 'drop', 'list', 'show', 'check', 'accept', 'reject', 'return']),
       id: z.string().optional(),
       goal: z.string().optional(),
       rationale: z.string().optional(),

@@ -10,6 +10,7 @@ function operationCall({ op, id, args, needs = [] }: Action): Call {
   const names = Object.keys(given).join();
   if (op === 'takeover') return ['claim_task', { id, takeover: true }];
   if ((op === 'claim' || op === 'complete') && names === '') return [`${op}_task`, { id }];
+  if (op === 'complete' && names === 'evidence') return ['complete_task', { id, evidence: ['…'] }];
   if (op === 'fail' && names === 'reason') return ['report_failure', { id, ...given }];
   return ['run_operation', { id, op, args: given }];
 }
@@ -23,7 +24,7 @@ function commandCall(words: readonly string[]): Call | undefined {
   });
   if (name === 'claim') return ['claim_task', first === '--wait' ? { wait_seconds: 50 } : {}];
   if (name === 'list') return ['read_record', { type: first, ready: second ? true : undefined }];
-  if (name === 'log' || name === 'show') return ['read_record', { id: first }];
+  if (name === 'log' || name === 'show' || name === 'tree') return ['read_record', { id: first }];
   if (name === 'set') return ['run_operation', { id: first, op: name, args: { FIELD: 'VALUE' } }];
   if (name === 'search') return ['search_workspace', { query: first }];
   if (name === 'read' || name === 'history')

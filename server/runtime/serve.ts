@@ -6,15 +6,19 @@ import { Problem, toProblem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { isDueToJoin, readAddress, writeAddress } from '../../watcher/place/address.ts';
 import type { Home } from '../../watcher/place/place.ts';
+import type { Report } from '../../watcher/system/report.ts';
 import { keepBackingUp } from '../admin/backups.ts';
 import { foundingRules } from '../admin/create.ts';
 import { handOver } from '../admin/move.ts';
+import { appTransport } from '../http/in-process.ts';
 import { type Binding, listen } from '../http/listen.ts';
 import { type Log, observe } from '../http/observe.ts';
 import { foundLedger } from '../ledger/ledger.ts';
 import { mountDashboard } from '../web/dashboard.ts';
+import { followHooks } from './event-hooks.ts';
 import { LedgerApp } from './ledger-app.ts';
 import { openPostgres, requireOwn } from './local.ts';
+import { localClient } from './open.ts';
 import type { Started } from './start.ts';
 
 const defaultPort = 4728;
@@ -166,7 +170,14 @@ export async function serve(
       });
     };
     const stopBackingUp = keepBackingUp(backUp);
+    // Only hooks that `rules apply` put in force in this very clone, and so none that a client sent.
+    const { place } = home;
+    const report: Report = (happening) =>
+      happening.event === 'notice' && log('error', 'hook_failed', { detail: happening.message });
+    const stopHooks =
+      place && followHooks({ place, report, client: localClient(appTransport(service.build()), home, {}) });
     const stop = async (): Promise<void> => {
+      await stopHooks?.();
       closing.abort();
       await listener.close();
       await stopBackingUp().then(() => backUp(0));

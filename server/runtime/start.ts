@@ -15,6 +15,7 @@ import { listen } from '../http/listen.ts';
 import { localTokens } from '../ledger/tokens.ts';
 import { mountDashboard } from '../web/dashboard.ts';
 import { Assembly } from './assembly.ts';
+import { followHooks } from './event-hooks.ts';
 import { announce, findRunning } from './running.ts';
 
 export const defaultPort = 4727;
@@ -90,6 +91,7 @@ export async function start(
     await watcher.start();
 
     undo.push(keepBackingUp(() => assembly.backUp()));
+    undo.push(followHooks({ place, client: workspace.ledger, report }));
     const lost = new Promise<Problem>((resolve) => {
       const timer = setInterval(
         () => unlessThrown(isInPlace) === false && resolve(movedOrDeleted(place.root)),

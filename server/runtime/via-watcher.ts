@@ -1,4 +1,5 @@
 // Calls to a running watcher, which may be slow, be suspended or end at any moment.
+
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { headerNames } from '../../schemas/api/call.ts';
@@ -6,7 +7,7 @@ import type { Client, Transport } from '../../schemas/api/client.ts';
 import { unlessThrown } from '../../schemas/model/failures.ts';
 import { asProblem, Problem, problemSchema } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
-import { longWaitMs, noticeableWaitMs } from '../../watcher/system/clock.ts';
+import { longWaitMs, noticeableWaitMs, withDeadline } from '../../watcher/system/clock.ts';
 import { isSuspended } from '../../watcher/system/processes.ts';
 import type { Report } from '../../watcher/system/report.ts';
 import { httpTransport } from '../http/transport.ts';
@@ -32,7 +33,7 @@ async function heed({ running, clientOn, report }: WatcherWay, { method }: Reque
   for (let heardAt = performance.now(); performance.now() - heardAt < maxSilenceMs; ) {
     await delay(isWrite ? noticeableWaitMs : longWaitMs / 2, undefined, { signal: over });
     if (isSuspended(running.pid)) return;
-    const signal = AbortSignal.any([over, AbortSignal.timeout(healthTimeoutMs)]);
+    const signal = withDeadline(over, healthTimeoutMs);
     const answer = await clientOn(httpTransport(running.url)).waits({}, { signal }).catch(asProblem);
     over.throwIfAborted();
     if (!signal.aborted) heardAt = performance.now();

@@ -6,13 +6,24 @@ import { cpus } from 'node:os';
 import { adoption, transcripts } from './bulk.mjs';
 import { busy, commit } from './busy.mjs';
 import { commands } from './commands.mjs';
-import { followers, million, throughput } from './ledger.mjs';
+import { followers, million, queue, throughput } from './ledger.mjs';
 import { knowledgeBase, scale } from './notes.mjs';
 import { remote } from './remote.mjs';
 import { retrieval } from './retrieval.mjs';
 import { chosen, scratch } from './tools.mjs';
 
-const usual = { commands, remote, throughput, followers, busy, commit, notes: knowledgeBase, adoption, transcripts };
+const usual = {
+  commands,
+  remote,
+  throughput,
+  queue,
+  followers,
+  busy,
+  commit,
+  notes: knowledgeBase,
+  adoption,
+  transcripts,
+};
 const suites = { ...usual, million, scale, retrieval };
 
 try {

@@ -120,6 +120,54 @@ export async function million() {
   );
 }
 
+/** Every parent stands before all the children, so a claim that had to step over them would show it. */
+async function fillWithPlans(server, count) {
+  const graduate = async (length, fieldsOf) => {
+    const ids = [];
+    for (let made = 0; made < length; made += 5000) {
+      const commands = Array.from({ length: Math.min(5000, length - made) }, (_, n) => ({
+        kind: 'graduate',
+        type: 'task',
+        fields: { status: 'pending', ...fieldsOf(made + n) },
+      }));
+      ids.push(...(await server.post('/v1/commands', { commands })).items.map(({ id }) => id));
+    }
+    return ids;
+  };
+  const parents = await graduate(count / 10, () => ({}));
+  await graduate(count - parents.length, (n) => ({ parent: parents[n % parents.length], labels: [`area-${n % 3}`] }));
+}
+
+export async function queue() {
+  const bodies = { 'the next task': '{}', 'the next with a label': '{"where":{"labels":["area-2"]}}' };
+  const measure = async (server, count) => {
+    await fillWithPlans(server, count);
+    const { post, close } = await lightClient(server, 'bot');
+    const samples = Object.values(bodies).map(() => []);
+    for (let n = 0; n < 3000; n++) {
+      for (const [at, body] of Object.values(bodies).entries()) {
+        const start = performance.now();
+        const { id, claim } = await post('/v1/claims', body);
+        samples[at].push(performance.now() - start);
+        await post(`/v1/records/${id}/ops/release`, `{"token":"${claim.token}"}`);
+      }
+    }
+    close();
+    return samples.map((each) => percentile(each.slice(1000), 0.5));
+  };
+  const [small, large] = [
+    await serving(0, (server) => measure(server, 1000)),
+    await serving(0, (server) => measure(server, 100_000)),
+  ];
+  for (const [at, what] of Object.keys(bodies).entries())
+    report(
+      `${what}, of 1,000 and 100,000`,
+      `${small[at].toFixed(2)} ms, ${large[at].toFixed(2)} ms`,
+      `within 1.5 times (${(large[at] / small[at]).toFixed(2)})`,
+      large[at] <= 1.5 * small[at],
+    );
+}
+
 export function followers() {
   const [count, operations] = [200, 100];
   return serving(operations, async (server) => {

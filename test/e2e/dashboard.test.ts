@@ -75,9 +75,10 @@ describe.skipIf(!hasChromium)('in Chromium', () => {
     await page.getByText(/waits for task-\w+ \(pending\)/).waitFor();
     await card('First').dragTo(column('running'));
     await until(() => space.value('tasks/a.md', 'status') === 'running');
-    await column('running').getByRole('link', { name: 'First' }).press('Shift+ArrowRight');
-    await column('done').getByRole('link', { name: 'First' }).waitFor();
-    await page.keyboard.press('ArrowLeft');
+    await column('running').getByRole('link', { name: 'First' }).press('m');
+    await button('complete → done').click();
+    await page.getByRole('dialog').waitFor({ state: 'hidden' });
+    await column('done').getByRole('link', { name: 'First' }).press('ArrowLeft');
     await page.keyboard.press('Shift+ArrowRight');
     await column('running').getByRole('link', { name: 'Second' }).press('m');
     await button('fail → failed').click();

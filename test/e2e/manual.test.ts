@@ -47,6 +47,17 @@ it('runs the examples of the knowledge base', async () => {
   expect(printed).toMatch(/raw\/bridge.md:1: uncompiled.*compiled\/Crossing.md:1-1\nThe crossing is 300 m/s);
 });
 
+it('runs the examples of planning, and shows the very lines that the template has', async () => {
+  const { space, passes } = await newcomer();
+  const printed = await passes(blocks('docs/planning.md', 'sh').join(''));
+  expect(printed).toMatch(/\[pending\] Importer 1\/2.*by bot-1; accepted by.*2 records changed/s);
+  const lines = blocks('docs/planning.md', 'yml')[0].trimEnd().split('\n');
+  expect(
+    Object.keys(parseConfig(space.read('gradline.yaml') + blocks('docs/event-hooks.md', 'yml')[0]).rules.on),
+  ).toHaveLength(2);
+  expect(lines.filter((line) => !space.read('gradline.yaml').includes(`${line}\n`))).toEqual([]);
+});
+
 it('runs the examples of proposals, memory, adoption and SQL', async () => {
   const { space, passes } = await newcomer();
   for (const path of ['draft.txt', 'compiled/old.md', 'raw/scratch.md']) space.write(path, 'Text\n');

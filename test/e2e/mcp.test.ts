@@ -90,12 +90,13 @@ it('lets an agent ingest, read, answer, move and work off the worklist', async (
 it('gives a remedy as a call that works as it stands', async () => {
   const space = await Space.create();
   const { id } = await space.task();
-  const { call } = await connect(space);
+  const { client, call: ask } = await connect(space);
+  let call = ask;
   const follow = ({ remedy }) => call(remedy.tool, remedy.arguments);
   expect(await follow(await call('complete_task', { id }))).toMatchObject({ status: 'running' });
-  const later = await connect(space);
-  const { remedy } = await later.call('complete_task', { id });
-  expect(await later.call(remedy.tool, remedy.arguments)).toMatchObject({ id, status: 'running' });
+  await client.close();
+  ({ call } = await connect(space));
+  expect(await follow(await call('complete_task', { id }))).toMatchObject({ id, status: 'running' });
   space.edit('tasks/a.md', 'status:', 'priority: low\nstatus:');
   expect((await follow((await call('check_notes')).items[0])).fields.priority).toBe('low');
   expect((await follow(await call('read_record', { id: 'nothing' }))).items).toHaveLength(1);
@@ -298,4 +299,68 @@ it('gives all of a long read through its cursor', async () => {
   expect(await all('query_ledger', { sql }, 'rows')).toEqual((await space.api.query({ sql })).rows);
   expect(await all('proposal', { op: 'list' })).toHaveLength(27);
   expect((await call('check_notes', { cursor: 'more' })).code).toBe('bad_request');
+});
+
+it('makes a plan in one call, and sees a draft that was saved since the last', async () => {
+  const space = await Space.create();
+  const { call } = await connect(space);
+  const more = [{ title: 'Child', fields: { parent: 'Epic', labels: ['a'] }, body: 'Do this.' }];
+  expect(await call('create_record', { type: 'task', title: 'Epic', more: [...more, { fields: {} }] })).toMatchObject({
+    isError: true,
+  });
+  const [epic, child] = (await call('create_record', { type: 'task', title: 'Epic', more })).items;
+  await call('run_operation', { id: child.id, op: 'comment', args: { text: 'Mind the gap' } });
+  expect(await call('claim_task', { where: { labels: 'a' } })).toMatchObject({
+    id: child.id,
+    text: '\nDo this.\n',
+    comments: [{ text: 'Mind the gap' }],
+  });
+  expect(await call('read_record', { id: epic.id })).toMatchObject({ children: [{ id: child.id, status: 'running' }] });
+  space.write('tasks/saved.md', '---\nstatus: pending\n---\n');
+  expect((await call('read_record', { ready: true })).items).toMatchObject([{ path: 'tasks/saved.md' }]);
+});
+
+it('tells two servers of one name apart for as long as both run', async () => {
+  const space = await Space.create();
+  const { id } = await space.task();
+  const [first, second] = [await connect(space), await connect(space)];
+  await first.call('claim_task');
+  expect(await first.call('describe_workspace')).toMatchObject({ holding: [id] });
+  expect(await second.call('describe_workspace')).toMatchObject({ holding: [], held_by_namesakes: [id] });
+  for (const [tool, input] of [
+    ['claim_task', { id }],
+    ['claim_task', { id, takeover: true }],
+    ['complete_task', { id }],
+  ]) {
+    const refusal = await second.call(tool, input);
+    expect([refusal.code, /takeover/.test(JSON.stringify(refusal))]).toEqual(['not_holder', false]);
+  }
+  await first.client.close();
+  await until(async () => (await second.call('describe_workspace')).holding.length === 1);
+  await second.call('claim_task', { id, takeover: true });
+  expect(await second.call('complete_task', { id })).toMatchObject({ status: 'done' });
+});
+
+it('lets a wrapped agent finish its task', async () => {
+  const space = await Space.create();
+  const { id } = await space.task();
+  const agent = `
+    import { Client } from '${import.meta.resolve('@modelcontextprotocol/client')}';
+    import { StdioClientTransport } from '${import.meta.resolve('@modelcontextprotocol/client/stdio')}';
+    const client = new Client({ name: 'agent', version: '1' });
+    await client.connect(new StdioClientTransport({ command: process.execPath, args: ['${bin}', 'mcp'], env: process.env }));
+    const { isError } = await client.callTool({ name: 'run_operation', arguments: { id: process.env.GRADLINE_RECORD, op: 'submit' } });
+    await client.close();
+    process.exit(isError ? 1 : 0);`;
+  const { status } = await space.cli(
+    'claim',
+    '--actor',
+    'bot-1',
+    '--',
+    process.execPath,
+    '--input-type=module',
+    '-e',
+    agent,
+  );
+  expect([status, (await space.api.getRecord({ id })).status]).toEqual([0, 'review']);
 });

@@ -1,10 +1,12 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
+import { isAlive } from '../../watcher/system/processes.ts';
 
 export const projectRoot = fileURLToPath(new URL('../..', import.meta.url));
 export const bin = fileURLToPath(new URL('../../dist/gradline.js', import.meta.url));
@@ -90,3 +92,8 @@ export class Daemon {
 export const crashing = (env) => ({
   env: { ...env, NODE_OPTIONS: `--import ${join(projectRoot, 'test/support/crash-at.mjs')}` },
 });
+
+/** An orphan that has ended stays in the process table until something reaps it. */
+export function isRunning(pid) {
+  return isAlive(pid) && !(existsSync(`/proc/${pid}/stat`) && /\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8')));
+}

@@ -198,7 +198,8 @@ export class Space {
   async task(path = 'tasks/a.md', extra = '', body = undefined) {
     this.write(path, taskText('pending', extra, body));
     await this.sync();
-    return this.api.resolve({ ref: path });
+    const { text: _, ...record } = await this.api.resolve({ ref: path });
+    return record;
   }
 
   /** An operation straight to the ledger, as from elsewhere: no file is touched. */

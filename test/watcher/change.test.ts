@@ -21,6 +21,19 @@ const isStamped = ([path, text]) => [path, text.includes('ledger_id')];
 const writingCalls = [
   { name: 'new', call: (api, key) => api.createFile({ type: 'task', title: 'Late', body: 'Typed.' }, key) },
   {
+    name: 'a plan',
+    call: (api, key) =>
+      api.createPlan(
+        {
+          records: [
+            { type: 'task', title: 'Late', fields: { parent: 'Top' } },
+            { type: 'task', title: 'Top' },
+          ],
+        },
+        key,
+      ),
+  },
+  {
     name: 'a draft',
     call: (api, key) => api.createDraft({ type: 'task', title: 'Idea', fields: { status: 'draft' } }, key),
   },

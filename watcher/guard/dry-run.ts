@@ -8,6 +8,7 @@ import type { Scope } from '../tree/scope.ts';
 import type { Tree } from '../tree/tree.ts';
 import { drive, noteAnswer, storedReadings } from './driver.ts';
 import { withCheckedArgs } from './evidence.ts';
+import { gatedIn, withoutRunning } from './gates.ts';
 import { Observer } from './observe.ts';
 import type { Case, Verdict } from './plan/verdict.ts';
 import type { View } from './plan/view.ts';
@@ -21,6 +22,9 @@ export interface Grounds {
   ledger: LedgerClient;
   witness: Pick<GitWitness, 'stored' | 'locked'>;
 }
+
+/** The ledger takes any URL, and fetches none. */
+const anyEvidence = 'evidence://unchecked';
 
 /** Says whether the ledger would take a command, by throwing if not. */
 export type Trial = (command: Command) => Promise<unknown>;
@@ -68,10 +72,17 @@ export async function dryRun(
     },
     async askLedger(questions) {
       for (const question of questions) {
-        const [, { command }] = question;
-        // Evidence is checked against the disk when the request really runs.
-        const tried = await withCheckedArgs(command, async (args) => ({ ...args, evidence: undefined }));
-        noteAnswer(question, await trial(tried).catch(asRefusal));
+        const [file, { command }] = question;
+        // Evidence is held against the disk, and checks are run, when the request really runs.
+        const tried = await withCheckedArgs(command, async (args) => ({
+          ...args,
+          evidence: args.evidence ? anyEvidence : undefined,
+        }));
+        const gated = gatedIn(tried, file, view);
+        noteAnswer(
+          question,
+          await trial(gated ? { ...gated[0], gates: withoutRunning(...gated) } : tried).catch(asRefusal),
+        );
       }
       return questions.map(([file]) => file);
     },

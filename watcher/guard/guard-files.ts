@@ -1,3 +1,4 @@
+import type { OutputOf } from '../../schemas/api/calls.ts';
 import type { Command } from '../../schemas/api/command.ts';
 import { chunksOf, pushTo } from '../../schemas/model/collections.ts';
 import { allSettled } from '../../schemas/model/failures.ts';
@@ -10,6 +11,7 @@ import { byText } from '../tree/paths.ts';
 import { applyVerdict } from './apply.ts';
 import { batchSize, drive, noteAnswer, type Question, storedReadings, type World } from './driver.ts';
 import { withCheckedArgs } from './evidence.ts';
+import { gatedIn } from './gates.ts';
 import { answerToRequest, type Case, type Verdict } from './plan/verdict.ts';
 import type { View } from './plan/view.ts';
 import type { Round } from './round.ts';
@@ -205,22 +207,34 @@ class FileGuard implements World {
     }
   }
 
+  private async throughGates(command: Command, file: Case, key = file.hash): Promise<Command | 'later'> {
+    const { view, parts, options } = this.round;
+    const [asked, candidate] = gatedIn(command, file, view) ?? [];
+    if (!asked || !candidate) return command;
+    const gates = await parts.gates.findings(asked, candidate, {
+      key,
+      ledger: parts.ledger,
+      mayPostpone: options.settleMs > 0,
+    });
+    return gates === 'later' ? gates : { ...asked, gates };
+  }
+
   async askLedger(questions: Question<'ask_ledger'>[]): Promise<Case[]> {
     const { round } = this;
     const { bindings, notices, mirror } = round.state;
     if (questions.length === 0) return [];
+    const later = new Set<Case>();
     await round.withLedger(async (ledger) => {
       // A draft may take the path that a record has just left.
       await round.parts.journal.outbox.flush(ledger);
-      const send = async (
-        command: Command,
-        idempotencyKey: string | undefined,
-      ): ReturnType<typeof ledger.runCommands> => {
-        const commands = [await withCheckedArgs(command, round.parts.checkArgs)];
-        return ledger.runCommands({ commands }, { idempotencyKey });
+      const send = async ([file, { command, key }]: Question<'ask_ledger'>): Promise<
+        OutputOf<'runCommands'> | 'later'
+      > => {
+        const ready = await this.throughGates(await withCheckedArgs(command, round.parts.checkArgs), file, key);
+        return ready === 'later' ? ready : ledger.runCommands({ commands: [ready] }, { idempotencyKey: key });
       };
       const ask = async (question: Question<'ask_ledger'>): Promise<void> => {
-        const [file, { command, key }] = question;
+        const [file, { command }] = question;
         const isGraduation = command.kind === 'graduate';
         // A draft that was refused before is tried without a trace, or every pass would add to the audit.
         const isRetry = isGraduation && notices.get('file', file.path) !== undefined;
@@ -228,7 +242,8 @@ class FileGuard implements World {
           ? await ledger.runCommands({ commands: [command], dry_run: true }).catch(asRefusal)
           : undefined;
         if (isGraduation && !(trial instanceof Problem)) bindings.noteGraduating(file.path, file.hash);
-        const answer = trial instanceof Problem ? trial : await send(command, key).catch(asRefusal);
+        const answer = trial instanceof Problem ? trial : await send(question).catch(asRefusal);
+        if (answer === 'later') return void later.add(file);
         if (isGraduation && !(answer instanceof Problem)) {
           if (!mirror.record(answer.items[0]?.id ?? '')) this.graduated.add(file.path);
           round.counts.graduated = this.graduated.size;
@@ -238,8 +253,9 @@ class FileGuard implements World {
       await allSettled(questions.map(ask));
       await mirror.pull(ledger);
     });
-    if (!round.view.isOnline) for (const [file] of questions) this.postpone(file);
-    return round.view.isOnline ? questions.map(([file]) => file) : [];
+    const files = questions.map(([file]) => file);
+    for (const file of round.view.isOnline ? later : files) this.postpone(file);
+    return round.view.isOnline ? files.filter((file) => !later.has(file)) : [];
   }
 }
 

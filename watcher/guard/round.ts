@@ -10,6 +10,7 @@ import type { Clock } from '../system/clock.ts';
 import type { Report } from '../system/report.ts';
 import type { Scope } from '../tree/scope.ts';
 import type { WorkTree, Writer } from '../tree/tree.ts';
+import type { Gatekeeper } from './gates.ts';
 import { clockTickMs, Observer } from './observe.ts';
 import type { View } from './plan/view.ts';
 import { followLedger, reachLedger } from './reach.ts';
@@ -32,6 +33,7 @@ export interface GuardParts {
   ledgerAs(caller: Caller): LedgerClient;
   /** Checks what a request's arguments say about this work tree, or the commit that asks, before the ledger sees them. */
   checkArgs: (args: Record<string, unknown>, commit?: string) => Promise<Record<string, unknown>>;
+  gates: Pick<Gatekeeper, 'findings'>;
   report: Report;
 }
 

@@ -1,5 +1,6 @@
 // Hands the commit trailers that reach the default branch to the ledger, which knows those that it has answered.
 
+import type { LedgerClient } from '../../schemas/api/client.ts';
 import type { CommandOf } from '../../schemas/api/command.ts';
 import { typeNamed } from '../../schemas/builtin/registry.ts';
 import type { Role } from '../../schemas/model/caller.ts';
@@ -9,10 +10,12 @@ import { isReleased } from '../../schemas/model/record.ts';
 import { command, say, worded } from '../../schemas/model/remedy.ts';
 import { oneLine, quoted } from '../../schemas/model/text.ts';
 import { parseRequest, spellRequest, splitRef } from '../../schemas/rules/request.ts';
+import { readText } from '../formats/content.ts';
 import type { BranchMark } from '../git/ports.ts';
 import type { Trailer } from '../git/trailers.ts';
 import type { TreeState } from '../state/state.ts';
 import { withCheckedArgs } from './evidence.ts';
+import { gatedTerms } from './gates.ts';
 import { resolveSteps } from './plan/values.ts';
 import type { GuardParts, Round } from './round.ts';
 
@@ -88,9 +91,32 @@ function noteRefusal({ state }: Round, { id, trailer }: Request, problem: Proble
   state.notices.set('trailer', about, faultOf('refused_trailer', message, { about }), { path: path ?? '.' });
 }
 
+/** A gate that cannot be looked at here and now is thrown, and the trailer waits. */
+async function throughGates(
+  { parts, state, view, options }: Round,
+  request: Request,
+  ledger: LedgerClient,
+): Promise<Request | 'later'> {
+  const [record, rules] = [state.mirror.lookUp(request.id), view.scope.rules];
+  if (!record || gatedTerms(request, { record, rules }).length === 0) return request;
+  const path = state.bindings.of(record.id)?.path ?? record.path ?? '';
+  const { commit, text: key } = request.trailer;
+  const candidate = { record, rules, file: { path, text: readText(parts.tree, path) } };
+  const gates = await parts.gates.findings(request, candidate, {
+    key,
+    commit,
+    ledger,
+    mayPostpone: options.settleMs > 0,
+  });
+  return gates === 'later' ? gates : { ...request, gates };
+}
+
 /** Returns the ledger's refusal, if that is its answer. */
-async function send({ parts, state }: Round, request: Request, role: Role): Promise<{ refusal?: Problem }> {
-  const ledger = parts.ledgerAs({ actor: request.trailer.author, role, via: 'file' });
+async function send(round: Round, asked: Request, role: Role): Promise<{ refusal?: Problem } | 'later'> {
+  const { parts, state } = round;
+  const ledger = parts.ledgerAs({ actor: asked.trailer.author, role, via: 'file' });
+  const request = await throughGates(round, asked, ledger);
+  if (request === 'later') return request;
   const ask = (dry_run: boolean): Promise<Problem | { items: unknown[] }> =>
     ledger.runCommands({ commands: [request], dry_run }).catch(asRefusal);
   // Most of old history has its answers, and finding that out need not be a write.
@@ -126,6 +152,7 @@ async function sendAll(round: Round, isSync: boolean): Promise<void> {
     if (mayGraduate) return;
     const answer = await round.withLedger(() => send(round, request, role));
     if (answer === undefined) break;
+    if (answer === 'later') return round.comeBackSoon();
     if (answer.refusal?.subject.call)
       throw new Problem('unavailable', 'The server does not take them.', 'Upgrade it, or turn git.trailers off.');
     if (answer.refusal) noteRefusal(round, request, answer.refusal);

@@ -7,6 +7,7 @@ import { readGitConfig } from '../git/program.ts';
 import { repositoryScribe } from '../git/scribe.ts';
 import { RepositoryWitness } from '../git/witness.ts';
 import { withEvidence } from '../guard/evidence.ts';
+import { Gatekeeper } from '../guard/gates.ts';
 import { readAddress } from '../place/address.ts';
 import { treeLock } from '../place/locks.ts';
 import { openTree } from '../place/open-tree.ts';
@@ -33,6 +34,7 @@ export interface DiskParts extends LoopParts {
   tree: DiskTree;
   config: ConfigSource;
   indexing: Indexing;
+  gates: Gatekeeper;
 }
 
 export async function openParts(
@@ -92,6 +94,7 @@ export async function openParts(
     ledger,
     ledgerAs,
     checkArgs: (args, commit) => withEvidence(place, args, { commit }),
+    gates: new Gatekeeper(place),
     report,
     waits,
     pulse,

@@ -42,6 +42,7 @@ export class Watcher {
   async start(): Promise<void> {
     const { state, place } = this.parts;
     state.notices.setGeneral('watch', undefined);
+    this.parts.gates.isWatching = true;
     this.running = this.watchFiles().then(() => this.schedule.work());
     try {
       const { gitDir } = place.repository;
@@ -152,8 +153,12 @@ export class Watcher {
     await this.running;
     for (const watcher of this.git) watcher.close();
     await Promise.all([this.files?.close(), this.following]);
-    if (!finishes) return;
-    this.parts.state.notices.setGeneral('watch', undefined);
-    await this.schedule.finish();
+    try {
+      if (!finishes) return;
+      this.parts.state.notices.setGeneral('watch', undefined);
+      await this.schedule.finish();
+    } finally {
+      this.parts.gates.stop();
+    }
   }
 }

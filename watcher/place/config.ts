@@ -7,7 +7,7 @@ import { limits } from '../../schemas/model/limits.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { oneLine } from '../../schemas/model/text.ts';
 import type { Rules } from '../../schemas/model/type.ts';
-import { findIncoherence } from '../../schemas/rules/coherence.ts';
+import { findIncoherence, findMissingCheck } from '../../schemas/rules/coherence.ts';
 import { nestsTooDeep } from '../formats/yaml-depth.ts';
 import { decode } from '../system/encoding.ts';
 
@@ -74,9 +74,9 @@ export function parseConfig(text: string): Config {
     if (issue?.code === 'unrecognized_keys') throw at([...issue.path, issue.keys[0] ?? ''], 'there is no such setting');
     throw at(issue?.path ?? [], (issue?.code === 'invalid_key' ? issue.issues[0] : issue)?.message ?? 'not valid');
   }
-  const { version: _version, id: _id, types, lanes, checks, ...settings } = parsed.data;
-  const rules = { types, ...(lanes && { lanes }), ...(checks && { checks }) };
-  const incoherence = findIncoherence(rules, typesOf(rules));
+  const { version: _version, id: _id, types, lanes, checks, on, ...settings } = parsed.data;
+  const rules = { types, ...(lanes && { lanes }), ...(checks && { checks }), ...(on && { on }) };
+  const incoherence = findIncoherence(rules, typesOf(rules)) ?? findMissingCheck(rules);
   if (incoherence) throw at(incoherence.path, incoherence.message);
   return { settings, rules };
 }

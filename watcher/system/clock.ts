@@ -66,3 +66,10 @@ export class Wait {
     return true;
   }
 }
+
+/** Node 20 can collect an `AbortSignal.timeout` that only `AbortSignal.any` refers to, and it then never fires. */
+export function withDeadline(signal: AbortSignal | undefined, ms: number): AbortSignal {
+  const deadline = new AbortController();
+  setTimeout(() => deadline.abort(), ms).unref();
+  return signal ? AbortSignal.any([signal, deadline.signal]) : deadline.signal;
+}

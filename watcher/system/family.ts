@@ -42,19 +42,14 @@ function livingInPs(): Living[] {
   );
 }
 
-/** A command and all that it has started. One whose parent has gone is known by a mark in its environment. */
-export class Family {
-  private readonly mark = randomUUID();
+/** The processes that have a mark in their environment, and all that they have started. */
+export class Marked {
   private readonly known = new Set<string>();
-  readonly head: ChildProcess;
 
-  /** `start` must give the command this environment on top of its own. */
-  constructor(start: (env: Record<string, string>) => ChildProcess) {
-    this.head = start({ GRADLINE_WRAPPERS: `${process.env.GRADLINE_WRAPPERS ?? ''} ${this.mark}`.trim() });
-  }
+  constructor(private readonly mark: string) {}
 
-  private get headPid(): number | undefined {
-    return this.head.exitCode === null && this.head.signalCode === null ? this.head.pid : undefined;
+  protected get headPid(): number | undefined {
+    return undefined;
   }
 
   /** The head comes first, so that it does not go on to its next step when a child ends. */
@@ -84,5 +79,20 @@ export class Family {
       if (performance.now() > begun + graceMs) this.signal('SIGKILL');
       await delay(lookEveryMs);
     }
+  }
+}
+
+/** A command and all that it has started. One whose parent has gone is known by the mark. */
+export class Family extends Marked {
+  readonly head: ChildProcess;
+
+  /** `start` must give the command this environment on top of its own. */
+  constructor(start: (env: Record<string, string>) => ChildProcess, mark: string = randomUUID()) {
+    super(mark);
+    this.head = start({ GRADLINE_WRAPPERS: `${process.env.GRADLINE_WRAPPERS ?? ''} ${mark}`.trim() });
+  }
+
+  protected override get headPid(): number | undefined {
+    return this.head.exitCode === null && this.head.signalCode === null ? this.head.pid : undefined;
   }
 }

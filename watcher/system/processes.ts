@@ -3,6 +3,8 @@ import { readFileSync } from 'node:fs';
 import { unlessThrown } from '../../schemas/model/failures.ts';
 import { errorCode } from '../../schemas/model/problem.ts';
 
+export const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
 export function isAlive(pid: number): boolean {
   try {
     return process.kill(pid, 0);

@@ -3,7 +3,7 @@ import type { LedgerRecord } from '../../model/record.ts';
 import { command, say } from '../../model/remedy.ts';
 import type { Reader } from '../../rules/builtin.ts';
 import type { Situation } from '../../rules/decision.ts';
-import { proposalArgs, type Sealed, sealedSchema } from './shapes.ts';
+import { proposalArgs, type Sealed, sealedSchema, touchedBy } from './shapes.ts';
 
 /** What a proposal stages, and the records that its operations name. */
 export interface Facts {
@@ -12,6 +12,8 @@ export interface Facts {
   named: ReadonlyMap<string, LedgerRecord | Problem>;
   /** For each of `sealed.ops`, the revision that it was staged on, if the record has moved on since. */
   bases: readonly (LedgerRecord | undefined)[];
+  /** When it is sent back: the records that it was made for. */
+  tasks?: readonly LedgerRecord[];
 }
 
 /** The record with exactly this id. An operation on one that is yet to be made has a path instead. */
@@ -41,13 +43,24 @@ export async function loadFacts(
   return { sealed, named, bases };
 }
 
-export function loadProposal(
+/** Those that it operates on or whose files it changes. Failing that, the one that its maker holds, if that is only one. */
+async function tasksOf(reader: Reader, { sealed, named }: Facts): Promise<LedgerRecord[]> {
+  const found = [...named.values()];
+  for (const path of touchedBy(sealed?.files ?? [])) found.push(await reader.lookUp(path).catch(asRefusal));
+  const records = found.filter((one): one is LedgerRecord => !(one instanceof Problem));
+  if (records.length > 0 || !sealed) return [...new Map(records.map((one) => [one.id, one])).values()];
+  const held = (await reader.find({ owner: sealed.maker.actor })).filter(({ claim, path }) => claim && path);
+  return held.length === 1 ? held : [];
+}
+
+export async function loadProposal(
   { record, op, args }: Pick<Situation, 'record' | 'op' | 'args'>,
   reader: Reader,
 ): Promise<Facts> {
   // These must work whatever has become of the content.
   if (op === 'fence' || op === 'drop') return loadFacts(reader);
-  return loadFacts(reader, record, proposalArgs.amend.shape.ops.safeParse(args.ops).data);
+  const facts = await loadFacts(reader, record, proposalArgs.amend.shape.ops.safeParse(args.ops).data);
+  return op === 'return' ? { ...facts, tasks: await tasksOf(reader, facts) } : facts;
 }
 
 export function requireSealed({ id, status }: LedgerRecord, { sealed }: Facts): Sealed {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { commentOp } from '../../model/event.ts';
 import { sameJson } from '../../model/json.ts';
 import { attempt, Problem } from '../../model/problem.ts';
 import { asMaintainer, command, type Phrase, say } from '../../model/remedy.ts';
@@ -80,7 +81,18 @@ function amend(situation: Situation, facts: Facts): Revision {
     .map((op) => (asked.rebase ? { ...op, base_rev: recordIn(facts.named, op.id)?.rev ?? op.base_rev } : op));
   const ops = [...kept, ...(asked.ops ?? []).map((op) => pin(situation, op, files, facts))];
   const lanes = [...new Set([...old.lanes, ...asked.lanes])];
-  return { ...stage(situation, { rationale, files, ops, lanes }, facts), title: goal, version: version + 1 };
+  const staged = stage(situation, { rationale, files, ops, lanes }, facts);
+  return { ...staged, title: goal, version: version + 1, checker: null, reason: null };
+}
+
+/** It stays open and its rationale sealed. Whoever takes up one of its tasks finds the reason among the comments. */
+function sendBack({ record, args, caller, types }: Situation, { tasks = [] }: Facts): Revision {
+  const { reason } = parseArgs(proposalArgs.return, args);
+  const text = `${record.id}, ${quoted(record.title)}, was sent back: ${reason}`;
+  const earlier = tasks
+    .filter(({ type }) => types.get(type)?.isBuiltin === false && !types.get(type)?.operations.has(commentOp))
+    .map(({ id }) => ({ id, op: commentOp, args: { text }, caller }));
+  return { checker: caller.actor, reason, earlier };
 }
 
 /** Throws unless the caller may give the verdict. The lanes are those of the rules in force now. */
@@ -121,9 +133,10 @@ function change(situation: Situation, facts: Facts): Revision {
     const isPassed = results.every(({ passed }) => passed);
     return { checks: isPassed ? 'passed' : 'failed', sealed: { results: JSON.stringify(results) } };
   }
-  if (op !== 'accept' && op !== 'reject')
+  if (op !== 'accept' && op !== 'reject' && op !== 'return')
     throw new Problem('unknown_operation', `A proposal has no operation ${quoted(op)}.`, command('proposal', '--help'));
   requireChecker(situation, sealed, facts);
+  if (op === 'return') return sendBack(situation, facts);
   const verdict = { checker: caller.actor, rationale: sealed.rationale };
   if (op === 'reject')
     return { ...verdict, status: 'rejected', reason: parseArgs(proposalArgs.reject, args).reason ?? null };

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { roleSchema, viaSchema } from '../../model/caller.ts';
 import { graduateCommandSchema, locateCommandSchema, operateSchema, titleSchema } from '../../model/inputs.ts';
+import type { LedgerRecord } from '../../model/record.ts';
 import { pathSchema } from '../../model/record.ts';
 
 export const proposalType = 'proposal';
@@ -28,7 +29,7 @@ const stagedFileSchema = z.strictObject({
 });
 export type StagedFile = z.infer<typeof stagedFileSchema>;
 
-export const stagedOpSchema = operateSchema.omit({ if_rev: true });
+export const stagedOpSchema = operateSchema.omit({ if_rev: true, gates: true });
 
 const pinnedOpSchema = stagedOpSchema.omit({ token: true }).extend({
   base_rev: z.int().nullable().describe('Null for a record that the proposal itself makes'),
@@ -76,6 +77,7 @@ export const proposalArgs = {
   fence: z.strictObject({}),
   reassess: z.strictObject({ changed: z.array(z.string()) }),
   reject: z.strictObject({ reason }),
+  return: z.strictObject({ reason: z.string('say what is to be changed').trim().min(1).max(10_000) }),
   drop: z.strictObject({ reason }),
 };
 
@@ -96,6 +98,10 @@ export const proposalSchema = proposalFieldsSchema
   })
   .meta({ id: 'Proposal' });
 export type Proposal = z.infer<typeof proposalSchema>;
+
+/** An open proposal has a reason only from when it is sent back until it is amended. */
+export const isSentBack = ({ type, status, fields }: LedgerRecord): boolean =>
+  type === proposalType && status === 'open' && fields.reason !== null;
 
 /** The paths that staged files leave or take. */
 export function touchedBy(files: readonly { from: string | null; path: string | null }[]): string[] {

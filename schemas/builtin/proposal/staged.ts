@@ -2,6 +2,7 @@
 
 import picomatch from 'picomatch/posix.js';
 import type * as z from 'zod';
+import { commentOp } from '../../model/event.ts';
 import { sameJson } from '../../model/json.ts';
 import { Problem } from '../../model/problem.ts';
 import type { LedgerRecord } from '../../model/record.ts';
@@ -38,7 +39,7 @@ export function lanesFor(
     const record = recordIn(named, id);
     // A record that is yet to be made could be of any type.
     for (const type of record ? [typeIn(types, record.type)] : types.values())
-      for (const lane of type.operations.get(op)?.lanes ?? []) found.add(lane);
+      for (const lane of type.termsOf(op)?.lanes ?? []) found.add(lane);
   }
   return [...found].sort();
 }
@@ -56,11 +57,15 @@ export function pin(
 ): PinnedOp {
   const record = named.get(asked.id);
   if (!record || record instanceof Problem) {
-    if (files.some(({ path }) => path === asked.id)) return { ...asked, base_rev: null, fence: null };
+    if (asked.op !== 'undo' && files.some(({ path }) => path === asked.id))
+      return { ...asked, base_rev: null, fence: null };
     throw record;
   }
   if (typeIn(types, record.type).isBuiltin)
     throw new Problem('forbidden', `An operation on a ${record.type} cannot be staged.`, 'Run it on its own.');
+  // Its lanes are not known until it runs.
+  if (asked.op === 'undo' && !typeIn(types, record.type).operations.has('undo'))
+    throw new Problem('forbidden', 'An undo cannot be staged.', 'Run it on its own.');
   const check = checkToken(record, token);
   requireLiveToken(record, check);
   return { ...asked, id: record.id, base_rev: record.rev, fence: (check === 'valid' && record.claim?.fence) || null };
@@ -76,7 +81,7 @@ function requireNoOverlap(
   const type = typeIn(types, record.type);
   const [then, now] = [base ? type.valuesOf(base) : {}, type.valuesOf(record)];
   const keys = [
-    ...(op === 'set' ? [] : [type.stateKey, type.definition.owner]),
+    ...(op === 'set' || op === commentOp ? [] : [type.stateKey, type.definition.owner]),
     ...Object.keys(args).map((name) => type.governedKey(name)),
   ];
   const changed = keys.filter((key): key is string => key !== undefined && !sameJson(own(then, key), own(now, key)));

@@ -33,6 +33,7 @@ export function addAdoptionCommands(program: Command, act: Act): void {
   define(rules, 'apply', 'put the rules of gradline.yaml in force (maintainer)')
     .option(...map)
     .option('--force', 'although the file is older than the rules in force')
+    .option('--hooks-here', 'run the event hooks in this clone from now on, and no longer where they do')
     .action(toRules('applyRules'));
   define(rules, 'schema', 'print the JSON Schema of gradline.yaml').action(toRules('schema'));
 }

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { command, inShell, say } from '../../../schemas/model/remedy.ts';
 import { countOf } from '../../../schemas/model/text.ts';
 import { findRunning } from '../../runtime/running.ts';
@@ -43,7 +43,8 @@ export function addCareCommands(program: Command, act: Act): void {
   const to = lazily(act, () => import('./copies.ts'));
   program.commandsGroup('Look after the ledger:');
   define(program, 'backup <file>', 'copy the ledger to one file, while it is in use').action(to('backup'));
-  define(program, 'export', 'write the whole ledger as JSON Lines')
+  define(program, 'export', 'write the whole ledger as JSON Lines, or its records for beads')
+    .addOption(new Option('--format <name>', 'beads writes an issues.jsonl').choices(['ledger', 'beads']))
     .argument('[file]', 'by default, standard output')
     .action(to('exportLedger'));
   define(

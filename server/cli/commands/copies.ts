@@ -74,24 +74,35 @@ export async function backup(run: Invocation, file: string): Promise<void> {
   await run.print({ path, bytes: statSync(path).size }, () => safe(`Backed up to ${path}`));
 }
 
-export async function exportLedger(run: Invocation, file: string | undefined): Promise<void> {
+export async function exportLedger(
+  run: Invocation,
+  file: string | undefined,
+  { format }: { format?: string },
+): Promise<void> {
   await run.reader.getRules({});
+  const beads = format === 'beads' ? await run.reader.exportBeads({}) : undefined;
+  const lines = beads ? [beads.text] : exportLines(run.reader);
+  if (beads && !(file !== undefined && run.options.json))
+    run.warn(['beads has no place for this:', ...beads.dropped].join('\n  '));
   if (file === undefined) {
-    for await (const text of exportLines(run.reader)) {
+    for await (const text of lines) {
       if (!process.stdout.write(text) && !(await once(process.stdout, 'drain').catch(() => undefined))) return;
     }
     return;
   }
-  const path = targetFor(run, file, (old) => startOf(old).includes('{"kind":"ledger"'));
+  // An issues.jsonl that is there may be beads' own, and the only copy.
+  const path = targetFor(run, file, (old) => !beads && startOf(old).includes('{"kind":"ledger"'));
   await requireOutOfGit(run, path);
   const temp = tempPathIn(dirname(path));
   try {
-    await writeFile(temp, exportLines(run.reader), { mode: 0o600, flush: true });
+    await writeFile(temp, lines, { mode: 0o600, flush: true });
     renameSync(temp, path);
   } finally {
     rmSync(temp, { force: true });
   }
-  await run.print({ path, bytes: statSync(path).size }, () => safe(`Exported to ${path}`));
+  await run.print({ path, bytes: statSync(path).size, issues: beads?.issues, dropped: beads?.dropped }, () =>
+    safe(`Exported to ${path}`),
+  );
 }
 
 /** Works on the ledger's store, not through its API: the ledger may be missing, or too damaged to serve. */

@@ -25,11 +25,12 @@ export async function serveMcp(outer: Invocation): Promise<void> {
   // An agent beside the workspace names files as it sees them. Inside, paths count from the root.
   const folder = run.home.place && leadsOutside(run.folder) ? run.folder : undefined;
   const calling: Calling = (work) => run.call((client) => work(typingIn(folder, client))).then(run.dated);
-  const claims = new HeldClaims(run.call);
+  const claims = new HeldClaims(run.call, () => run.home.stateDir);
   const handle = serveStdio(() =>
     createMcpServer(calling, claims, folder && run.place.root, run.home.place !== undefined),
   );
   await once(process.stdin, 'end');
   await handle.close();
   await claims.close();
+  await run.close();
 }

@@ -4,6 +4,7 @@ import type { Change } from '../../../schemas/api/proposal-calls.ts';
 import { subjectOf } from '../../../schemas/api/subject.ts';
 import {
   changeTo,
+  isSentBack,
   type Proposal,
   proposalFieldsSchema,
   proposalType,
@@ -87,7 +88,7 @@ function describe(run: Invocation, proposal: Proposal, withDiff: boolean): strin
     status,
     `version ${version}`,
     `by ${maker}`,
-    checker && `checked by ${checker}`,
+    checker && `${isOpen ? 'sent back' : 'checked'} by ${checker}`,
     isOpen && needs_person && 'needs a person',
   ];
   const checks = results.flatMap(({ name, passed, output }) => [
@@ -136,9 +137,16 @@ export async function list(run: Invocation, options: PageOptions & { status: str
   const page = await fetchPage(options, (input) =>
     run.reader.listRecords({ ...input, type: proposalType, status: options.status }),
   );
-  const rows = page.items.map(({ id, title, fields }) => {
-    const { maker, checks, needs_person } = proposalFieldsSchema.parse(fields);
-    return [id, maker, checks ?? 'not run', needs_person ? 'a person' : 'anyone else', title];
+  const rows = page.items.map((record) => {
+    const { id, title, fields } = record;
+    const { maker, checks, needs_person, reason } = proposalFieldsSchema.parse(fields);
+    return [
+      id,
+      maker,
+      checks ?? 'not run',
+      needs_person ? 'a person' : 'anyone else',
+      isSentBack(record) ? `${title} (sent back: ${reason})` : title,
+    ];
   });
   await printPage(run, page, `None is ${options.status}.`, () =>
     table(['ID', 'MAKER', 'CHECKS', 'CHECKER', 'GOAL'], rows),
@@ -164,11 +172,12 @@ export async function accept(
 }
 
 const closing =
-  (op: 'reject' | 'drop') =>
+  (op: 'reject' | 'return' | 'drop') =>
   async (run: Invocation, ref: string, { reason }: { reason?: string }): Promise<void> => {
     const { id } = await run.client.getProposal({ id: ref });
     await run.client.operate({ id, op, args: { reason } });
     await print(run, await run.client.getProposal({ id }));
   };
 export const reject = closing('reject');
+export const sendBack = closing('return');
 export const drop = closing('drop');

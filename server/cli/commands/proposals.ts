@@ -41,6 +41,9 @@ export function addProposalCommands(program: Command, act: Act): void {
   one('reject', 'turn it down (not its maker)')
     .option(...reason)
     .action(to('reject'));
+  one('return', 'send it back for changes; the reason reaches its maker and its task (not its maker)')
+    .requiredOption(...reason)
+    .action(to('sendBack'));
   one('drop', 'withdraw it (its maker)')
     .option(...reason)
     .action(to('drop'));

@@ -1,29 +1,25 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import type { OutputOf } from '../../../schemas/api/calls.ts';
+import { briefingFor } from '../../../schemas/api/subject.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
-import { type Act, define, lazily, repeated } from '../kit/define.ts';
+import { type Act, define, lazily, parseWhere, repeated, whereOption } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
+import { recordNamed } from '../kit/naming.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
-import { eventTable, recordDetails, recordTable } from '../kit/present.ts';
-import { safe } from '../kit/terminal.ts';
+import { briefingParagraphs, recordDetails, recordTable } from '../kit/present.ts';
 
 interface ListOptions extends PageOptions {
   status?: string;
   owner?: string;
   ready?: boolean;
   archived?: boolean;
-}
-
-/** On a server there are no files to name it by. */
-async function recordNamed(run: Invocation, ref: string): Promise<OutputOf<'resolve'>> {
-  return run.home.place ? run.reader.resolve({ ref, folder: run.folder }) : run.reader.getRecord({ id: ref });
+  where?: string[];
 }
 
 async function list(run: Invocation, type: string | undefined, options: ListOptions): Promise<void> {
   const { status, owner, ready, archived } = options;
-  const filter = { type, status, owner, archived };
+  const filter = { type, status, owner, archived, where: parseWhere(options.where) };
   const page = await fetchPage(options, async (input) => {
     const listed = await run.reader.listRecords({ ...input, ...filter, ready });
     // Opening the workspace costs more than the list, and changes nothing while every file is there.
@@ -32,7 +28,7 @@ async function list(run: Invocation, type: string | undefined, options: ListOpti
     return lacksFile ? run.reader.listReady({ ...input, ...filter }) : listed;
   });
   const none =
-    status || owner || archived
+    status || owner || archived || filter.where
       ? 'None match.'
       : ready
         ? 'Nothing is ready.'
@@ -42,22 +38,8 @@ async function list(run: Invocation, type: string | undefined, options: ListOpti
 
 async function show(run: Invocation, ref: string): Promise<void> {
   const record = await recordNamed(run, ref);
-  const text = record.text?.replaceAll('\r\n', '\n').replaceAll('\t', '    ').trim();
-  await run.print(record, async () => `${await recordDetails(record)}${text ? `\n\n${safe(text)}` : ''}`);
-}
-
-async function log(
-  run: Invocation,
-  ref: string | undefined,
-  options: PageOptions & { refused?: boolean },
-): Promise<void> {
-  const record = ref === undefined ? undefined : (await recordNamed(run, ref)).id;
-  // A program reads forward from the start; a person wants to see how it ends.
-  const newest = !run.options.json;
-  const page = await fetchPage(options, (input) =>
-    run.reader.listEvents({ ...input, record, actor: run.options.actor, refused: options.refused, newest }),
-  );
-  await printPage(run, page, 'No events.', (events) => eventTable(events.toReversed()), { isByActor: true });
+  const whole = { ...record, ...(await briefingFor(run.reader, record.id)) };
+  await run.print(whole, async () => [await recordDetails(record), ...briefingParagraphs(whole)].join('\n\n'));
 }
 
 export function addReadingCommands(program: Command, act: Act): void {
@@ -67,12 +49,23 @@ export function addReadingCommands(program: Command, act: Act): void {
     .option('--owner <actor>', 'only those that this actor holds')
     .option('--ready', 'only those that can be claimed, in queue order')
     .option('--archived', 'the archived ones')
+    .option(...whereOption)
     .action(act(list));
-  define(program, 'show <ref>', 'show one record').action(act(show));
+  define(program, 'show <ref>', 'show one record, with its text, its comments and what it waits for').action(act(show));
+  const toOversight = lazily(act, () => import('./oversight.ts'));
+  const since = ['--since <time>', 'a duration such as 2h, or a date with or without a time'] as const;
+  paged(define(program, 'tree [ref]', 'show plans with their progress, and why each thing is not ready')).action(
+    toOversight('tree'),
+  );
+  define(program, 'report', 'what is done, needs you, is stuck, is at work and is next; by default for the last day')
+    .option(...since)
+    .action(toOversight('report'));
   paged(define(program, 'log [ref]', 'show the audit trail: its end, or with --json from its start'))
     .option('--refused', 'only what was refused')
+    .option(...since)
+    .option('--follow', 'go on printing events as they come; with --json, one on each line')
     .addHelpText('after', '\nHere --actor NAME shows only what was done under that name.')
-    .action(act(log));
+    .action(toOversight('log'));
   define(program, 'query <sql>', "run read-only SQL over records, events and each type's view")
     .argument('[values...]', 'one for each ? in it')
     .option('--param <name=value>', 'for :name in it; may be repeated', repeated)

@@ -13,10 +13,11 @@ function parseMap(text: string): ValueMap {
 
 const changeRules =
   (apply: boolean) =>
-  async (run: Invocation, options: { map?: string[]; force?: boolean }): Promise<void> => {
+  async (run: Invocation, options: { map?: string[]; force?: boolean; hooksHere?: boolean }): Promise<void> => {
     const result = await run.client.changeRules({
       map: options.map?.map(parseMap),
       force: options.force,
+      hooks_here: options.hooksHere,
       apply,
     });
     const { changes, obstacle, breaks, revised, version } = result;
@@ -40,6 +41,10 @@ const changeRules =
         ? [...lines.map(safe), run.words(next)].join('\n')
         : 'gradline.yaml has the rules that are in force.',
     );
+    if (run.options.json) return;
+    if (result.hooks_on)
+      run.warn(`Event hooks run on ${result.hooks_on}, in the clone that last changed them or was given --hooks-here.`);
+    if (result.warning) run.warn(result.warning);
   };
 export const diffRules = changeRules(false);
 export const applyRules = changeRules(true);

@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import { countOf } from '../../../schemas/model/text.ts';
+import { hookNotices } from '../../../watcher/place/event-hooks.ts';
 import { findRoot } from '../../../watcher/place/place.ts';
 import { type Act, define, lazily, wholeNumber } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
@@ -12,7 +13,10 @@ async function sync(
   run: Invocation,
   { commit, acceptDeletions, keepBoth }: { commit?: boolean; acceptDeletions?: boolean; keepBoth?: boolean },
 ): Promise<void> {
-  const result = await run.client.sync({ commit, accept_deletions: acceptDeletions, keep_both: keepBoth });
+  const synced = await run.client.sync({ commit, accept_deletions: acceptDeletions, keep_both: keepBoth });
+  await run.tellHooks({ isRetry: true });
+  const others = synced.notices.filter(({ kind }) => kind !== 'hook_failed');
+  const result = { ...synced, notices: [...others, ...hookNotices(run.place.stateDir)] };
   const { graduated, rejected, refreshed, committed, branch, notices } = result;
   if (keepBoth && !branch) run.noteIgnored('--keep-both', 'here, since no branch was exchanged with a remote');
   const summary = `${graduated} graduated, ${rejected} rejected, ${refreshed} refreshed, ${countOf(committed, 'file')} committed.`;

@@ -8,6 +8,7 @@ import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import { type Phrase, say, toRun } from '../../../schemas/model/remedy.ts';
 import { writeDurably } from '../../../watcher/system/durable.ts';
 import { readTextIfExists } from '../../../watcher/system/read.ts';
+import { sharedToken } from '../../runtime/holders.ts';
 
 type Held = Pick<LedgerRecord, 'id' | 'claim' | 'owner'>;
 
@@ -30,7 +31,7 @@ export class ClaimTokens {
       return;
     }
     try {
-      writeDurably(this.fileFor(id), `${claim.token}\n${owner}`);
+      writeDurably(this.fileFor(id), [claim.token, owner, sharedToken(id)].join('\n'));
     } catch (error) {
       const takeover = toRun({ op: ledgerOps.takeover, id });
       this.warn(
@@ -42,7 +43,10 @@ export class ClaimTokens {
   /** The token to bring. None where the present claim is someone else's or needs none, since it could only be stale. */
   for({ id, claim, owner }: Held): string | undefined {
     // With an issued token the ledger knows the holder by that token's name, and not by this actor's.
-    const [token, holder] = readTextIfExists(this.fileFor(id))?.split('\n') ?? [];
+    const [token, holder, takenUnder] = readTextIfExists(this.fileFor(id))?.split('\n') ?? [];
+    // A wrapped command that has lost its claim must not pick up its successor's token, unless it took that one itself.
+    const shared = sharedToken(id);
+    if (shared && shared !== takenUnder && claim) return shared;
     return claim && (claim.lease_ms === null || owner !== holder) ? undefined : token;
   }
 }

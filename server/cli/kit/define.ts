@@ -1,4 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { whereOf } from '../../../schemas/api/subject.ts';
+import { durationSchema, toMs } from '../../../schemas/model/duration.ts';
+import type { Where } from '../../../schemas/model/inputs.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { quoted } from '../../../schemas/model/text.ts';
 import { collectArgs } from '../../../schemas/rules/request.ts';
@@ -24,6 +27,40 @@ export function wrapping(command: Command): Command {
   return command
     .option('--output <file>', "append the command's output and errors to this file")
     .option('--own-status', "exit 1 if the command fails, and never with the command's own status");
+}
+
+export function duration(text: string): string {
+  if (durationSchema.safeParse(text).success && toMs(text) > 0 && toMs(text) < 2 ** 31) return text;
+  throw new InvalidArgumentError('Give a duration such as 30s, 20m or 2h.');
+}
+
+export const whereOption = [
+  '--where <key=value>',
+  'only those with this value, or with it in a list; may be repeated',
+  repeated,
+] as const;
+
+export const parseWhere = (pairs: readonly string[] | undefined): Where | undefined =>
+  whereOf(pairs && parsePairs(pairs));
+
+export interface AttemptOptions {
+  type?: string;
+  where?: string[];
+  lease?: string;
+  worktree?: boolean;
+  timeout?: string;
+  finish?: string;
+}
+
+/** Adds the options that `claim` and `work` share: what to take, and how to run a command on it. */
+export function attempting(command: Command): Command {
+  return command
+    .option('--type <type>', 'the queue to take from')
+    .option(...whereOption)
+    .option('--lease <duration>', "such as 30s, or none; by default the type's, and none for a person")
+    .option('--worktree', "run the command in a Git worktree of the record's own, on the branch work/ID")
+    .option('--timeout <duration>', 'stop the command after this long, and fail the record', duration)
+    .option('--finish <op>', 'the operation for a command that succeeds, such as submit; by default complete');
 }
 
 export function wholeNumber(min: number, max: number = Number.MAX_SAFE_INTEGER): (text: string) => number {

@@ -1,4 +1,4 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { CallName, OutputOf } from '../../../schemas/api/calls.ts';
 import type { Client, Transport } from '../../../schemas/api/client.ts';
@@ -34,6 +34,9 @@ export interface GlobalOptions {
 
 const askingPosts: (CallName | undefined)[] = ['query', 'preview', 'diffRules'];
 
+/** The writes of this long share one run of the event hooks. */
+const hooksPauseMs = 500;
+
 export function validActor(name: string): string {
   const actor = actorSchema.safeParse(name);
   if (actor.success) return actor.data;
@@ -62,6 +65,7 @@ export class Invocation {
     open(this.home, { inProcess: this.isInProcess, report: reportProgress }),
   );
   private foundGitName: string | undefined;
+  private hooksTimer: NodeJS.Timeout | undefined;
 
   constructor(
     readonly options: GlobalOptions,
@@ -148,10 +152,24 @@ export class Invocation {
     return new ClaimTokens(folder, this.actor, (phrase) => this.warn(phrase));
   }
 
+  private tellHooksSoon(): void {
+    this.hooksTimer ??= setTimeout(() => this.tellHooks().catch(() => undefined), hooksPauseMs).unref();
+  }
+
+  async tellHooks(options?: { isRetry: boolean }): Promise<void> {
+    clearTimeout(this.hooksTimer);
+    this.hooksTimer = undefined;
+    const place = this.foundHome?.place;
+    if (place && existsSync(join(place.stateDir, 'hooks')))
+      await (await import('./hook-runner.ts')).startHookRunner(place, options);
+  }
+
   private clientOn(transport: Transport, actor: string | undefined): Client {
     const { as: role, via = 'cli' } = this.options;
     const noting: Transport = async (request, name) => {
       const answer = await transport(request, name);
+      // A refusal may have filed a request, which is an event too.
+      if (request.method === 'POST' && !askingPosts.includes(name)) this.tellHooksSoon();
       if (answer.status >= 300) return answer;
       this.staleSince = answer.staleSince;
       this.hasActed ||= request.method === 'POST' && !askingPosts.includes(name);
@@ -227,7 +245,8 @@ export class Invocation {
     this.warn(say`${flag} has no effect ${why}.`);
   }
 
-  close(): Promise<void> {
-    return this.connection.close();
+  async close(): Promise<void> {
+    await this.connection.close();
+    if (this.hooksTimer) await this.tellHooks();
   }
 }

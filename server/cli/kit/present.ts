@@ -2,6 +2,7 @@
 
 import type { OutputOf } from '../../../schemas/api/calls.ts';
 import type { Finding } from '../../../schemas/api/knowledge-calls.ts';
+import type { Briefing, Finish, Outline } from '../../../schemas/api/plan-calls.ts';
 import { builtinTypes } from '../../../schemas/builtin/registry.ts';
 import type { LedgerEvent } from '../../../schemas/model/event.ts';
 import type { Notice } from '../../../schemas/model/notice.ts';
@@ -9,7 +10,7 @@ import { type LedgerRecord, ownKeys } from '../../../schemas/model/record.ts';
 import { foldCase, oneLine, own } from '../../../schemas/model/text.ts';
 import { spell, whatChanged } from '../../../schemas/rules/changes.ts';
 import type { Invocation } from './invocation.ts';
-import { localTime, paint, safe, table } from './terminal.ts';
+import { localTime, paint, safe, safeLines, table } from './terminal.ts';
 
 function holding({ owner, claim }: LedgerRecord): string {
   return owner
@@ -25,6 +26,59 @@ export function recordLine(record: LedgerRecord & { file?: string }): string {
     record.file ?? record.path,
   ].filter(Boolean);
   return `${paint('bold', safe(record.id))}${safe(oneLine(`:${state ? ` ${state},` : ''} ${facts.join(', ')}`))}`;
+}
+
+export const outlineLine = ({ id, title, status, archived, owner }: Outline): string =>
+  safe(oneLine(`${id} [${archived ? 'archived' : (status ?? '-')}${owner ? `, ${owner}` : ''}] ${title}`));
+
+export function finishLine({ by, accepted_by, evidence }: Finish): string {
+  const proofs = evidence.map(({ kind, ref }) => (kind === 'commit' ? ref.slice(0, 10) : ref));
+  return safe(
+    oneLine(
+      [`by ${by}`, accepted_by && `accepted by ${accepted_by}`, proofs.length > 0 && `evidence ${proofs.join(', ')}`]
+        .filter(Boolean)
+        .join('; '),
+    ),
+  );
+}
+
+const indented = (text: string): string => safeLines(text).replace(/^(?=.)/gm, '  ');
+
+/** The paragraphs that follow a record's values: how it stands, what was said of it, and its text. */
+export function briefingParagraphs(record: Partial<Briefing> & { text?: string }): string[] {
+  const {
+    not_ready,
+    finished,
+    reason,
+    earlier_reasons = [],
+    waits_for = [],
+    children = [],
+    comments = [],
+    stuck = [],
+  } = record;
+  const section = (heading: string, lines: string[]): string[] =>
+    lines.length > 0 ? [[paint('dim', heading), ...lines].join('\n')] : [];
+  const outlines = (some: Outline[]): string[] => some.map((one) => `  ${outlineLine(one)}`);
+  const said = (at: string, who: string, text: string): string =>
+    `  ${safe(oneLine(`${who}, ${Date.parse(at) ? localTime(at) : at}`))}:\n${indented(indented(text))}`;
+  const text = record.text?.replaceAll('\r\n', '\n').replaceAll('\t', '    ').trim();
+  return [
+    ...section('Not ready', not_ready ? [indented(`It ${not_ready}.`)] : []),
+    ...section('Finished', finished ? [`  ${finishLine(finished)}`] : []),
+    ...section('Reason', reason ? [indented(reason)] : []),
+    ...section(
+      'Earlier reasons',
+      earlier_reasons.map(({ at, actor, op, reason: why }) => said(at, `${op} by ${actor}`, why)),
+    ),
+    ...section('Waits for', outlines(waits_for)),
+    ...section('Children', outlines(children)),
+    ...section('Stuck behind it', outlines(stuck)),
+    ...section(
+      'Comments',
+      comments.map(({ at, actor, text: words }) => said(at, actor, words)),
+    ),
+    ...(text ? [safe(text)] : []),
+  ];
 }
 
 export function recordDetails(record: OutputOf<'resolve'>): Promise<string> {
@@ -45,15 +99,20 @@ export function recordDetails(record: OutputOf<'resolve'>): Promise<string> {
   );
 }
 
+type Listed = OutputOf<'listRecords'>['items'][number];
+
 /** Columns that no record has a value for are left out. */
-export function recordTable(records: readonly LedgerRecord[]): Promise<string> {
+export function recordTable(records: readonly Listed[]): Promise<string> {
   const fields = [...new Set(records.flatMap((record) => Object.keys(record.fields)))];
-  const columns: [string, (record: LedgerRecord) => string][] = [
+  const columns: [string, (record: Listed) => string][] = [
     [fields.some((name) => foldCase(name) === 'id') ? ownKeys.id : 'id', ({ id }) => id],
     ['status', ({ status }) => status ?? ''],
     ['owner', ({ owner, claim }) => `${owner ?? ''}${claim?.overdue ? ' (overdue)' : ''}`],
     ...fields.map((name): (typeof columns)[number] => [name, (record) => oneLine(spell(own(record.fields, name)), 30)]),
-    ['title', ({ title, path }) => title || (path ?? '')],
+    [
+      'title',
+      ({ title, path, not_ready }) => `${title || (path ?? '')}${not_ready ? ` (not ready: ${not_ready})` : ''}`,
+    ],
   ];
   const shown = columns.filter(([, cell]) => records.some((record) => cell(record) !== ''));
   return table(
@@ -62,18 +121,13 @@ export function recordTable(records: readonly LedgerRecord[]): Promise<string> {
   );
 }
 
-export function eventTable(events: readonly LedgerEvent[]): Promise<string> {
-  const rows = events.map((event) => [
-    String(event.seq),
-    localTime(event.at),
-    event.actor,
-    event.via,
-    event.op,
-    event.record ?? '',
-    whatChanged(event, builtinTypes),
-  ]);
-  return table(['SEQ', 'AT', 'ACTOR', 'VIA', 'OP', 'RECORD', 'WHAT'], rows);
+export function eventCells(event: LedgerEvent): string[] {
+  const { seq, at, actor, via, op, record } = event;
+  return [String(seq), localTime(at), actor, via, op, record ?? '', whatChanged(event, builtinTypes)];
 }
+
+export const eventTable = (events: readonly LedgerEvent[]): Promise<string> =>
+  table(['SEQ', 'AT', 'ACTOR', 'VIA', 'OP', 'RECORD', 'WHAT'], events.map(eventCells));
 
 export function noticeLine(
   run: Invocation,

@@ -1,5 +1,4 @@
-export const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-
+import { stopSignals } from '../../../watcher/system/processes.ts';
 /** Resolves when the process is asked to stop. */
 export function untilStopped(): Promise<void> {
   // A terminal's Ctrl-C can arrive twice, once more through npm, so only a later signal means "now".

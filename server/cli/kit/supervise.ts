@@ -2,30 +2,44 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import { resolve } from 'node:path';
 import { isAbsence } from '../../../schemas/api/outlast.ts';
+import { toMs } from '../../../schemas/model/duration.ts';
+import { unlessThrown } from '../../../schemas/model/failures.ts';
 import { errorCode, Problem } from '../../../schemas/model/problem.ts';
 import { type Action, say } from '../../../schemas/model/remedy.ts';
 import { Family } from '../../../watcher/system/family.ts';
+import { stopSignals } from '../../../watcher/system/processes.ts';
 import { withOpenFile } from '../../../watcher/system/read.ts';
+import { markOf } from '../../runtime/holders.ts';
 import { fateOf, type Held, keepAlive, untilEnded } from '../../runtime/leases.ts';
 import type { WrapOptions } from './define.ts';
 import type { Invocation } from './invocation.ts';
-import { stopSignals } from './signals.ts';
+import { Tap, tailOfFile } from './output-tail.ts';
 
 /** How long a command that has lost its claim gets to stop by itself. */
-const stopGraceMs = 5000;
+export const stopGraceMs = 5000;
 /** The outcome waits this long for a ledger that is away, or a whole lease if that is longer. */
 const leastPatienceMs = 60_000;
+
+/** As `timeout` has it. */
+const lateStatus = 124;
 
 export interface Ending {
   status: number;
   /** The command's name, and what became of it. */
   outcome: string;
   how: 'exited' | 'killed' | 'interrupted' | 'unstarted';
+  /** The end of its output, if that was asked for and did not go to a terminal. */
+  tail?: string;
 }
 
 interface Supervision {
   held: Held;
   env?: Record<string, string>;
+  keepsTail?: boolean;
+  /** After this long the command is stopped, and counts as killed. */
+  timeout?: string;
+  /** Stops the command, which then counts as interrupted. */
+  signal?: AbortSignal;
   /** Tells the ledger how it went, unless the command has ended the claim with an operation of its own. */
   conclude(ending: Ending, hasEndedClaim: boolean): Promise<void>;
   /** What does the same later, if the ledger stays away. */
@@ -43,17 +57,17 @@ export function requireOutput(run: Invocation, { output }: WrapOptions): void {
   }
 }
 
-function launch(run: Invocation, { output }: WrapOptions, env: Record<string, string>): ChildProcess {
+function launch(run: Invocation, { output }: WrapOptions, env: Record<string, string>, tap?: Tap): ChildProcess {
   const [program = '', ...args] = run.wrapped;
-  const writingTo = (out: number, errors: number): ChildProcess =>
+  const writingTo = (...outputs: number[]): ChildProcess =>
     spawn(program, args, {
       cwd: run.cwd,
       env: { ...process.env, GRADLINE_ACTOR: run.actor, ...env },
-      stdio: ['inherit', out, errors],
+      stdio: ['inherit', ...outputs],
     });
   if (output !== undefined) return withOpenFile(resolve(run.cwd, output), 'a', (fd) => writingTo(fd, fd));
   // With --json, standard output is the result alone.
-  return writingTo(run.options.json ? 2 : 1, 2);
+  return writingTo(...[run.options.json ? 2 : 1, 2].map((fd) => tap?.through(fd) ?? fd));
 }
 
 function endOf(child: ChildProcess, program: string): Promise<Ending> {
@@ -72,7 +86,11 @@ function endOf(child: ChildProcess, program: string): Promise<Ending> {
 }
 
 /** Renews the claim until the command ends. If either is cut off, all that the command started is stopped. */
-async function watchOver(run: Invocation, held: Held, family: Family): Promise<Ending> {
+async function watchOver(
+  run: Invocation,
+  { held, timeout, signal: order }: Supervision,
+  family: Family,
+): Promise<Ending> {
   let isInterrupted = false;
   const passOn = (signal: NodeJS.Signals): void => {
     isInterrupted = true;
@@ -87,28 +105,52 @@ async function watchOver(run: Invocation, held: Held, family: Family): Promise<E
     const fate = await run.call((client) => fateOf(client, held)).catch(() => 'lost');
     if (fate !== 'ended' && !over.signal.aborted) stopping ??= family.stop(stopGraceMs);
   };
+  const stop = (): void => {
+    stopping ??= family.stop(stopGraceMs);
+  };
+  if (order?.aborted) stop();
+  order?.addEventListener('abort', stop);
+  let isLate = false;
+  const stopAsLate = (): void => {
+    isLate = stopping === undefined;
+    stop();
+  };
+  const deadline = timeout === undefined ? undefined : setTimeout(stopAsLate, toMs(timeout));
   const stopBeating = keepAlive(run.call, held, stopIfLost);
   // Where it cannot follow, the heartbeats still find out.
   const following = untilEnded(run.call, held, over.signal).then(stopIfLost, () => undefined);
   const ending = await endOf(family.head, run.wrapped[0] ?? '');
   over.abort();
+  clearTimeout(deadline);
+  order?.removeEventListener('abort', stop);
   const isCutOff = stopping !== undefined || (isInterrupted && ending.status !== 0);
   if (isCutOff || ending.how === 'killed') await (stopping ?? family.stop(stopGraceMs));
   for (const signal of stopSignals) process.off(signal, passOn);
   await Promise.all([stopBeating(), following]);
+  if (isLate)
+    return {
+      status: ending.status || lateStatus,
+      how: 'killed',
+      outcome: `${run.wrapped[0]} was stopped at its time limit of ${timeout}`,
+    };
   return isCutOff ? { ...ending, how: 'interrupted' } : ending;
 }
 
 /** Runs the wrapped command under a claim, and sees to it that the ledger hears how that went. */
 export async function supervise(run: Invocation, options: WrapOptions, supervision: Supervision): Promise<void> {
-  const { held, env, conclude, byHand } = supervision;
+  const { held, env, keepsTail, conclude, byHand } = supervision;
   await run.close();
-  const family = new Family((mark) => launch(run, options, { ...env, ...mark }));
-  const ending = await watchOver(run, held, family);
+  const { output } = options;
+  const tap = keepsTail && output === undefined ? unlessThrown(() => new Tap()) : undefined;
+  const tail = keepsTail && output !== undefined ? tailOfFile(resolve(run.cwd, output)) : tap?.tail;
+  const family = new Family((mark) => launch(run, options, { ...env, ...mark }, tap), markOf(run.home.stateDir, held));
+  const ending = { ...(await watchOver(run, supervision, family)), tail: await tail?.() };
   const { status, how, outcome } = ending;
   run.commandEnding = { status, how };
   run.exitStatus = options.ownStatus ? Number(status !== 0) : status;
   run.outlast(how === 'interrupted' ? 0 : Math.max(leastPatienceMs, held.claim?.lease_ms ?? 0));
+  // The gates of the operation that ends it may take minutes.
+  const stopBeating = keepAlive(run.call, held, () => undefined);
   try {
     const fate = await fateOf(run.client, held);
     if (fate === 'lost') await family.stop(stopGraceMs);
@@ -117,5 +159,7 @@ export async function supervise(run: Invocation, options: WrapOptions, supervisi
     if (!isAbsence(error)) throw error;
     const detail = `${outcome}, and the ledger may not have heard that. ${error.message}`;
     throw new Problem(error.code, detail, say`When it is back, run ${byHand(ending)}.`, { record: held.id });
+  } finally {
+    await stopBeating();
   }
 }

@@ -1,14 +1,17 @@
 import type { CommandOf } from '../../../schemas/api/command.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { requireRole } from '../../../schemas/model/caller.ts';
+import { pushTo } from '../../../schemas/model/collections.ts';
 import { ledgerOps } from '../../../schemas/model/event.ts';
 import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import { type LedgerRecord, typeInId } from '../../../schemas/model/record.ts';
-import { closingEdges } from '../../../schemas/rules/cycles.ts';
+import { closingEdges, waitingEdge } from '../../../schemas/rules/cycles.ts';
 import { invalidValue } from '../../../schemas/rules/fields.ts';
 import { admit, newRecord } from '../../../schemas/rules/graduation.ts';
+import { parentsOf } from '../../../schemas/rules/queue.ts';
 import { ownerSeparator } from '../../../schemas/rules/record-type.ts';
 import { findRecords } from '../store/lookup.ts';
+import { comment } from './comment.ts';
 import type { Execution } from './execute.ts';
 import { requireNoCycle, requireUnique } from './integrity.ts';
 
@@ -47,6 +50,8 @@ async function adoptOne(
   const ending = before?.claim && before.claim !== record.claim ? ` That ended the claim of ${before.owner}.` : '';
   const reason = before && `Taken from ${path}, which showed revision ${rev}.${ending}`;
   await session.write(caller, { op: ledgerOps.adopt, reason }, before, record);
+  for (const { at, actor, text } of file.comments ?? [])
+    await comment({ session, caller }, record, { text, author: actor, written_at: at });
   return record;
 }
 
@@ -66,16 +71,18 @@ export async function adopt(execution: Execution, { records }: CommandOf<'adopt'
     for (const { field, id } of references)
       if (!adopted.has(id) && !(await session.tx.record(id)))
         throw invalidValue(field, `${record.path}: ${field} names ${id}, which is no record.`, 'Give whole ids.');
-    blockers.set(
-      record.id,
-      references.filter(({ blocks }) => blocks).map(({ id }) => id),
-    );
+    for (const reference of references) {
+      const edge = waitingEdge(record.id, reference);
+      if (edge) pushTo(blockers, ...edge);
+    }
   }
   const [cycle] = closingEdges(blockers);
   if (cycle) throw invalidValue('', `${cycle.join(' and ')} wait for each other.`, 'Drop one of the dependencies.');
   // Records that were there before may already wait for these.
   for (const { id, over } of records) {
-    const revised = over !== undefined && adopted.get(id);
-    if (revised) await requireNoCycle(session, revised);
+    const record = adopted.get(id);
+    const parents = record ? parentsOf(typeNamed(session.rules, record.type), record) : [];
+    if (record && (over !== undefined || parents.some((parent) => !adopted.has(parent))))
+      await requireNoCycle(session, record);
   }
 }

@@ -66,5 +66,7 @@ export async function carryOut(
     await session.write(caller, { op, args: Object.keys(args).length > 0 ? args : null, reason }, before, record);
   else if (record !== before) await session.tx.putRecord(toStored(session.rules, record, before));
   await takeSteps(execution, decision.later);
-  return { record, isGranted: record.claim !== null && record.claim.fence !== before?.claim?.fence };
+  const isNewClaim = record.claim !== null && record.claim.fence !== before?.claim?.fence;
+  // An undo gives a claim back to whoever had it.
+  return { record, isGranted: isNewClaim && record.owner === caller.actor };
 }

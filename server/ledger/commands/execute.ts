@@ -1,11 +1,12 @@
-import type { Command } from '../../../schemas/api/command.ts';
-import { builtinCommands } from '../../../schemas/builtin/registry.ts';
+import type { Command, CommandOf } from '../../../schemas/api/command.ts';
+import { builtinCommands, builtinTypes } from '../../../schemas/builtin/registry.ts';
 import { type Caller, requireRole } from '../../../schemas/model/caller.ts';
-import { closingOp, ledgerOps } from '../../../schemas/model/event.ts';
-import { Problem } from '../../../schemas/model/problem.ts';
+import { closingOp, hooksOp, ledgerOps } from '../../../schemas/model/event.ts';
+import { asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import type { Procedure } from '../../../schemas/rules/builtin.ts';
 import { lookUp } from '../store/lookup.ts';
+import { firstThatFit, matching } from '../store/select.ts';
 import { graduate } from './graduate.ts';
 import { operate, runProcedure } from './operate.ts';
 import { nextReady } from './ready.ts';
@@ -30,9 +31,26 @@ export interface Outcome {
   isGranted?: boolean;
   /** How many records a change of rules revised. */
   count?: number;
+  /** The records that a command changed, if it may change several. */
+  ids?: string[];
 }
 
 const procedures = new Map<string, Procedure>(builtinCommands.map((one) => [one.schema.shape.kind.value, one]));
+
+async function setWhere(execution: Execution, { type, where, args }: CommandOf<'set_where'>): Promise<string[]> {
+  const { tx, rules } = execution.session;
+  const filter = { type, archived: false, exceptTypes: [...builtinTypes.keys()], limit: Number.MAX_SAFE_INTEGER };
+  const found = await firstThatFit(tx, filter, await matching(tx, rules, type, where));
+  for (const { record } of found) {
+    const changed = await operate(execution, record, { op: 'set', args }).catch(asRefusal);
+    if (changed instanceof Problem)
+      throw new Problem(changed.code, `${record.id}: ${changed.message} Nothing was changed.`, changed.wayOut, {
+        ...changed.subject,
+        record: record.id,
+      });
+  }
+  return found.map(({ record }) => record.id);
+}
 
 /** Runs one command inside the open transaction. Throws the Problem that refuses it. */
 export async function execute(execution: Execution, command: Command): Promise<Outcome> {
@@ -48,15 +66,27 @@ export async function execute(execution: Execution, command: Command): Promise<O
     }
     case 'operate': {
       const record = await lookUp(session.tx, command.id);
-      const { op, args, if_rev: ifRev, token: givenToken } = command;
+      const { op, args, if_rev: ifRev, token: givenToken, gates } = command;
       const token = secret?.checkClaimToken(record, givenToken);
-      return operate(execution, record, { op, args, ifRev, token, givenToken });
+      return operate(execution, record, { op, args, ifRev, token, givenToken, gates });
     }
     case 'request':
       return (await import('./request.ts')).request(execution, command);
     case 'claim_next': {
-      const { record, op } = await nextReady(session, command.type);
-      return operate(execution, record, { op, args: command.lease === undefined ? {} : { lease: command.lease } });
+      const { record, op } = await nextReady(session, command, caller.actor);
+      return operate(execution, record, {
+        op,
+        args: command.lease === undefined ? {} : { lease: command.lease },
+        isFromQueue: true,
+      });
+    }
+    case 'set_where':
+      return { record: null, ids: await setWhere(execution, command) };
+    case 'take_hooks': {
+      requireRole(caller.role, 'maintainer', 'Running event hooks');
+      const { machine, nonce } = command;
+      await session.append(caller, { op: hooksOp, args: { machine, nonce }, reason: `Event hooks run on ${machine}.` });
+      return { record: null };
     }
     case 'locate': {
       const record = await lookUp(session.tx, command.id);

@@ -8,8 +8,9 @@ import { say } from '../../../schemas/model/remedy.ts';
 import { foldCase, own, quoted } from '../../../schemas/model/text.ts';
 import { sameValue } from '../../../schemas/rules/fields.ts';
 import { admit, keyOf, newRecord } from '../../../schemas/rules/graduation.ts';
+import { parentsOf } from '../../../schemas/rules/queue.ts';
 import { findRecords, revisionsOf } from '../store/lookup.ts';
-import { requireUnique, resolveReferences } from './integrity.ts';
+import { requireNoCycle, requireSoundFamily, requireUnique, resolveReferences } from './integrity.ts';
 import type { Session } from './session.ts';
 
 /** The live record that this file already became: in another clone, before a crash, or before it was renamed. */
@@ -70,6 +71,9 @@ export async function graduate(
   const { title, path } = command;
   const record = newRecord({ caller, now: session.now }, type, { id, status, owner, fields, title, path });
   await requireUnique(session, type, record);
+  // Nothing names it yet, so only its parent can wait for it.
+  if (parentsOf(type, record).length > 0) await requireNoCycle(session, record);
+  await requireSoundFamily(session, type, null, record);
   await session.write(caller, { op: ledgerOps.graduate }, null, record);
   return record;
 }

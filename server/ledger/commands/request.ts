@@ -5,8 +5,10 @@ import { trailerSchema } from '../../../schemas/model/inputs.ts';
 import { asRefusal, Problem, problemSchema } from '../../../schemas/model/problem.ts';
 import { isReleased, type LedgerRecord } from '../../../schemas/model/record.ts';
 import { actionsIn, say, toRun } from '../../../schemas/model/remedy.ts';
+import { dependenciesOf } from '../../../schemas/rules/queue.ts';
 import { findAnswer, trailerArg, trailerOf } from '../../../schemas/rules/trailers.ts';
 import { findRecords, lookUp } from '../store/lookup.ts';
+import { childrenOf } from '../store/relations.ts';
 import type { Execution, Outcome } from './execute.ts';
 import { type Asked, NeedsApproval, operate } from './operate.ts';
 import type { Entry, Session } from './session.ts';
@@ -35,7 +37,7 @@ function ofList(problem: Problem, at: number, op: string, { id }: LedgerRecord):
 /** A claim that one of the steps takes counts for those after it. */
 async function runSteps(
   execution: Execution,
-  { id, steps, if_rev }: CommandOf<'request'>,
+  { id, steps, if_rev, gates }: CommandOf<'request'>,
   noted?: Asked['noted'],
 ): Promise<Outcome> {
   const first = await lookUp(execution.session.tx, id);
@@ -45,7 +47,7 @@ async function runSteps(
   for (const [at, { op, args }] of steps.entries()) {
     const { record } = outcome;
     const token = record.claim && record.claim.fence !== first.claim?.fence ? 'valid' : 'absent';
-    const asked = { op, args, token, noted, ifRev: at === 0 ? if_rev : undefined } as const;
+    const asked = { op, args, token, noted, gates, ifRev: at === 0 ? if_rev : undefined } as const;
     const changed = await operate(execution, record, asked).catch(asRefusal);
     if (!(changed instanceof Problem)) outcome = changed;
     else if (steps.length === 1) throw changed;
@@ -75,11 +77,9 @@ export async function request(execution: Execution, command: CommandOf<'request'
   // A path or a key may have passed to another record since. What named none is audited under its own spelling.
   const namesakes = [...(await findRecords(tx, { path: id })), ...(await findRecords(tx, { key: id }))];
   const events = await eventsOf(session, [id, record?.id ?? id, ...namesakes.map((other) => other.id)]);
-  const blockers = record && type ? type.references(record).filter(({ blocks }) => blocks) : [];
-  const ofBlockers = await eventsOf(
-    session,
-    blockers.map((blocker) => blocker.id),
-  );
+  const children = record ? await childrenOf(tx, rules, record.id) : [];
+  const dependencies = record && type ? dependenciesOf(type, record) : [];
+  const ofBlockers = await eventsOf(session, [...dependencies, ...children.map((child) => child.id)]);
   const answer = findAnswer(command, trailer, type, { events, ofBlockers });
   if (answer) {
     // Each clone that the commit reaches hears of its refusal, for as long as nothing else has happened to the record.

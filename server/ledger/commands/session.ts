@@ -8,7 +8,9 @@ import { asMaintainer, command, say } from '../../../schemas/model/remedy.ts';
 import { oneLine } from '../../../schemas/model/text.ts';
 import type { Rules } from '../../../schemas/model/type.ts';
 import { uniqueValues } from '../../../schemas/rules/graduation.ts';
-import { isSatisfied, queueRank } from '../../../schemas/rules/queue.ts';
+import { isOpen, isSatisfied, parentsOf, queueRank } from '../../../schemas/rules/queue.ts';
+import type { Reference } from '../../../schemas/rules/record-type.ts';
+import { hasPlans } from '../../../schemas/rules/record-type.ts';
 import { trailerArg } from '../../../schemas/rules/trailers.ts';
 import { chained } from '../store/chain.ts';
 import type { Head, StoredRecord, Transaction } from '../store/store.ts';
@@ -25,13 +27,20 @@ const storable = (text: string): string => text.toWellFormed().replaceAll('\0', 
 export function toStored(rules: Rules, record: LedgerRecord, before: LedgerRecord | null, seq?: number): StoredRecord {
   if (isReleased(record)) return { record, seq, queueRank: null, isSatisfied: true, links: { edges: [], uniques: [] } };
   const type = typeNamed(rules, record.type);
-  const hasSameLinks = before?.archived === record.archived && sameJson(before.fields, record.fields);
+  const isHolding = isOpen(type, record);
+  const hasSameLinks =
+    before?.archived === record.archived &&
+    sameJson(before.fields, record.fields) &&
+    (isOpen(type, before) === isHolding || parentsOf(type, record).length === 0);
+  const edges = (): Reference[] =>
+    type.references(record).map((edge) => ({ ...edge, isParent: edge.isParent && isHolding }));
   return {
     record,
     seq,
     queueRank: queueRank(type, record),
     isSatisfied: isSatisfied(type, record),
-    links: hasSameLinks ? undefined : { edges: type.references(record), uniques: uniqueValues(type, record) },
+    mayHaveChildren: hasPlans(rules),
+    links: hasSameLinks ? undefined : { edges: edges(), uniques: uniqueValues(type, record) },
   };
 }
 

@@ -17,6 +17,7 @@ const outcomeSchema = z.strictObject({
   record: recordSchema.nullable(),
   isGranted: z.boolean().optional(),
   count: z.int().optional(),
+  ids: z.array(z.string()).optional(),
 });
 
 const batchSchema = z.strictObject({

@@ -5,19 +5,24 @@ import { type LedgerRecord, recordSchema } from '../../../schemas/model/record.t
 import { command } from '../../../schemas/model/remedy.ts';
 import { listOf, quoted } from '../../../schemas/model/text.ts';
 import type { Reader } from '../../../schemas/rules/builtin.ts';
-import type { RecordFilter, Snapshot } from './store.ts';
+import type { Found, RecordFilter, Snapshot } from './store.ts';
 
 export async function findRecords(snapshot: Snapshot, filter: RecordFilter): Promise<LedgerRecord[]> {
   return (await snapshot.records(filter)).map(({ record }) => record);
 }
 
-/** Every record that fits, a page at a time. */
-export async function* eachRecord(snapshot: Snapshot, filter: RecordFilter): AsyncGenerator<LedgerRecord> {
-  for (let after: number | undefined = 0; after !== undefined; ) {
-    const page = await snapshot.records({ ...filter, after, limit: 1000 });
-    for (const { record } of page) yield record;
-    after = page.at(-1)?.position;
+/** Every record that fits. `limit` is the size of the first page, so that a caller who stops early has loaded few more. */
+export async function* eachFound(snapshot: Snapshot, filter: RecordFilter): AsyncGenerator<Found> {
+  for (let { after = 0, limit = 1000 } = filter; ; limit = Math.min(4 * limit, filter.ready ? 20_000 : 1000)) {
+    const page = await snapshot.records({ ...filter, after, limit });
+    yield* page;
+    if (page.length < limit) return;
+    after = page.at(-1)?.position ?? after;
   }
+}
+
+export async function* eachRecord(snapshot: Snapshot, filter: RecordFilter): AsyncGenerator<LedgerRecord> {
+  for await (const { record } of eachFound(snapshot, filter)) yield record;
 }
 
 /** The record that a REF names: an id, a whole key, a path, or a prefix of an id. A live record beats an archived one. */

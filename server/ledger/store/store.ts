@@ -5,6 +5,7 @@ import type { HomeState } from '../../../schemas/model/home.ts';
 import type { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import type { Rules } from '../../../schemas/model/type.ts';
+import type { Reference } from '../../../schemas/rules/record-type.ts';
 import type { EventRow } from './chain.ts';
 
 /** Which ledger this is, and the end of its chain. */
@@ -30,9 +31,12 @@ export interface StoredRecord {
   seq?: number;
   queueRank: string | null;
   isSatisfied: boolean;
+  /** Whether the rules let any record have children. */
+  mayHaveChildren?: boolean;
   /** Absent when they are unchanged. */
   links?: {
-    edges: { field: string; id: string; blocks: boolean }[];
+    /** `isParent` only while the record is open. */
+    edges: Reference[];
     uniques: { field: string; value: string }[];
   };
 }
@@ -50,9 +54,13 @@ export interface RecordFilter {
   unique?: { field: string; value: string };
   /** The unsatisfied dependencies of this record. */
   blocking?: string;
+  /** The children that hold this record back. */
+  openChildrenOf?: string;
+  /** Those that name this record in any field. */
+  naming?: string;
   /** Leases that end at or before this time, the earliest first. */
   expiresBy?: string;
-  /** Claimable records in queue order. `after` then counts records to skip. */
+  /** Records that wait for no other, in queue order. `after` then counts records to skip. */
   ready?: boolean;
   /** With `ready`: only those whose queue rank begins with this character. */
   rankPrefix?: string;
@@ -68,6 +76,8 @@ export interface EventFilter {
   record?: string;
   actor?: string;
   rev?: number;
+  op?: string;
+  since?: string;
   refused?: boolean;
   newestFirst?: boolean;
   limit?: number;
@@ -81,13 +91,20 @@ export interface Reply {
 /** Whether a sealed text is one that a record names, by its signature. The others are the ledger's own secrets. */
 export const isRecordText = (name: string): boolean => /^[0-9a-f]{32}$/.test(name);
 
+export interface Found {
+  record: LedgerRecord;
+  position: number;
+  /** It would be in the queue, but for an open child. */
+  isHeldBack: boolean;
+}
+
 /** Reads that all see one state of the ledger. */
 export interface Snapshot {
   head(): Promise<Head>;
   rules(version: number): Promise<Rules>;
   record(id: string): Promise<LedgerRecord | undefined>;
   /** Oldest first unless the filter says otherwise. */
-  records(filter: RecordFilter): Promise<{ record: LedgerRecord; position: number }[]>;
+  records(filter: RecordFilter): Promise<Found[]>;
   events(filter: EventFilter): Promise<LedgerEvent[]>;
   /** A text that is kept beside the ledger, where no user's SQL reaches. */
   sealed(name: string): Promise<string | undefined>;

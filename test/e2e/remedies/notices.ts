@@ -321,6 +321,19 @@ export const noticeCases = {
     look: async ({ space }) => (await space.cli('status', '--json')).json.notices,
     follow: [/^kill -CONT/],
   },
+  hook_failed: [
+    { when: 'it is put right', follow: [[/Put that right/, ({ space }) => space.write('ok', '')], /^gradline sync/] },
+    { when: 'the event is given up', follow: [/hook skip/] },
+  ].map((way) => ({
+    ...way,
+    async raise({ space, id }) {
+      space.append('gradline.yaml', 'on: { tell: { op: comment, run: test -f ok } }\n');
+      await space.maintainer.changeRules({ apply: true });
+      await space.operate(id, 'comment', { text: 'Hello' });
+      await space.cli('hook', 'events');
+    },
+    look: standing,
+  })),
   watch_failed: {
     async raise(scene) {
       scene.watcher = await watcherOn(scene.space);

@@ -362,7 +362,7 @@ it('imports beads, and twice is once', async () => {
   expect((await space.cli('import', '.beads/issues.jsonl', '--json')).json.code).toBe('forbidden');
   expect(await run()).toMatchObject({ written: 7, adopted: 7, skipped: 2, misfits: [], bad_lines: [{ line: 10 }] });
   const ready = async () => (await space.api.listRecords({ ready: true })).items.map(({ key }) => key);
-  expect(await ready()).toEqual(['bd-4', 'bd-5']);
+  expect(await ready()).toEqual(['bd-4']);
   expect(space.read('issues/bd-1-ship-it-1.md')).toMatch(
     /title: "Ship: \\"it\\" #1 ---".*## Comments\n\n### kim\n\n看起来不错/s,
   );
@@ -370,7 +370,7 @@ it('imports beads, and twice is once', async () => {
   const head = space.git('rev-parse', 'HEAD');
   expect([await run(), await ready(), space.git('rev-parse', 'HEAD'), await space.notices()]).toMatchObject([
     { written: 0, adopted: 0 },
-    ['bd-4', 'bd-1', 'bd-5'],
+    ['bd-4', 'bd-1'],
     head,
     [],
   ]);
@@ -413,7 +413,7 @@ it('settles rows of one id by their dates, and loses nothing of an export withou
 
 describe('rules for a type that has records', () => {
   async function setUp() {
-    const space = await Space.create();
+    const space = await Space.create({ config: (text) => text.replace(/ {6}parent: .*\n/, '') });
     await space.task('tasks/a.md', 'estimate: 3 # days\npriority: low\n');
     await space.task('tasks/b.md', 'parent: "[[a]]"\n');
     await space.api.operateOnFile({ id: 'tasks/a.md', op: 'claim', args: { lease: 'none' } });

@@ -114,7 +114,11 @@ const graduates = (path, more, distinct_from = []) => ({
     type: 'task',
     path,
     title: 'A',
-    fields: { status: 'pending', priority: null, depends_on: null, due: null, ...more },
+    fields: {
+      status: 'pending',
+      ...Object.fromEntries(Object.keys(template.rules.types.task.fields).map((name) => [name, null])),
+      ...more,
+    },
     distinct_from,
   },
 });

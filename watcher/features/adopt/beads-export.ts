@@ -45,6 +45,7 @@ export const issueSchema = z.object({
   closed_at: text,
   close_reason: text,
   due_at: text,
+  defer_until: text,
   external_ref: text,
 });
 

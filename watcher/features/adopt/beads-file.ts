@@ -1,4 +1,5 @@
 import { parseTree } from 'jsonc-parser';
+import type { Comment } from '../../../schemas/model/inputs.ts';
 import { ownKeys } from '../../../schemas/model/record.ts';
 import { foldCase, oneLine } from '../../../schemas/model/text.ts';
 import { isBlank } from '../../../schemas/rules/fields.ts';
@@ -23,7 +24,7 @@ function otherKeys({ json }: Row, taken: readonly string[]): [string, string][] 
   });
 }
 
-function frontmatterOf(row: Row): string {
+function frontmatterOf(row: Row, labelsKey: string): string {
   const { id, title, status, priority, issue_type, assignee, labels, dependencies } = row.issue;
   const { created_at, created_by, updated_at, closed_at, close_reason, due_at, external_ref } = row.issue;
   const links = (dependencies ?? []).map(({ depends_on_id, type }) => ({ id: depends_on_id, type }));
@@ -40,7 +41,8 @@ function frontmatterOf(row: Row): string {
     parent: parent?.id,
     see: idsOf(links.filter((link) => link !== parent && !blockingKinds.includes(link.type))),
     link_types: links.filter((link) => link !== parent && link.type !== 'blocks'),
-    tags: labels,
+    [labelsKey]: labels,
+    defer_until: row.issue.defer_until,
     created_at,
     created_by,
     updated_at,
@@ -56,7 +58,12 @@ function frontmatterOf(row: Row): string {
   return `---\n${lines.map(([key, value]) => `${key}: ${value}\n`).join('')}---\n`;
 }
 
-export function fileTextOf(row: Row): string {
+export const commentsOn = ({ issue }: Row): Comment[] =>
+  (issue.comments ?? []).flatMap(({ author, created_at, text }) =>
+    text?.trim() ? [{ actor: author ?? '', at: created_at ?? '', text }] : [],
+  );
+
+export function fileTextOf(row: Row, labelsKey: string): string {
   const { issue } = row;
   const comments = issue.comments?.map(
     ({ author, created_at: at, text: said }) =>
@@ -74,7 +81,7 @@ export function fileTextOf(row: Row): string {
   ]
     .filter(Boolean)
     .map((part) => `\n${part?.trim()}\n`);
-  return frontmatterOf(row) + body.join('').replace(/\r\n?/g, '\n').replaceAll('\0', '');
+  return frontmatterOf(row, labelsKey) + body.join('').replace(/\r\n?/g, '\n').replaceAll('\0', '');
 }
 
 /** What a row has that its file has no place for, as in `comments.id`. */

@@ -1,20 +1,28 @@
+import { hostname } from 'node:os';
 import type { CallContext, InputOf, OutputOf } from '../../../schemas/api/calls.ts';
+import type { Command } from '../../../schemas/api/command.ts';
 import { typesOf } from '../../../schemas/builtin/registry.ts';
 import { requireRole } from '../../../schemas/model/caller.ts';
+import { hooksOp } from '../../../schemas/model/event.ts';
+import { sameJson } from '../../../schemas/model/json.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { countOf } from '../../../schemas/model/text.ts';
 import type { Rules } from '../../../schemas/model/type.ts';
 import { graduatingKeys, type Migration } from '../../../schemas/rules/migration.ts';
+import { outgrowsFirstRelease } from '../../../schemas/rules/rules-diff.ts';
 import type { Change } from '../../change.ts';
 import { readContent } from '../../formats/content.ts';
 import { readableDocument } from '../../formats/formats.ts';
 import { holderOf } from '../../guard/plan/identify.ts';
 import { resolveValues } from '../../guard/plan/values.ts';
 import { readConfig } from '../../place/config.ts';
+import { takeHooks, takenHooks } from '../../place/event-hooks.ts';
 import { trust } from '../../place/trust.ts';
 import { outdatedRules } from '../../state/live-config.ts';
 import { slicer } from '../../system/slices.ts';
 import type { Workspace } from '../../workspace.ts';
+
+const tooNew = 'These rules use keys that gradline 0.1.0 cannot read, so everyone who shares this ledger must upgrade.';
 
 /** What each record's file has under the keys that the new rules take from it, and the files that cannot say. */
 async function graduatingValues(
@@ -74,7 +82,24 @@ async function rehearse(
       { entries: breaks },
     );
   const report = await workspace.ledgerAs(caller).diffRules(migration);
-  return { migration, report: obstacle ? { ...report, obstacle, breaks } : report };
+  const isShared = (await workspace.ledger.getHome({})).home !== 'local';
+  const warning = isShared && outgrowsFirstRelease(rules) ? tooNew : undefined;
+  return { migration, report: { ...report, warning, ...(obstacle && { obstacle, breaks }) } };
+}
+
+/** Event hooks run in the clone that last changed them. Returns the command that makes it this one, if it is to be. */
+async function placeHooks(
+  { ledger, place, state }: Workspace,
+  { on }: Rules,
+  isAsked = false,
+): Promise<{ commands: Command[]; hooks_on?: string }> {
+  if (Object.keys(on ?? {}).length === 0) return { commands: [] };
+  const [last] = (await ledger.listEvents({ op: hooksOp, newest: true, limit: 1 })).items;
+  const since = last ? state.mirror.ruleVersions().slice(last.rules - 1) : [];
+  const isPlaced = last && !isAsked && since.every((rules) => sameJson(rules.on, on));
+  if (isPlaced) return { commands: [], hooks_on: String(last.args?.machine) };
+  const machine = hostname();
+  return { commands: [{ kind: 'take_hooks', machine, nonce: takeHooks(place.stateDir) }], hooks_on: machine };
 }
 
 /** Compares the rules of gradline.yaml with those in force, or applies them. */
@@ -89,9 +114,10 @@ export async function changeRules(
     const { migration, report } = await rehearse(workspace, input, context);
     const version = report.version + Math.min(1, report.changes.length);
     const filed = report.revised > 0 && !workspace.leavesFilesAlone ? workspace.state.bindings.all() : [];
+    const { commands, hooks_on } = await placeHooks(workspace, migration.rules, input.hooks_here);
     return {
-      result: { ...report, version, applied: report.changes.length + report.revised > 0 },
-      commands: [{ kind: 'apply_rules', ...migration }],
+      result: { ...report, version, hooks_on, applied: report.changes.length + report.revised + commands.length > 0 },
+      commands: [{ kind: 'apply_rules', ...migration }, ...commands],
       shows: filed.filter(({ isCurrent }) => isCurrent).map(({ path }) => path),
       headline: { subject: `Put version ${version} of the rules in force` },
       // A file that was handed back may be in no layer now.
@@ -100,6 +126,9 @@ export async function changeRules(
   };
   const { result } = await workspace.change({ context, input, reach: 'workspace', plan });
   workspace.config.noteKnown(result.version);
-  trust(workspace.place.stateDir, Object.values(workspace.config.current().rules.checks ?? {}));
+  const { stateDir } = workspace.place;
+  const { checks = {}, on = {} } = workspace.config.current().rules;
+  trust(stateDir, Object.values(checks));
+  if (takenHooks(stateDir)) takeHooks(stateDir, on);
   return result;
 }

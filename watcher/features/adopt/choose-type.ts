@@ -9,10 +9,12 @@ import { own, quoted } from '../../../schemas/model/text.ts';
 import type { Rules, TypeDefinition } from '../../../schemas/model/type.ts';
 import { findIncoherence } from '../../../schemas/rules/coherence.ts';
 import { matchWord } from '../../../schemas/rules/fields.ts';
+import { isTransition } from '../../../schemas/rules/record-type.ts';
 import { parseConfig } from '../../place/config.ts';
 import { packageFile } from '../../system/package-files.ts';
 import { Scope } from '../../tree/scope.ts';
 import { type Hints, type Inferred, inferType } from './infer.ts';
+import { layouts } from './layouts.ts';
 import { machineFor } from './machine.ts';
 import type { Specimen } from './specimens.ts';
 
@@ -38,7 +40,29 @@ export interface Choice {
 const templateTask = (): TypeDefinition | undefined =>
   parseConfig(readFileSync(packageFile(`workspace-template/${configFileName}`), 'utf8')).rules.types.task;
 
-const keysOf = ({ line, key, fields }: TypeDefinition): unknown => [line.field, key, Object.keys(fields).sort()];
+/** Whether one value has nothing that the other lacks. */
+function isPartOf(part: unknown, whole: unknown): boolean {
+  if (Array.isArray(part)) return Array.isArray(whole) && part.every((item) => whole.includes(item));
+  if (typeof part !== 'object' || part === null) return part === whole;
+  return Object.entries(part).every(([key, value]) => isPartOf(value, own({ ...(whole as object) }, key)));
+}
+
+/** Also as an earlier release wrote it, when it had fewer states, fields and operations. */
+const isTemplates = (type: TypeDefinition | undefined): boolean =>
+  type !== undefined &&
+  isPartOf(type, templateTask()) &&
+  ['priority', 'depends_on', 'due'].every((name) => own(type.fields, name));
+
+const planKeys = Object.values(layouts).flatMap(({ plans = {} }) => Object.keys(plans));
+
+/** An earlier release left the keys for planning free. */
+const keysOf = ({ line, key, fields }: TypeDefinition): unknown => [
+  line.field,
+  key,
+  Object.keys(fields)
+    .filter((name) => !planKeys.includes(name))
+    .sort(),
+];
 
 /** A type that also takes in other files, and has the states that they use. */
 function widened(type: TypeDefinition, more: TypeDefinition | undefined, withStates: boolean): TypeDefinition {
@@ -49,8 +73,9 @@ function widened(type: TypeDefinition, more: TypeDefinition | undefined, withSta
   const operations = { ...type.operations };
   for (const [name, operation] of Object.entries(added.length > 0 ? machineFor(states).operations : {})) {
     const old = own(operations, name);
+    if (!isTransition(operation)) continue;
     const from = operation.from.filter((state) => added.includes(state));
-    if (old?.to === operation.to) operations[name] = { ...old, from: [...old.from, ...from] };
+    if (old?.to === operation.to) operations[name] = { ...old, from: [...(old.from ?? []), ...from] };
     else if (!old && (from.length > 0 || added.includes(operation.to))) operations[name] = operation;
   }
   return { ...type, files: [...new Set([...type.files, ...(more?.files ?? [])])], states, operations };
@@ -85,7 +110,7 @@ export function chooseType(
   const isSpare = (name: string): boolean =>
     !populated.has(name) &&
     !specimens.some(({ reading }) => typeInId(reading?.stamp.id ?? '') === name) &&
-    sameJson(own(known, name), templateTask());
+    isTemplates(own(known, name));
   const named = asked.type === undefined ? undefined : own(known, asked.type);
   const inferred = inferType(specimens, dir, { ...asked, stateKey: named?.line.field });
   const withTypes = (types: Rules['types']): Rules => ({ ...inForce, types: { ...inForce.types, ...types } });

@@ -171,6 +171,7 @@ export function inferType(all: readonly Specimen[], dir: string, hints: Hints = 
   const dependencies =
     usedOf(layout.dependencies) ?? (layout.always || machine.operations.claim ? layout.dependencies[0] : undefined);
   if (dependencies) fields[dependencies] = { type: 'ref', list: true, blocks: true, ...layout.always?.dependencies };
+  Object.assign(fields, layout.plans);
   const key = usedOf(layout.key) ?? (certain && layout.key[0]);
   const owner = machine.operations.claim && (usedOf(layout.owner) ?? layout.owner[0]);
   const listsOwners = owner && members.some(({ reading }) => Array.isArray(reading?.cell(owner)?.raw));
@@ -192,6 +193,7 @@ export function inferType(all: readonly Specimen[], dir: string, hints: Hints = 
     ...(listsOwners && { owner_list: true }),
     ...(owner && under(owner).length > 0 && { keep_owner: true }),
     ...layout.settings,
+    ...(!owner && { owner_assigns: undefined }),
     key,
     key_prefixes: prefixes,
     fields,

@@ -16,10 +16,15 @@ export interface Layout {
   priority: string[];
   /** Governed even where no file has them yet. */
   always?: { dependencies: Partial<Field>; priority: Field };
+  /** The keys with which it plans, which are governed too. */
+  plans?: Record<string, Field>;
   settings?: Partial<TypeDefinition>;
   /** A file with this among its tags is adopted as archived. */
   archivedTag?: string;
 }
+
+const parent: Field = { type: 'ref', parent: true };
+const labels: Field = { type: 'string', list: true };
 
 export const layouts: Record<(typeof layoutNames)[number], Layout> = {
   backlog: {
@@ -32,7 +37,8 @@ export const layouts: Record<(typeof layoutNames)[number], Layout> = {
     dependencies: ['dependencies'],
     priority: ['priority'],
     always: { dependencies: {}, priority: { type: 'enum', values: ['high', 'medium', 'low'] } },
-    settings: { owner_list: true, keep_owner: true, key_prefixes: ['task-'] },
+    plans: { parent_task_id: parent, labels },
+    settings: { owner_list: true, keep_owner: true, owner_assigns: true, key_prefixes: ['task-'] },
   },
   tasknotes: {
     signs: [['blockedBy', 'dateCreated', 'dateModified']],
@@ -54,7 +60,8 @@ export const layouts: Record<(typeof layoutNames)[number], Layout> = {
     dependencies: ['depends_on'],
     priority: ['priority'],
     always: { dependencies: {}, priority: { type: 'integer', default: 2 } },
-    settings: { keep_owner: true },
+    plans: { parent, labels, defer_until: { type: 'datetime', defers: true } },
+    settings: { keep_owner: true, owner_assigns: true },
   },
   plain: {
     signs: [],

@@ -1,12 +1,13 @@
 import type { Adoption, Remark } from '../../../schemas/api/adoption-calls.ts';
 import type { CommandOf } from '../../../schemas/api/command.ts';
 import { typesOf } from '../../../schemas/builtin/registry.ts';
+import type { Comment } from '../../../schemas/model/inputs.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { isReleased, type LedgerRecord, randomId, typeInId } from '../../../schemas/model/record.ts';
 import { worded } from '../../../schemas/model/remedy.ts';
 import { foldCase, own, quoted } from '../../../schemas/model/text.ts';
 import type { Scalar } from '../../../schemas/model/type.ts';
-import { closingEdges } from '../../../schemas/rules/cycles.ts';
+import { edgesToDrop, waitingEdge } from '../../../schemas/rules/cycles.ts';
 import { danglingMark, isDangling, itemsOf } from '../../../schemas/rules/fields.ts';
 import { admit, newRecord, uniqueValues } from '../../../schemas/rules/graduation.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
@@ -17,15 +18,13 @@ import { type View, viewOf } from '../../guard/plan/view.ts';
 import { rehearsal } from '../../guard/without-ledger/census.ts';
 import { TreeState } from '../../state/state.ts';
 import { slicer } from '../../system/slices.ts';
+import { naturally } from '../../tree/natural-order.ts';
 import { byText } from '../../tree/paths.ts';
 import { Scope } from '../../tree/scope.ts';
 import type { Choice, Ground } from './choose-type.ts';
 import { typeText } from './config-text.ts';
 import { layouts } from './layouts.ts';
 import { type Specimen, wordsUnder } from './specimens.ts';
-
-/** The oldest record is served first, so task 9 must come before task 10. */
-const naturally = new Intl.Collator('en', { numeric: true });
 
 interface Candidate {
   type: RecordType;
@@ -125,28 +124,38 @@ async function resolveAll(candidates: readonly Candidate[], view: View): Promise
     key: string;
     spelling: string;
     id: string | undefined;
-    blocks: boolean | undefined;
+    /** Who waits for whom because of it. */
+    edge: [string, string] | undefined;
   }[] = [];
   for (const from of candidates) {
-    for (const [key, { type, blocks }] of from.type.fields) {
+    for (const [key, { type, blocks, parent: isParent }] of from.type.fields) {
       for (const spelling of type === 'ref' ? itemsOf(own(from.record.fields, key)).map(String) : []) {
         const resolution = resolveReference(spelling, from.record.path, [], view);
-        references.push({ from, key, spelling, blocks, id: 'id' in resolution ? resolution.id : undefined });
+        const id = 'id' in resolution ? resolution.id : undefined;
+        references.push({
+          from,
+          key,
+          spelling,
+          id,
+          edge: id ? waitingEdge(from.record.id, { id, blocks, isParent }) : undefined,
+        });
       }
       if (type === 'ref') from.record.fields[key] = [];
     }
     await pause();
   }
-  const graph = new Map(candidates.map(({ record }): [string, string[]] => [record.id, []]));
-  for (const { from, id, blocks } of references) if (blocks && id) graph.get(from.record.id)?.push(id);
-  const closing = new Set(closingEdges(graph).map(String));
+  const isFamily = ({ from, key }: (typeof references)[number]): boolean => from.type.fields.get(key)?.parent === true;
+  const closing = edgesToDrop(
+    references.flatMap((one) => (one.edge && isFamily(one) ? [one.edge] : [])),
+    references.flatMap((one) => (one.edge && !isFamily(one) ? [one.edge] : [])),
+  );
   const remarks: Remark[] = [];
-  for (const { from, key, spelling, id, blocks } of references) {
+  for (const { from, key, spelling, id, edge } of references) {
     const { record, reading } = from;
-    const isKept = id === undefined || (blocks && closing.has(`${record.id},${id}`));
+    const isKept = id === undefined || (edge !== undefined && closing.has(edge));
     record.fields[key] = [...new Set([...itemsOf(record.fields[key]), isKept ? danglingMark + spelling : id])];
     const why = id === undefined ? 'names no one record' : 'would close a cycle';
-    const message = `${quoted(spelling)} in ${key} ${why}, so it blocks nothing.`;
+    const message = `${quoted(spelling)} in ${key} ${why}, so it ${from.type.fields.get(key)?.parent ? 'is no parent' : 'blocks nothing'}.`;
     if (isKept) remarks.push({ path: record.path, line: reading.cell(key)?.line ?? 1, message });
   }
   return remarks;
@@ -173,6 +182,7 @@ export async function planAdoption(
   ground: Ground,
   choice: Choice,
   specimens: readonly Specimen[],
+  commentsOf?: (path: string) => Comment[],
 ): Promise<{ report: Adoption; command: CommandOf<'adopt'>; mending: CommandOf<'operate'>[] }> {
   const scope = new Scope(ground.settings, choice.rules);
   const sorter = new Sorter(scope, choice.layout && layouts[choice.layout].archivedTag, ground.records);
@@ -201,13 +211,14 @@ export async function planAdoption(
   const { written, replaced } = choice;
   const records = candidates.map(({ type, record }) => {
     const { id, rev, path, title, archived } = record;
-    return { id, rev, path, title, archived, fields: type.valuesOf(record) };
+    const comments = commentsOf?.(path) ?? [];
+    return { id, rev, path, title, archived, fields: type.valuesOf(record), ...(comments.length > 0 && { comments }) };
   });
   const types = [...new Set([written?.name ?? [], candidates.map(({ type }) => type.name)].flat())];
   const definition = written ? `types:\n${typeText(written.name, written.definition)}` : null;
   return {
     mending,
-    command: { kind: 'adopt', records: records.sort((a, b) => naturally.compare(a.path, b.path)) },
+    command: { kind: 'adopt', records: records.sort((a, b) => naturally(a.path, b.path)) },
     report: {
       applied: false,
       types,

@@ -1,18 +1,22 @@
 // What an adoption would come to, in a workspace or in a folder that is none yet. Nothing here writes.
+
 import { posix } from 'node:path';
 import type { InputOf, OutputOf } from '../../../schemas/api/calls.ts';
 import { settingsSchema } from '../../../schemas/model/config.ts';
+import type { Comment } from '../../../schemas/model/inputs.ts';
 import { formatBytes, limits } from '../../../schemas/model/limits.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../../schemas/model/record.ts';
-import { foldCase, quoted } from '../../../schemas/model/text.ts';
+import { foldCase, own, quoted } from '../../../schemas/model/text.ts';
+import { readText } from '../../formats/content.ts';
 import { openAnyTree } from '../../place/open-tree.ts';
 import type { Report } from '../../system/report.ts';
 import type { DiskTree } from '../../tree/disk.ts';
 import { type Contents, overlay } from '../../tree/overlay.ts';
 import { typedPath } from '../../tree/paths.ts';
+import { backlogComments } from './backlog-comments.ts';
 import { readExport, whyNotTaken } from './beads-export.ts';
-import { fileNameOf, fileTextOf, unkeptIn } from './beads-file.ts';
+import { commentsOn, fileNameOf, fileTextOf, unkeptIn } from './beads-file.ts';
 import { type Choice, chooseType, type Ground } from './choose-type.ts';
 import { planAdoption } from './plan.ts';
 import { readSpecimens, type Specimen, wordsUnder } from './specimens.ts';
@@ -64,11 +68,14 @@ async function rehearse(
   dir: string,
   { type, layout }: Pick<InputOf<'adopt'>, 'type' | 'layout'>,
   arriving: Rehearsal['arriving'],
+  comments?: ReadonlyMap<string, Comment[]>,
 ): Promise<Rehearsal> {
   const specimens = await specimensIn(site, dir, arriving);
   const workflow = readWorkflow(site.tree, dir, specimens, layout);
   const choice = chooseType(site.ground, specimens, dir, { type, layout, workflow });
-  const planned = await planAdoption(site.ground, choice, specimens);
+  const commentsOf = (path: string): Comment[] =>
+    comments?.get(path) ?? (choice.layout === 'backlog' ? backlogComments(readText(site.tree, path) ?? '') : []);
+  const planned = await planAdoption(site.ground, choice, specimens, commentsOf);
   requireOneRequest(planned.command, 'The values of these files are');
   return { ...planned, dir, choice, specimens, arriving };
 }
@@ -110,14 +117,19 @@ export async function rehearseImport(
   const isKnown = ({ issue }: (typeof rows)[number]): boolean => known.has(foldCase(issue.id));
   const fresh = rows.filter((row) => !row.isDeleted && !isKnown(row));
   const arriving = new Map<string, Buffer>();
+  const comments = new Map<string, Comment[]>();
+  // A type from an earlier import leaves labels free, and its files have them as tags.
+  const existing = own(ground.inForce.types, type) ?? own(ground.declared.types, type);
+  const labelsKey = existing && !own(existing.fields, 'labels') ? 'tags' : 'labels';
   for (const row of fresh) {
     let path = posix.join(dir, `${fileNameOf(row)}.md`);
     for (let count = 2; arriving.has(path) || tree.exists(path); count++)
       path = posix.join(dir, `${fileNameOf(row)}-${count}.md`);
-    arriving.set(path, Buffer.from(fileTextOf(row)));
+    arriving.set(path, Buffer.from(fileTextOf(row, labelsKey)));
+    comments.set(path, commentsOn(row));
   }
   const late = rows.filter(isKnown).flatMap((row) => whyNotTaken(row, known.get(foldCase(row.issue.id))) ?? []);
-  const rehearsal = await rehearse(site, dir, { type, layout: 'beads' }, arriving);
+  const rehearsal = await rehearse(site, dir, { type, layout: 'beads' }, arriving, comments);
   const report = {
     ...rehearsal.report,
     written: arriving.size,

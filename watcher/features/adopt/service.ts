@@ -127,6 +127,11 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
     return this.apply<OutputOf<'importBeads'>>(input, context, (site) => rehearseImport(site, input));
   }
 
+  async exportBeads(_input: unknown, context: CallContext): Promise<OutputOf<'exportBeads'>> {
+    const { exportBeads } = await import('./to-beads.ts');
+    return this.workspace.healing(() => exportBeads(this.workspace, context));
+  }
+
   resolveFiles(input: InputOf<'resolveFiles'>, context: CallContext): Promise<OutputOf<'resolveFiles'>> {
     return resolveFiles(this.workspace, input, context);
   }

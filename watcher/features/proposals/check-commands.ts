@@ -1,23 +1,22 @@
-import { spawn } from 'node:child_process';
 import { constants, existsSync, statSync } from 'node:fs';
 import { chmod, cp, mkdir, mkdtemp, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { CheckResult } from '../../../schemas/builtin/proposal/shapes.ts';
 import { chunksOf } from '../../../schemas/model/collections.ts';
-import { toMs } from '../../../schemas/model/duration.ts';
 import { isWorkspacePath } from '../../../schemas/model/record.ts';
 import type { Check } from '../../../schemas/model/type.ts';
 import { runGit, splitNul } from '../../git/program.ts';
+import { subjectEnv } from '../../guard/gates.ts';
 import { codeFolderOf, codeTreeOf } from '../../place/caller.ts';
 import { isMissing } from '../../system/read.ts';
+import { neutralEnvironment, runShell } from '../../system/shell.ts';
 import type { Workspace } from '../../workspace.ts';
 import { contentsOf, type Merged } from './merge.ts';
+import type { StagedGate } from './staged-gates.ts';
 
 type Checked = Pick<Workspace, 'place' | 'scope'>;
 
-/** The end of a command's output says what failed. */
-const keptCharacters = 8000;
 const parallelCopies = 32;
 
 /** Copies all that Git does not ignore from a work tree, but for the paths that are left out. */
@@ -57,62 +56,11 @@ async function copyAll({ place, scope }: Checked, code: string, merged: readonly
   await runGit(top, ['init', '--quiet']);
 }
 
-function run({ run: command, timeout }: Check, cwd: string, stateHome: string): Promise<Omit<CheckResult, 'name'>> {
-  // Neither the caller's token nor a pointer to the real repository or ledger may reach the command.
-  const inherited = Object.entries(process.env).filter(
-    ([name]) => !/^(GRADLINE_|GIT_(?!CONFIG|EXEC_PATH|SSH|SSL))/.test(name),
-  );
-  const env = { ...Object.fromEntries(inherited), XDG_STATE_HOME: stateHome };
-  const hasGroups = process.platform !== 'win32';
-  const child = spawn(command, {
-    cwd,
-    env,
-    shell: true,
-    detached: hasGroups,
-    stdio: ['ignore', 'pipe', 'pipe'],
-    windowsHide: true,
-  });
-  const endAll = (): void => {
-    try {
-      if (child.pid !== undefined) process.kill(hasGroups ? -child.pid : child.pid, 'SIGKILL');
-    } catch {
-      // They have all ended by themselves.
-    }
-  };
-  let output = '';
-  let ending: string | undefined;
-  const streams = [child.stdout, child.stderr];
-  for (const stream of streams)
-    stream.setEncoding('utf8').on('data', (chunk: string) => {
-      output = (output + chunk).slice(-keptCharacters);
-    });
-  const timer = setTimeout(() => {
-    if (child.exitCode === null) ending = `It was stopped at its time limit of ${timeout}.`;
-    endAll();
-    for (const stream of streams) stream.destroy();
-  }, toMs(timeout));
-  process.on('exit', endAll);
-  child.on('exit', endAll).on('error', (error) => {
-    ending = `It could not be started: ${error.message}`;
-  });
-  return new Promise((resolve) =>
-    child.on('close', (status, signal) => {
-      clearTimeout(timer);
-      process.off('exit', endAll);
-      if (status !== 0) ending ??= signal ? `It was ended by ${signal}.` : `It exited with status ${status}.`;
-      resolve({
-        passed: ending === undefined,
-        output: [`$ ${command}`, output.toWellFormed().trimEnd(), ending].filter(Boolean).join('\n'),
-      });
-    }),
-  );
-}
-
-/** Runs the rules' commands one after another, in a copy that is thrown away. */
+/** Runs the rules' commands one after another, in a copy that is thrown away. One that is the gate of staged operations runs for each. */
 export async function checkCommands(
   workspace: Checked,
   checks: Record<string, Check>,
-  merged: readonly Merged[],
+  { merged, gates }: { merged: readonly Merged[]; gates: readonly StagedGate[] },
   caller: string | undefined,
 ): Promise<CheckResult[]> {
   if (Object.keys(checks).length === 0) return [];
@@ -122,6 +70,9 @@ export async function checkCommands(
   try {
     await copyAll(workspace, codeTreeOf(place, caller).workTree, merged, join(scratch, 'tree'));
     const cwd = join(scratch, 'tree', place.prefix);
+    const beside =
+      codeTreeOf(place, caller).workTree === place.repository.workTree ? undefined : place.repository.ownBranch;
+    const root = join(scratch, 'tree', beside ?? '', place.prefix);
     const results: CheckResult[] = [];
     for (const [name, check] of Object.entries(checks)) {
       for (const path of check.link.filter(
@@ -130,7 +81,15 @@ export async function checkCommands(
         await mkdir(dirname(join(cwd, path)), { recursive: true });
         await symlink(join(home, path), join(cwd, path), 'junction');
       }
-      results.push({ name, ...(await run(check, cwd, join(scratch, 'state'))) });
+      const env = { ...neutralEnvironment(), XDG_STATE_HOME: join(scratch, 'state') };
+      const subjects = gates
+        .filter(({ checks: named }) => named?.includes(name))
+        .map(({ id, path }) => subjectEnv(id, join(root, path ?? '')));
+      for (const subject of subjects.length > 0 ? subjects : [{}])
+        results.push({
+          name,
+          ...(await runShell(check.run, { cwd, env: { ...env, ...subject }, timeout: check.timeout })),
+        });
     }
     return results;
   } finally {

@@ -11,6 +11,7 @@ import { parseConfigBytes } from '../../place/config.ts';
 import { overlay } from '../../tree/overlay.ts';
 import type { Workspace } from '../../workspace.ts';
 import { contentsOf, type Merged } from './merge.ts';
+import { shutGates, stagedGates } from './staged-gates.ts';
 
 export interface GuardFindings {
   /** Values and files that are not valid. */
@@ -73,6 +74,7 @@ export async function checkGuard(
     const isInvalid = ['invalid_value', 'unreadable', 'too_large'].includes(outlook.verdict?.finding?.code ?? '');
     if (objection) found[isInvalid ? 'schemas' : 'guard'].push(`${path}: ${objection}`);
   }
+  found.guard.push(...shutGates(workspace, stagedGates(workspace, ops, merged), merged));
   const rehearsal: Command = { kind: 'operate', id, op: 'rehearse', args: { following } };
   const answer = await ledger.runCommands({ commands: [rehearsal], dry_run: true }).catch(asRefusal);
   if (answer instanceof Problem && answer.code === 'conflict') throw answer;

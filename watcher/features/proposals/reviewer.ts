@@ -13,6 +13,7 @@ import { checkGuard } from './check-guard.ts';
 import { checkLinks } from './check-links.ts';
 import type { Landing } from './land.ts';
 import { mergeStaged, withLinksKept } from './merge.ts';
+import { stagedGates } from './staged-gates.ts';
 
 export type Review = Omit<Landing, 'reason'> & { results: CheckResult[] };
 
@@ -66,10 +67,11 @@ export class Reviewer {
     return sameJson(checks, await inForce()) ? results : this.runCommands(review);
   }
 
-  private async runTrusted(checks: Record<string, Check>, { merged }: Review): Promise<CheckResult[]> {
+  private async runTrusted(checks: Record<string, Check>, { merged, ops }: Review): Promise<CheckResult[]> {
     const { workspace } = this;
     const foreign = Object.entries(checks).filter(([, check]) => !isTrusted(workspace.place.stateDir, check));
-    if (foreign.length === 0) return checkCommands(workspace, checks, merged, this.workTree);
+    if (foreign.length === 0)
+      return checkCommands(workspace, checks, { merged, gates: stagedGates(workspace, ops, merged) }, this.workTree);
     const wayOut = say`If gradline.yaml has it and you trust it, run ${asMaintainer(command('rules', 'apply'))}.`;
     return foreign.map(([name, { run }]) =>
       resultOf(name, [`${quoted(run)} was not run, since it came from another clone.`, worded(wayOut)]),

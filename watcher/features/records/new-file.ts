@@ -1,3 +1,4 @@
+import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { foldCase, oneLine, own, quoted, shellWord } from '../../../schemas/model/text.ts';
@@ -24,6 +25,13 @@ export function slugOf(title: string): string {
   return /^(con|prn|aux|nul|com\d|lpt\d)$/.test(slug) ? `${slug}-1` : slug;
 }
 
+export function typeToMake({ scope }: View, name: string): RecordType {
+  const type = typeNamed(scope.rules, name);
+  if (!type.isBuiltin) return type;
+  const detail = `${quoted(type.name)} is a built-in type, whose records are made by their own commands.`;
+  throw new Problem('forbidden', detail, command('--help'));
+}
+
 /** The path of a new file, with `*` for its name. */
 const patternOf = ({ definition }: RecordType): string =>
   (definition.files[0] ?? '')
@@ -35,7 +43,7 @@ const patternOf = ({ definition }: RecordType): string =>
 const numberedKey = /^(\p{L}+-)(\d{1,9})(?![\p{L}\p{N}])/u;
 
 /** The key after the highest, where a type's keys are numbered like `BACK-24`. */
-export function nextKey(type: RecordType, tree: Tree, view: View): string | undefined {
+export function nextKey(type: RecordType, tree: Tree, view: View, coming: readonly string[] = []): string | undefined {
   const parts = (text: string): { prefix: string; digits: string }[] => {
     const [, prefix, digits] = numberedKey.exec(text) ?? [];
     return prefix && digits ? [{ prefix, digits }] : [];
@@ -45,7 +53,10 @@ export function nextKey(type: RecordType, tree: Tree, view: View): string | unde
       .flatMap(parts)
       .sort((a, b) => Number(a.digits) - Number(b.digits))
       .at(-1);
-  const keys = view.mirror.records().flatMap((record) => (record.type === type.name && record.key) || []);
+  const keys = [
+    ...view.mirror.records().flatMap((record) => (record.type === type.name && record.key) || []),
+    ...coming,
+  ];
   const prefix = highest(keys)?.prefix ?? type.definition.key_prefixes?.[0];
   if (prefix === undefined) return undefined;
   // Another tool may just have given the next number to a file that has yet to graduate.
@@ -84,7 +95,7 @@ export function newPath(type: RecordType, title: string, key: unknown, tree: Tre
         say`Write the file yourself, then run ${command('sync')}; ${shellWord(path)} does not fit.`,
       );
     }
-    if (!tree.stat(path) && view.mirror.recordsAt(path).length === 0) return path;
+    if (!tree.stat(path) && !view.coming?.has(path) && view.mirror.recordsAt(path).length === 0) return path;
   }
 }
 

@@ -3,11 +3,20 @@
 import { join } from 'node:path';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
 import type { Caller } from '../../../schemas/model/caller.ts';
+import { commentOp } from '../../../schemas/model/event.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { isReleased, type LedgerRecord } from '../../../schemas/model/record.ts';
 import { command, say, worded } from '../../../schemas/model/remedy.ts';
 import { needsToken } from '../../../schemas/rules/claims.ts';
-import { isSatisfied, queueRank } from '../../../schemas/rules/queue.ts';
+import {
+  deferral,
+  dependenciesOf,
+  isFor,
+  isOpen,
+  isSatisfied,
+  parentsOf,
+  queueRank,
+} from '../../../schemas/rules/queue.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import { parseRequest, type RequestStep, requestLine } from '../../../schemas/rules/request.ts';
 import { readContent } from '../../formats/content.ts';
@@ -46,9 +55,9 @@ function recordNamed(workspace: Workspace, ref: string, folder: string | undefin
 /** A line has a worker's rights and brings no token. `actor` is the name that it would run under. */
 function lineCanAsk({ record, type }: Filed, op: string, { actor, role }: Caller): boolean {
   const operation = type.operations.get(op);
-  if (type.isBuiltin || !(operation || op === 'set' || op === 'archive')) return false;
+  if (type.isBuiltin || !(operation || ['set', 'archive', commentOp].includes(op))) return false;
   const isMaintainers =
-    operation?.role === 'maintainer' || (role === 'maintainer' && type.regime(op).policy === 'approve');
+    type.termsOf(op)?.role === 'maintainer' || (role === 'maintainer' && type.regime(op).policy === 'approve');
   const isOutOfReach = record.claim && (record.claim.lease_ms !== null || record.owner !== actor);
   return !isMaintainers && !(isOutOfReach && needsToken(type, record, op));
 }
@@ -115,13 +124,16 @@ export async function offeringClaim(
   const typeOf = (record: LedgerRecord): RecordType => typeNamed(workspace.scope.rules, record.type);
   const isDone = (other: LedgerRecord | undefined): boolean =>
     !other || isReleased(other) || isSatisfied(typeOf(other), other);
-  const queue = mirror.records().flatMap((record) => {
-    const rank = !record.archived && record.type === (typeName ?? record.type) && queueRank(typeOf(record), record);
+  const live = mirror.records().filter(({ archived }) => !archived);
+  const heldBack = new Set(live.flatMap((one) => (isOpen(typeOf(one), one) ? parentsOf(typeOf(one), one) : [])));
+  const queue = live.flatMap((record) => {
+    const rank = record.type === (typeName ?? record.type) && queueRank(typeOf(record), record);
     const isFree =
       rank &&
-      typeOf(record)
-        .references(record)
-        .every(({ id, blocks }) => !blocks || isDone(mirror.record(id)));
+      dependenciesOf(typeOf(record), record).every((id) => isDone(mirror.record(id))) &&
+      !heldBack.has(record.id) &&
+      !deferral(typeOf(record), record, new Date()) &&
+      isFor(workspace.fileActor, typeOf(record), record);
     return isFree ? [{ record, rank }] : [];
   });
   for (const { record } of queue.sort((a, b) => byText(a.rank, b.rank))) {

@@ -1,15 +1,18 @@
 import type { CallContext, InputOf, OutputOf, Service } from '../../../schemas/api/calls.ts';
-import type { recordFileCalls } from '../../../schemas/api/record-file-calls.ts';
-import { typeNamed } from '../../../schemas/builtin/registry.ts';
+import type { Briefing } from '../../../schemas/api/plan-calls.ts';
+import type { ProjectedRecord, recordFileCalls } from '../../../schemas/api/record-file-calls.ts';
+import { typeNamed, typesOf } from '../../../schemas/builtin/registry.ts';
 import { unlessThrown } from '../../../schemas/model/failures.ts';
 import { asProblem, asRefusal, Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
-import { command, type Phrase } from '../../../schemas/model/remedy.ts';
-import { listOf, own, quoted } from '../../../schemas/model/text.ts';
-import { splitListArgs } from '../../../schemas/rules/decide.ts';
+import type { Phrase } from '../../../schemas/model/remedy.ts';
+import { listOf, own } from '../../../schemas/model/text.ts';
+import { splitListArgs } from '../../../schemas/rules/assign.ts';
 import { invalidValue } from '../../../schemas/rules/fields.ts';
 import { admit, byGovernedKey } from '../../../schemas/rules/graduation.ts';
+import { isGivenUp } from '../../../schemas/rules/queue.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
+import { needsFindings } from '../../../schemas/rules/terms.ts';
 import { type Change, type ChangeRequest, firstRecord } from '../../change.ts';
 import { withEvidence } from '../../guard/evidence.ts';
 import { hasShelves } from '../../guard/plan/put-away.ts';
@@ -21,9 +24,9 @@ import type { Outcome } from '../../state/replies.ts';
 import { leadsOutside, linkNameOf, typedFrom, typedPath } from '../../tree/paths.ts';
 import { pending, type Workspace } from '../../workspace.ts';
 import { fileNamed, recordOfFile } from './naming.ts';
-import { bodyText, newFileText, newPath, nextKey, slugOf } from './new-file.ts';
+import { bodyText, newFileText, newPath, nextKey, slugOf, typeToMake } from './new-file.ts';
 import { offeringClaim, offeringLine } from './offline.ts';
-import { textFor, whereabouts } from './whereabouts.ts';
+import { fileOf, textFor, whereabouts } from './whereabouts.ts';
 
 /** The part of the Workspace service that runs operations, and answers once the files show them. */
 export class RecordFileService implements Service<typeof recordFileCalls> {
@@ -64,7 +67,7 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
         ? value.map(fromRoot)
         : (typeof value === 'string' && fileNamed(tree, place.root, value, folder)) || value;
     const given = Object.entries(splitListArgs(type, args)).map(([name, value]) => {
-      const isLink = type.fields.get(type.governedKey(name) ?? '')?.type === 'ref';
+      const isLink = type.fieldBehind(name)?.type === 'ref';
       return [name, isLink && leadsOutside(folder ?? '') ? fromRoot(value) : value];
     });
     const { values, unresolved } = resolveValues(
@@ -110,9 +113,30 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
     const record = await Promise.resolve(mayBePutAway && this.listReady({ type: input.type, limit: 1 }, context))
       .then(() => this.workspace.ledgerAs(caller).claimNext(input, { idempotencyKey }))
       .catch(async (error: unknown) => {
-        throw await offeringClaim(this.workspace, error, input.type);
+        throw input.where ? error : await offeringClaim(this.workspace, error, input.type);
       });
-    return { ...record, ...(await this.shown(record, context)) };
+    return this.answer(record, context);
+  }
+
+  /** A record as an operation has left it. Whoever has just taken it is told all that they need. */
+  private async answer(record: LedgerRecord, context: CallContext): Promise<ProjectedRecord> {
+    const { workspace } = this;
+    const shown = await this.shown(record, context);
+    // The operation stands, whatever else can be found out.
+    const brief = (): Promise<Briefing | undefined> =>
+      workspace
+        .ledgerAs(context.caller)
+        .getBriefing({ id: record.id })
+        .catch(() => undefined);
+    if (record.claim?.token)
+      return {
+        ...record,
+        ...(await brief()),
+        ...unlessThrown(() => textFor(workspace, record, context.workTree)),
+        ...shown,
+      };
+    const type = unlessThrown(() => typeNamed(workspace.scope.rules, record.type));
+    return { ...record, ...shown, stuck: type && isGivenUp(type, record) ? (await brief())?.stuck : undefined };
   }
 
   private async operate(
@@ -132,18 +156,55 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
         throw new Problem('invalid_value', `${path}: ${notice.message}`, 'Correct the file first.');
       return resolve();
     });
-    const type =
-      Object.keys(asked.args).length > 0 ? typeNamed((await ledger.getRules({})).rules, record.type) : undefined;
-    const hasLinks =
-      type && Object.keys(asked.args).some((name) => type.fields.get(type.governedKey(name) ?? '')?.type === 'ref');
+    const { idempotencyKey, workTree } = context;
+    if (asked.op === 'heartbeat') {
+      const renewed = await ledger.operate({ ...asked, id: record.id }, { idempotencyKey });
+      return renewed.rev === record.rev ? renewed : this.answer(renewed, context);
+    }
+    const { rules } = await ledger.getRules({});
+    const type = typesOf(rules).get(record.type);
+    const hasLinks = type && Object.keys(asked.args).some((name) => type.fieldBehind(name)?.type === 'ref');
     const args = hasLinks ? await this.resolveArgs(type, asked.args, folder, record) : asked.args;
-    const changed = await ledger.operate(
-      { ...asked, id: record.id, args: await withEvidence(place, args, { folder, workTree: context.workTree }) },
-      { idempotencyKey: context.idempotencyKey },
+    const input = { ...asked, id: record.id, args: await withEvidence(place, args, { folder, workTree }) };
+    const gates = needsFindings(type?.termsOf(asked.op))
+      ? await (await import('../../guard/gates.ts')).findingsFor(
+          { kind: 'operate', ...input },
+          { record, rules, file: fileOf(this.workspace, record, workTree) },
+          { place, ledger, workTree },
+        )
+      : undefined;
+    return this.answer(await ledger.operate({ ...input, gates }, { idempotencyKey }), context);
+  }
+
+  async setWhereInFiles(
+    { folder, ...input }: InputOf<'setWhereInFiles'>,
+    context: CallContext,
+  ): Promise<OutputOf<'setWhereInFiles'>> {
+    const { workspace } = this;
+    const types = [...typesOf((await workspace.currentView()).scope.rules).values()];
+    const type = types.find(
+      (one) =>
+        !one.isBuiltin &&
+        one.name === (input.type ?? one.name) &&
+        Object.keys(input.args).every((name) => one.assignmentBy(name)),
     );
-    return changed.rev === record.rev && asked.op === 'heartbeat'
-      ? changed
-      : { ...changed, ...(await this.shown(changed, context)) };
+    const args = type ? await this.resolveArgs(type, input.args, folder) : input.args;
+    const page = await workspace
+      .ledgerAs(context.caller)
+      .setWhere({ ...input, args }, { idempotencyKey: context.idempotencyKey });
+    const paths = page.items.flatMap(({ id, path }) => workspace.state.bindings.of(id)?.path ?? path ?? []);
+    const [first] = page.items;
+    if (first) await workspace.project({ id: first.id, paths }, context);
+    return page;
+  }
+
+  async takeInSaves(_input: unknown, context: CallContext): Promise<OutputOf<'takeInSaves'>> {
+    await this.workspace.takeInSaves(context);
+    return {};
+  }
+
+  async createPlan(input: InputOf<'createPlan'>, context: CallContext): Promise<OutputOf<'createPlan'>> {
+    return (await import('./plan.ts')).createPlan(this.workspace, input, context);
   }
 
   /** Makes a record's file show it, and says where that is. */
@@ -167,11 +228,7 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
     input: InputOf<'createFile'>,
   ): Promise<{ view: View; type: RecordType; given: Record<string, unknown> }> {
     const view = await this.workspace.currentView();
-    const type = typeNamed(view.scope.rules, input.type);
-    if (type.isBuiltin) {
-      const detail = `${quoted(type.name)} is a built-in type, whose records are made by their own commands.`;
-      throw new Problem('forbidden', detail, command('--help'));
-    }
+    const type = typeToMake(view, input.type);
     return { view, type, given: byGovernedKey(type, await this.resolveArgs(type, input.fields, input.folder)) };
   }
 

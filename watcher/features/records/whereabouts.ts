@@ -1,4 +1,5 @@
 // Where a record's text can be read, for a caller that may not have it at the record's path.
+
 import { join } from 'node:path';
 import type { OutputOf } from '../../../schemas/api/calls.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
@@ -6,11 +7,13 @@ import { command, type Phrase, remedyOf, say, worded } from '../../../schemas/mo
 import { closedBlock } from '../../formats/block.ts';
 import { readText } from '../../formats/content.ts';
 import { linkedFolder, linkedGitDirs } from '../../git/worktrees.ts';
+import type { Candidate } from '../../guard/gates.ts';
 import { visitorAt } from '../../place/caller.ts';
 import { openAnyTree } from '../../place/open-tree.ts';
 import { mainPlace } from '../../place/place.ts';
 import { realPath } from '../../system/read.ts';
 import type { DiskTree } from '../../tree/disk.ts';
+import { isMarkdown } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
 import { stampOf } from './naming.ts';
 
@@ -48,18 +51,28 @@ export function whereabouts(workspace: Workspace, record: Filed, caller: string 
   const [tree, path] = findFile(workspace, record, caller) ?? [];
   if (tree && path) return isAway(workspace, tree, caller) ? { file: join(tree.root, path) } : {};
   if (!record.path || record.archived) return {};
-  const why = say`${record.path} is not in this work tree: its file has not arrived. ${howToFetch(workspace)}`;
+  const why = say`${record.path} is not in this work tree: its file has not arrived. ${howToFetch(workspace)} If it was deleted, ${command('history', record.path)} has its versions, and ${command('revert', record.path, 'COMMIT')} brings one back.`;
   return { file_pending: worded(why), file_remedy: remedyOf(why) };
 }
 
-/** The file and its body, for a caller that cannot read it at the record's path. */
+/** The whole text of the file that counts, under the path by which the caller finds it. */
+export function fileOf(
+  workspace: Workspace,
+  record: Filed,
+  caller: string | undefined,
+): Candidate['file'] & { file?: string } {
+  const [tree, path] = findFile(workspace, record, caller) ?? [];
+  if (!tree || !path) return { path: record.path ?? record.id, text: undefined };
+  const file = isAway(workspace, tree, caller) ? join(tree.root, path) : undefined;
+  return { path: file ?? path, file, text: readText(tree, path) };
+}
+
+/** The body of a record's file, and its whole path for a caller that would not find it at the record's. */
 export function textFor(
   workspace: Workspace,
   record: Filed,
   caller: string | undefined,
 ): { file?: string; text?: string } {
-  const [tree, path] = findFile(workspace, record, caller) ?? [];
-  if (!tree || !path || !isAway(workspace, tree, caller)) return {};
-  const text = readText(tree, path);
-  return { file: join(tree.root, path), text: text?.slice(closedBlock(text)?.bodyStart ?? 0) };
+  const { path, file, text } = fileOf(workspace, record, caller);
+  return { file, text: isMarkdown(path) ? text?.slice(closedBlock(text)?.bodyStart ?? 0) : text };
 }

@@ -26,7 +26,7 @@ const folderLike = (name: RegExp, path: string): string | undefined =>
 export const hasShelves = ({ key, files }: TypeDefinition): boolean =>
   key !== undefined || files.some((glob) => glob.startsWith('!'));
 
-/** Archiving is final, so only the folders of a type that was adopted from another tool, or leaves them out, ask for it. */
+/** Archiving retires a record, so only the folders of a type that was adopted from another tool, or leaves them out, ask for it. */
 function isShelf(name: RegExp, path: string, { definition: { key, files } }: RecordType, { scope }: View): boolean {
   const folder = folderLike(name, path);
   if (folder === undefined || scope.typeOf(path)) return false;

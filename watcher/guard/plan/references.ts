@@ -9,7 +9,8 @@ import type { View } from './view.ts';
 /** What a reference in a file or an argument stands for. */
 export type Resolution = { id: string } | { draft: string } | { choices: string[] };
 
-function targetOf(spelling: string): string {
+/** What a wikilink or a Markdown link names. */
+export function targetOf(spelling: string): string {
   // Obsidian writes a Markdown link where wikilinks are turned off.
   const destination = /^\[.*\]\(<?([^#>]*).*\)$/s.exec(spelling)?.[1];
   if (destination !== undefined) return percentDecoded(destination);

@@ -142,7 +142,7 @@ export function resolveValues(
   let problem: Problem | undefined;
   const drafts: string[] = [];
   const resolveAll = (name: string, raw: unknown): unknown => {
-    const key = type.governedKey(name) ?? name;
+    const key = type.assignmentBy(name)?.key ?? name;
     const spellings = spellingsIn(key, type.fields.get(key), raw);
     if (!spellings) return raw;
     const held = itemsOf(record && own(record.fields, key)).map(String);

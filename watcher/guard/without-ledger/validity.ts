@@ -1,11 +1,12 @@
 // What can be said against a tree's files from the files alone.
+
 import { type Fault, type FaultKind, faultOf, type Notice } from '../../../schemas/model/notice.ts';
 import { attempt, Problem } from '../../../schemas/model/problem.ts';
 import { ownKeys, typeInId } from '../../../schemas/model/record.ts';
 import type { Phrase } from '../../../schemas/model/remedy.ts';
 import { own, quoted } from '../../../schemas/model/text.ts';
 import type { Values } from '../../../schemas/model/type.ts';
-import { closingEdges } from '../../../schemas/rules/cycles.ts';
+import { closingEdges, waitingEdge } from '../../../schemas/rules/cycles.ts';
 import { itemsOf } from '../../../schemas/rules/fields.ts';
 import { admit, uniqueValues } from '../../../schemas/rules/graduation.ts';
 import { parseRequest } from '../../../schemas/rules/request.ts';
@@ -22,8 +23,8 @@ const faultAt = ({ reading }: Member, key: string, message: Phrase, kind: FaultK
 class Validity {
   /** The file that has each stamp and each unique value. */
   private readonly holders = new Map<string, string>();
-  /** By record, the records that it waits for, each with the field that says so. */
-  readonly blockers = new Map<string, Map<string, string>>();
+  /** By record, the records that it waits for, each with the file and the field that say so. */
+  readonly blockers = new Map<string, Map<string, [Member, string]>>();
 
   constructor(private readonly view: View) {}
 
@@ -53,14 +54,15 @@ class Validity {
 
   private inReferences(member: Member, id: string, fields: Values): Fault | undefined {
     const { path, type, reading } = member;
-    const blockers = new Map<string, string>();
-    this.blockers.set(id, blockers);
     for (const [key, field] of type.fields) {
       for (const spelling of field.type === 'ref' ? itemsOf(own(fields, key)).map(String) : []) {
         const found = resolveReference(spelling, path, [], this.view);
         const target =
           'id' in found ? found.id : 'choices' in found ? this.view.mirror.lookUp(spelling)?.id : undefined;
-        if (target && field.blocks) blockers.set(target, key);
+        const [waiter, awaited] =
+          (target && waitingEdge(id, { id: target, blocks: field.blocks, isParent: field.parent })) || [];
+        if (waiter && awaited)
+          this.blockers.set(waiter, (this.blockers.get(waiter) ?? new Map()).set(awaited, [member, key]));
         // A record knows which of several namesakes it means.
         if (target || ('choices' in found && found.choices.length > 0 && reading.stamp.id)) continue;
         const cause = 'draft' in found ? 'is not a record yet' : 'is not the file of one record';
@@ -113,7 +115,7 @@ export function findInvalid({ seen, members, view }: Census): Notice[] {
   });
   const graph = new Map([...validity.blockers].map(([id, targets]) => [id, [...targets.keys()]]));
   const cycles = closingEdges(graph).flatMap(([id, target]) => {
-    const [member, key = ''] = [inside.find(({ record }) => record?.id === id), validity.blockers.get(id)?.get(target)];
+    const [member, key = ''] = validity.blockers.get(id)?.get(target) ?? [];
     return member ? [{ path: member.path, ...faultAt(member, key, explain.cycleIn(key), 'dependency_cycle') }] : [];
   });
   return [...unread, ...invalid, ...cycles];

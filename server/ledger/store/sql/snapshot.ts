@@ -3,13 +3,13 @@ import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { foldCase } from '../../../../schemas/model/text.ts';
 import { type Rules, rulesSchema } from '../../../../schemas/model/type.ts';
 import type { EventRow } from '../chain.ts';
-import type { EventFilter, Head, RecordFilter, Snapshot } from '../store.ts';
+import type { EventFilter, Found, Head, RecordFilter, Snapshot } from '../store.ts';
 import { type Driver, literal } from './driver.ts';
-import { type RecordRow, recordColumns, toEvent, toRecord } from './rows.ts';
+import { edgeKinds, heldBack, type RecordRow, recordColumns, toEvent, toRecord } from './rows.ts';
 
 const unsatisfiedTargets = (source: string): string => `
   SELECT edge.target FROM ledger_edges edge JOIN records dependency ON dependency.id = edge.target
-  WHERE edge.source = ${source} AND edge.blocks = 1 AND dependency.satisfied = 0`;
+  WHERE edge.source = ${source} AND edge.blocks = ${edgeKinds.dependency} AND dependency.satisfied = 0`;
 
 /** Joins the conditions whose value is given. */
 function where(conditions: [unknown, string][]): string {
@@ -66,7 +66,7 @@ export class SqlSnapshot implements Snapshot {
     return row && toRecord(row);
   }
 
-  async records(filter: RecordFilter): Promise<{ record: LedgerRecord; position: number }[]> {
+  async records(filter: RecordFilter): Promise<Found[]> {
     const { ready, after, expiresBy, idPrefix, rankPrefix } = filter;
     const { unindexed } = this.db;
     // A look-up by something near unique must not be led astray by the index on type.
@@ -75,7 +75,6 @@ export class SqlSnapshot implements Snapshot {
       [idPrefix, 'id >= @idPrefix AND id < @idEnd'],
       [filter.type, `${isLookUp ? unindexed : ''}type = @type`],
       [filter.exceptTypes, `${unindexed}type NOT IN (${filter.exceptTypes?.map(literal)})`],
-      [rankPrefix, 'queue_rank >= @rankPrefix AND queue_rank < @rankEnd'],
       [filter.status, 'status = @status'],
       [filter.owner, 'owner = @owner'],
       [filter.archived, 'archived = @archived'],
@@ -86,8 +85,16 @@ export class SqlSnapshot implements Snapshot {
         'id IN (SELECT record FROM ledger_uniques WHERE type = @type AND field = @field AND value = @value)',
       ],
       [filter.blocking, `id IN (${unsatisfiedTargets('@blocking')})`],
+      [
+        filter.openChildrenOf,
+        `id IN (SELECT source FROM ledger_edges WHERE target = @openChildrenOf AND blocks = ${edgeKinds.openChild})`,
+      ],
+      [filter.naming, 'id IN (SELECT source FROM ledger_edges WHERE target = @naming)'],
       [expiresBy, 'expires_at <= @expiresBy'],
-      [ready || undefined, `queue_rank IS NOT NULL AND NOT EXISTS (${unsatisfiedTargets('records.id')})`],
+      [
+        ready || undefined,
+        `queue_rank >= @rankStart AND queue_rank < @rankEnd AND NOT EXISTS (${unsatisfiedTargets('records.id')})`,
+      ],
       [ready ? undefined : after, 'first_seq > @after'],
     ]);
     const order = ready
@@ -103,14 +110,19 @@ export class SqlSnapshot implements Snapshot {
         ...filter.unique,
         archived: Number(filter.archived),
         idEnd: `${idPrefix}\u{10ffff}`,
-        rankEnd: String.fromCharCode((rankPrefix ?? ' ').charCodeAt(0) + 1),
+        rankStart: rankPrefix ?? '',
+        rankEnd: rankPrefix ? String.fromCharCode(rankPrefix.charCodeAt(0) + 1) : heldBack,
         key: filter.key && foldCase(filter.key),
         path: filter.path?.normalize('NFC'),
         limit: filter.limit ?? noLimit,
         offset,
       },
     );
-    return rows.map((row, index) => ({ record: toRecord(row), position: ready ? offset + index + 1 : row.first_seq }));
+    return rows.map((row, index) => ({
+      record: toRecord(row),
+      position: ready ? offset + index + 1 : row.first_seq,
+      isHeldBack: row.queue_rank?.startsWith(heldBack) === true,
+    }));
   }
 
   async events(filter: EventFilter): Promise<LedgerEvent[]> {
@@ -120,6 +132,8 @@ export class SqlSnapshot implements Snapshot {
       [filter.record, 'record = @record'],
       [filter.actor, 'actor = @actor'],
       [filter.rev, 'rev = @rev'],
+      [filter.op, 'op = @op'],
+      [filter.since, 'at >= @since'],
       [filter.refused || undefined, "outcome = 'refused'"],
     ]);
     const sql = `SELECT * FROM events ${conditions} ORDER BY seq ${filter.newestFirst ? 'DESC' : ''} ${page}`;

@@ -5,6 +5,7 @@ import { foldCase } from '../../../../schemas/model/text.ts';
 import type { Rules } from '../../../../schemas/model/type.ts';
 import type { EventRow } from '../chain.ts';
 import type { Head, Reply, StoredRecord, Transaction } from '../store.ts';
+import { edgeKinds, heldBack } from './rows.ts';
 import { SqlSnapshot } from './snapshot.ts';
 
 const changing =
@@ -20,6 +21,12 @@ const updateWithNames = `${updateRecord}, ${assignments(naming)} WHERE id = @id`
 const allColumns = [...changing, ...naming, ...lasting];
 const insertRecord = `INSERT INTO records (${allColumns.join(', ')}, seq, first_seq)
   VALUES (${allColumns.map((column) => `@${column}`).join(', ')}, @seq, @seq)`;
+
+/** Marks a rank if its record has an open child, and takes the mark off if it has none. */
+const correctRank = `UPDATE records
+  SET queue_rank = CASE WHEN queue_rank >= '${heldBack}' THEN substr(queue_rank, 2) ELSE '${heldBack}' || queue_rank END
+  WHERE id = @id
+    AND (queue_rank >= '${heldBack}') <> EXISTS (SELECT 1 FROM ledger_edges WHERE target = @id AND blocks = ${edgeKinds.openChild})`;
 
 export class SqlTransaction extends SqlSnapshot implements Transaction {
   readonly minLeaseMs: number = 0;
@@ -51,9 +58,9 @@ export class SqlTransaction extends SqlSnapshot implements Transaction {
     );
   }
 
-  async putRecord({ record, seq, queueRank, isSatisfied, links }: StoredRecord): Promise<void> {
+  async putRecord({ record, seq, queueRank, isSatisfied, mayHaveChildren, links }: StoredRecord): Promise<void> {
     const { db } = this;
-    const { id, type } = record;
+    const { id } = record;
     const row = {
       ...record,
       fields: canonicalJson(record.fields),
@@ -70,17 +77,28 @@ export class SqlTransaction extends SqlSnapshot implements Transaction {
       satisfied: Number(isSatisfied),
     };
     for (const sql of [updateKeepingNames, updateWithNames, insertRecord]) if ((await db.run(sql, row)) > 0) break;
-    if (!links) return;
-    await db.run('DELETE FROM ledger_edges WHERE source = @id', { id });
+    if (mayHaveChildren && queueRank !== null) await db.run(correctRank, { id });
+    if (links) await this.putLinks(record, links);
+  }
+
+  private async putLinks(
+    { id, type }: LedgerRecord,
+    { edges, uniques }: NonNullable<StoredRecord['links']>,
+  ): Promise<void> {
+    const { db } = this;
+    type Edge = { target: string; blocks: number };
+    const former = await db.all<Edge>('DELETE FROM ledger_edges WHERE source = @id RETURNING target, blocks', { id });
+    const present = edges.map(({ field, id: target, blocks, isParent }) => ({
+      field,
+      target,
+      blocks: edgeKinds[isParent ? 'openChild' : blocks ? 'dependency' : 'plain'],
+    }));
+    for (const edge of present)
+      await db.run('INSERT INTO ledger_edges VALUES (@id, @field, @target, @blocks)', { ...edge, id });
+    for (const { target, blocks } of [...former, ...present])
+      if (blocks === edgeKinds.openChild) await db.run(correctRank, { id: target });
     await db.run('DELETE FROM ledger_uniques WHERE record = @id', { id });
-    for (const { field, id: target, blocks } of links.edges)
-      await db.run('INSERT INTO ledger_edges VALUES (@id, @field, @target, @blocks)', {
-        id,
-        field,
-        target,
-        blocks: Number(blocks),
-      });
-    for (const unique of links.uniques)
+    for (const unique of uniques)
       await db.run('INSERT INTO ledger_uniques VALUES (@type, @field, @value, @id)', { ...unique, type, id });
   }
 

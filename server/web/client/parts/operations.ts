@@ -7,6 +7,7 @@ import { listOf, own } from '../../../../schemas/model/text.ts';
 import type { Values } from '../../../../schemas/model/type.ts';
 import { itemsOf } from '../../../../schemas/rules/fields.ts';
 import type { RecordType } from '../../../../schemas/rules/record-type.ts';
+import { argumentsFor } from '../../../../schemas/rules/ways.ts';
 import { api } from '../data/session.ts';
 import { ledger, takeRecords, workspace } from '../data/store.ts';
 import { ask, type Input, tell, tellFailure } from './prompts.tsx';
@@ -32,10 +33,10 @@ async function run(record: LedgerRecord, op: string, args: Action['args'] = {}):
 /** Runs an operation, after asking for what it requires. One that a worker could not run unasked is confirmed. */
 export async function operate(record: LedgerRecord, op: string, { args, needs }: Action = {}): Promise<void> {
   const type = typeOf(record);
-  const inputs = (needs ?? type.operations.get(op)?.requires ?? []).map((name) => ({ name, required: true }));
+  const inputs = (needs ?? argumentsFor(type.termsOf(op) ?? {}) ?? []).map((name) => ({ name, required: true }));
   const text =
     op === 'archive'
-      ? 'An archived record changes no more.'
+      ? 'An archived record changes no more, until it is unarchived.'
       : type.regime(op).policy === 'approve'
         ? 'This operation is high-risk.'
         : undefined;

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { approvalFieldsSchema, approvalType } from '../../../../schemas/builtin/approval/shapes.ts';
 import { effectType } from '../../../../schemas/builtin/effect/definition.ts';
-import { proposalType } from '../../../../schemas/builtin/proposal/shapes.ts';
+import { isSentBack, proposalType } from '../../../../schemas/builtin/proposal/shapes.ts';
 import { builtinTypes } from '../../../../schemas/builtin/registry.ts';
 import type { Notice } from '../../../../schemas/model/notice.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
@@ -23,7 +23,7 @@ const waitsIn = ({ type }: LedgerRecord): string | undefined => builtinTypes.get
 
 /** The records that wait for a person. */
 export const waitingIn = ({ records }: Ledger): LedgerRecord[] =>
-  [...records.values()].filter((record) => record.status === waitsIn(record));
+  [...records.values()].filter((record) => record.status === waitsIn(record) && !isSentBack(record));
 
 function ApprovalItem({ record }: { record: LedgerRecord }): JSX.Element {
   const { requester, op, target, args } = approvalFieldsSchema.parse(record.fields);
