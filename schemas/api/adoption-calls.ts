@@ -89,6 +89,7 @@ export const adoptionCalls = {
     }),
     output: rulesReportSchema.extend({
       hooks_on: z.string().optional().describe('The machine that runs the event hooks'),
+      hooks_here: z.boolean().optional().describe('Whether this clone does'),
       warning: z.string().optional().describe('That older clients of a shared ledger cannot read these rules'),
     }),
   }),

@@ -43,21 +43,19 @@ export function requireArguments({ type, record, op, args }: Situation, terms: T
 /** The ledger sees no file and runs no command, so it goes by the caller's findings, and refuses a caller who has none. */
 export function requireGates(type: RecordType, record: LedgerRecord, op: string, gates: Gates | undefined): void {
   const { needs, checks = [] } = type.termsOf(op) ?? {};
-  const judge = (finding: GateFinding | undefined, what: string, remedy: string): void => {
+  const judge = (finding: GateFinding | undefined, what: string): void => {
     if (finding?.passed) return;
-    const again = actionFor(type, record.id, op);
     if (finding)
-      throw new Problem(
-        'checks_failed',
-        `${op} needs ${what}. ${finding.output}`,
-        say`${remedy}, then ${toRun(again)}.`,
-      );
+      throw new Problem('checks_failed', `${op} needs ${what}. ${finding.output}`, 'See to that, then ask again.');
     const detail = `${op} needs ${what}, which only a workspace can tell.`;
-    throw new Problem('checks_failed', detail, say`In a clone that has the files, ${toRun(again)}.`);
+    throw new Problem(
+      'checks_failed',
+      detail,
+      say`In a clone that has the files, ${toRun(actionFor(type, record.id, op))}.`,
+    );
   };
-  if (needs?.includes('ticked') && record.path !== null)
-    judge(gates?.ticked, 'every box ticked', 'Do that and tick it');
-  for (const name of checks) judge(own(gates?.checks ?? {}, name), `the check ${name} to pass`, 'Put that right');
+  if (needs?.includes('ticked') && record.path !== null) judge(gates?.ticked, 'every box ticked');
+  for (const name of checks) judge(own(gates?.checks ?? {}, name), `the check ${name} to pass`);
 }
 
 /** What would let a record that is not ready be claimed. */

@@ -127,7 +127,7 @@ it('fires in one clone for the events of all, and can be moved to another', asyn
   expect(applied.warning).toContain('0.1.0 cannot read');
   first.git('push');
   const second = team.clone();
-  await second.cli('rules', 'apply', '--as', 'maintainer');
+  expect((await second.cli('rules', 'apply', '--as', 'maintainer')).stderr).toContain('run in another clone');
   const round = async (reason) => {
     await block(second, id, reason);
     for (const clone of [second, first]) await clone.cli('sync');

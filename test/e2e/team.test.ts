@@ -80,6 +80,10 @@ it('moves a ledger to a server with its history and its proposals, and refuses a
   expect((await clone.cli('release', id)).status).toBe(0);
   expect((await clone.cli('claim', '--actor', 'bot', '--json')).json).toMatchObject({ id, owner: 'ann' });
   await until(() => space.value('tasks/a.md', 'owner') === 'ann');
+  const rival = { env: { GRADLINE_TOKEN: (await server.api.createToken({ name: 'ben', role: 'worker' })).token } };
+  expect((await gradline(clone.root, ['complete', id, '--actor', 'bot', '--json'], rival)).json.code).toBe(
+    'not_holder',
+  );
   expect((await clone.cli('complete', id, '--actor', 'bot')).status).toBe(0);
   expect((await clone.cli('do', id, 'reopen', '--as', 'maintainer', '--json')).json.code).toBe('forbidden');
   const boss = await server.api.createToken({ name: 'boss', role: 'maintainer' });

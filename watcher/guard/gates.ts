@@ -56,7 +56,8 @@ export function gatedIn(
 }
 
 export function boxesIn({ path, text }: Candidate['file']): GateFinding {
-  if (text === undefined) return failed(`${oneLine(path, 1000)} is not here, or cannot be read.`);
+  if (text === undefined)
+    return failed(`${oneLine(path, 1000)} cannot be read here, and may not have been pulled yet.`);
   const open = isMarkdown(path)
     ? checkboxesOf(text, closedBlock(text)?.bodyStart ?? 0).filter(({ checked }) => !checked)
     : [];
@@ -93,7 +94,8 @@ export const subjectEnv = (id: string, file: string): NodeJS.ProcessEnv => ({
   GRADLINE_FILE: file,
 });
 
-function checkNamed(name: string, { checks = {} }: Rules, { stateDir }: Place): Check {
+/** Throws for one that may not be run on this machine. */
+export function checkNamed(name: string, { checks = {} }: Rules, { stateDir }: Place): Check {
   const check = own(checks, name);
   if (check && isTrusted(stateDir, check)) return check;
   const detail = `The check ${name} was not run, since it ${check ? 'came from another clone' : 'is not in force yet'}.`;

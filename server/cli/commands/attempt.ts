@@ -12,6 +12,7 @@ import { command } from '../../../schemas/model/remedy.ts';
 import { listOf, quoted } from '../../../schemas/model/text.ts';
 import type { RecordType } from '../../../schemas/rules/record-type.ts';
 import { openTaskWorktree, requireCommit, unmergedCommit } from '../../../watcher/git/task-worktrees.ts';
+import { checkNamed } from '../../../watcher/guard/gates.ts';
 import { writeDurably } from '../../../watcher/system/durable.ts';
 import { realPath } from '../../../watcher/system/read.ts';
 import { attend, sharedClaimEnv } from '../../runtime/holders.ts';
@@ -52,6 +53,8 @@ export async function requireFit(run: Invocation, options: Options): Promise<voi
     const needsPerson = operation?.role === 'maintainer' || type.regime(op).policy === 'approve';
     return operation?.claim === 'end' && (role === 'maintainer' || !needsPerson);
   };
+  for (const type of types)
+    for (const name of type.termsOf(finish ?? successIn(type))?.checks ?? []) checkNamed(name, rules, run.place);
   const [first] = types;
   if (!first || types.some((type) => mayEndWith(type, finish ?? successIn(type)))) return;
   const ends = new Set(types.flatMap((type) => [...type.operations.keys()].filter((op) => mayEndWith(type, op))));

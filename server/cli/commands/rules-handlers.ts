@@ -42,8 +42,8 @@ const changeRules =
         : 'gradline.yaml has the rules that are in force.',
     );
     if (run.options.json) return;
-    if (result.hooks_on)
-      run.warn(`Event hooks run on ${result.hooks_on}, in the clone that last changed them or was given --hooks-here.`);
+    const elsewhere = say`Event hooks run in another clone, on ${result.hooks_on ?? ''}. ${asMaintainer(command('rules', 'apply', '--hooks-here'))} moves them here.`;
+    if (result.hooks_on) run.warn(result.hooks_here ? 'Event hooks run in this clone, and in no other.' : elsewhere);
     if (result.warning) run.warn(result.warning);
   };
 export const diffRules = changeRules(false);

@@ -3,37 +3,29 @@
 
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import * as z from 'zod';
 import type { Client } from '../../../schemas/api/client.ts';
-import { allItems } from '../../../schemas/api/client.ts';
 import { outlasting } from '../../../schemas/api/outlast.ts';
 import { briefingFor } from '../../../schemas/api/subject.ts';
 import { isClaimable } from '../../../schemas/api/waiting.ts';
 import { typeNamed } from '../../../schemas/builtin/registry.ts';
-import { toMs } from '../../../schemas/model/duration.ts';
-import { ledgerOps } from '../../../schemas/model/event.ts';
 import { unlessThrown } from '../../../schemas/model/failures.ts';
-import { limits } from '../../../schemas/model/limits.ts';
 import { asRefusal, Problem, problemSchema } from '../../../schemas/model/problem.ts';
-import { isReleased } from '../../../schemas/model/record.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { countOf, oneLine } from '../../../schemas/model/text.ts';
-import { isOpen, queueRank } from '../../../schemas/rules/queue.ts';
-import { removeIfMerged, taskWorktrees } from '../../../watcher/git/task-worktrees.ts';
-import { Marked } from '../../../watcher/system/family.ts';
-import { attendanceOf, markOf } from '../../runtime/holders.ts';
+import { queueRank } from '../../../schemas/rules/queue.ts';
+import { taskWorktrees } from '../../../watcher/git/task-worktrees.ts';
 import type { AttemptOptions } from '../kit/define.ts';
 import { parseWhere } from '../kit/define.ts';
 import { Invocation } from '../kit/invocation.ts';
 import { untilStopped } from '../kit/signals.ts';
-import { stopGraceMs } from '../kit/supervise.ts';
 import { localTime, paint, reportProgress, safe } from '../kit/terminal.ts';
 import type { Begun } from './attempt.ts';
 import { logFolder, logOf, requireFit } from './attempt.ts';
+import { dropOldLogs, recoverAttempts, tidyWorktrees } from './work-leftovers.ts';
 
 export interface WorkOptions extends AttemptOptions {
   jobs?: number;
@@ -44,7 +36,6 @@ export interface WorkOptions extends AttemptOptions {
 
 /** A start date comes with no event, and so does the end of another process. */
 const lookEveryMs = 2000;
-const keptLogsMs = toMs('30d');
 
 /** How one attempt went. `status` is its record's afterwards. */
 interface Outcome extends Begun {
@@ -158,7 +149,7 @@ class Crew {
     }
     const { id, log } = begun;
     const isStopping = this.stopper.signal.aborted;
-    if (answer === undefined) await this.recover(this.run.client);
+    if (answer === undefined) await recoverAttempts(this.run.client, this.run.place.stateDir);
     const client = isStopping ? this.run.client : this.client;
     const [record, { rules }, briefing] = await Promise.all([
       client.getRecord({ id }),
@@ -194,26 +185,6 @@ class Crew {
       await client.operateOnFile({ id, op: 'retry' }).catch(asRefusal);
   }
 
-  /** Ends the commands and claims of attempts that were killed outright. Says whether any of another `work` of this name still runs. */
-  private async recover(client: Client): Promise<boolean> {
-    const { stateDir } = this.run.place;
-    const { actor: owner } = await client.whoami({});
-    let isAnyLeft = false;
-    for await (const record of allItems((cursor) => client.listRecords({ owner, cursor, limit: limits.pageItems }))) {
-      const attendance = record.claim && existsSync(logOf(stateDir, record)) && (await attendanceOf(stateDir, record));
-      isAnyLeft ||= attendance === 'present';
-      if (attendance !== 'gone') continue;
-      const { id, rev } = record;
-      await new Marked(markOf(stateDir, record)).stop(stopGraceMs);
-      const steps = [{ op: ledgerOps.takeover }, { op: 'release', args: { reason: 'Its attempt was killed.' } }];
-      const released = await client
-        .runCommands({ commands: [{ kind: 'request', id, if_rev: rev, steps }] })
-        .catch(asRefusal);
-      if (!(released instanceof Problem)) await client.project({ id });
-    }
-    return isAnyLeft;
-  }
-
   /** Returns false when there is nothing more to wait for. */
   private async step(): Promise<boolean> {
     const {
@@ -225,7 +196,7 @@ class Crew {
     await Promise.all([...attempts].flatMap(([child, ending]) => (child.exitCode === null ? [] : [ending])));
     if (attempts.size >= jobs) return Promise.race(attempts.values()).then(() => true);
     // Both before the look, since what ends after it may have made more ready.
-    const wasIdle = attempts.size === 0 && !(await this.recover(client));
+    const wasIdle = attempts.size === 0 && !(await recoverAttempts(client, this.run.place.stateDir));
     for (const [id, rev] of this.passedOver)
       if ((await client.getRecord({ id })).rev !== rev) this.passedOver.delete(id);
     const { head } = await client.listEvents({ newest: true, limit: 1 });
@@ -251,24 +222,6 @@ class Crew {
     await Promise.all(this.attempts.values());
     if (this.trouble !== undefined) throw this.trouble;
   }
-}
-
-/** Removes the worktrees of finished records whose work has been merged, and returns the others. */
-async function tidyWorktrees(run: Invocation): Promise<string[]> {
-  const { rules } = await run.reader.getRules({});
-  const kept: string[] = [];
-  for (const [id, folder] of taskWorktrees(run.codeTree)) {
-    const record = await run.reader.getRecord({ id }).catch(asRefusal);
-    if (record instanceof Problem) continue;
-    const isOver = isReleased(record) || !isOpen(typeNamed(rules, record.type), record);
-    if (!(isOver && (await removeIfMerged(run.codeTree, id, folder)))) kept.push(folder);
-  }
-  return kept;
-}
-
-function dropOldLogs(folder: string): void {
-  for (const path of existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [])
-    unlessThrown(() => statSync(path).mtimeMs < Date.now() - keptLogsMs && rmSync(path));
 }
 
 export async function work(outer: Invocation, operands: string[], options: WorkOptions): Promise<void> {

@@ -18,10 +18,12 @@ export class ClaimTokens {
     private readonly treeDir: string,
     private readonly actor: string,
     private readonly warn: (phrase: Phrase) => void,
+    /** An issued token is a name of its own, whatever the actor's is. */
+    private readonly issued?: string,
   ) {}
 
-  private fileFor(id: string): string {
-    return join(this.treeDir, 'claims', hash('sha256', `${this.actor}\n${id}`).slice(0, 32));
+  private fileFor(id: string, name = this.issued ?? this.actor): string {
+    return join(this.treeDir, 'claims', hash('sha256', `${name}\n${id}`).slice(0, 32));
   }
 
   /** Keeps a token that has just been granted, and forgets one whose claim is over. The claim stands even if this fails. */
@@ -43,7 +45,9 @@ export class ClaimTokens {
   /** The token to bring. None where the present claim is someone else's or needs none, since it could only be stale. */
   for({ id, claim, owner }: Held): string | undefined {
     // With an issued token the ledger knows the holder by that token's name, and not by this actor's.
-    const [token, holder, takenUnder] = readTextIfExists(this.fileFor(id))?.split('\n') ?? [];
+    const linesOf = (name?: string): string[] | undefined => readTextIfExists(this.fileFor(id, name))?.split('\n');
+    // Release 0.1.0 kept every token under the actor's name, in two lines.
+    const [token, holder, takenUnder] = linesOf() ?? [linesOf(this.actor)].find((lines) => lines?.length === 2) ?? [];
     // A wrapped command that has lost its claim must not pick up its successor's token, unless it took that one itself.
     const shared = sharedToken(id);
     if (shared && shared !== takenUnder && claim) return shared;

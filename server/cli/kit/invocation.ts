@@ -37,6 +37,9 @@ const askingPosts: (CallName | undefined)[] = ['query', 'preview', 'diffRules'];
 /** The writes of this long share one run of the event hooks. */
 const hooksPauseMs = 500;
 
+const issuedToken = (): string | undefined =>
+  [process.env.GRADLINE_TOKEN].find((token) => token?.startsWith(tokenPrefix));
+
 export function validActor(name: string): string {
   const actor = actorSchema.safeParse(name);
   if (actor.success) return actor.data;
@@ -141,7 +144,7 @@ export class Invocation {
   get defaultLease(): 'none' | undefined {
     if (this.actor !== this.gitName || this.wrapped.length > 0) return undefined;
     // An issued token acts under its own name, whatever Git's is. A server's clone may be anyone's, such as a CI job's.
-    if (process.env.GRADLINE_TOKEN?.startsWith(tokenPrefix)) return undefined;
+    if (issuedToken()) return undefined;
     return process.stdin.isTTY || !readAddress(this.home.stateDir).remote ? 'none' : undefined;
   }
 
@@ -149,7 +152,7 @@ export class Invocation {
     const { treeDir, repository } = this.place;
     const linkedAs = this.workTree?.linkedAs;
     const folder = linkedAs && !repository.linkedAs ? join(treeDir, 'from', linkedAs) : treeDir;
-    return new ClaimTokens(folder, this.actor, (phrase) => this.warn(phrase));
+    return new ClaimTokens(folder, this.actor, (phrase) => this.warn(phrase), issuedToken());
   }
 
   private tellHooksSoon(): void {

@@ -20,15 +20,32 @@ interface Transition extends Pick<LedgerEvent, 'at' | 'actor' | 'op' | 'reason' 
   after: LedgerRecord;
 }
 
+/** The events that made a record's revisions, without those that have been undone and the undoing itself. */
+function standingIn(type: RecordType, events: readonly LedgerEvent[]): LedgerEvent[] {
+  const standing: LedgerEvent[] = [];
+  let undone: LedgerEvent | undefined;
+  for (const event of events.filter(({ rev }) => rev !== null)) {
+    const isUndo = event.op === 'undo' && !type.operations.has('undo');
+    if (isUndo && !undone) undone = standing.pop();
+    else {
+      standing.push(isUndo && undone ? undone : event);
+      undone = undefined;
+    }
+  }
+  return standing;
+}
+
 /** The changes of a record's state or claim, newest first. */
-function transitionsIn(events: readonly LedgerEvent[]): Transition[] {
-  return events.toReversed().flatMap((event) => {
-    const [before, after] = [event.before, event.after].map((side) => event.rev && recordSchema.safeParse(side).data);
-    if (!before || !after || event.op === ledgerOps.migrate) return [];
-    const hasMoved =
-      before.status !== after.status || !before.claim !== !after.claim || before.archived !== after.archived;
-    return hasMoved ? [{ ...event, before, after }] : [];
-  });
+function transitionsIn(type: RecordType, events: readonly LedgerEvent[]): Transition[] {
+  return standingIn(type, events)
+    .reverse()
+    .flatMap((event) => {
+      const [before, after] = [event.before, event.after].map((side) => recordSchema.safeParse(side).data);
+      if (!before || !after || event.op === ledgerOps.migrate) return [];
+      const hasMoved =
+        before.status !== after.status || !before.claim !== !after.claim || before.archived !== after.archived;
+      return hasMoved ? [{ ...event, before, after }] : [];
+    });
 }
 
 /** A `retry` and a claim say nothing, so the reason before them stands until someone has got somewhere. */
@@ -51,10 +68,10 @@ export function awaitsVerdict(type: RecordType, record: LedgerRecord): boolean {
 
 /** The transitions since its last claim say who did the work, who accepted it, and with what evidence. */
 export function finishOf(type: RecordType, record: LedgerRecord, events: readonly LedgerEvent[]): Finish | undefined {
-  const transitions = transitionsIn(events).filter(({ before, after }) => before.archived === after.archived);
+  const transitions = transitionsIn(type, events).filter(({ before, after }) => before.archived === after.archived);
   const [last] = transitions;
   if (!last || !(isSatisfied(type, record) || awaitsVerdict(type, record))) return undefined;
-  const ending = transitions.findIndex(({ before, op }) => before.claim && op !== 'undo');
+  const ending = transitions.findIndex(({ before }) => before.claim);
   const since = transitions.slice(0, Math.max(0, ending) + 1);
   const by = transitions[ending]?.before.owner ?? last.actor;
   const evidence = since
@@ -74,7 +91,7 @@ export async function briefingOf(snapshot: Snapshot, rules: Rules, record: Ledge
   const dependants = isGivenUp(type, record) ? await dependantsOf(snapshot, rules, record.id) : [];
   return {
     comments,
-    ...reasonsIn(type, transitionsIn(events)),
+    ...reasonsIn(type, transitionsIn(type, events)),
     waits_for: waits.blockers.map(outlineOf),
     children: (await childrenOf(snapshot, rules, record.id)).map(outlineOf),
     not_ready: queueRank(type, record) === null ? undefined : whyNotReady(type, record, { ...waits, request }, now),

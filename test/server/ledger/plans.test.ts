@@ -249,7 +249,10 @@ describe('a briefing', () => {
     const brief = () => api.getBriefing({ id });
     expect((await run(as('kim'), id, ['comment', { text: ' Mind the 逗号\n' }])).rev).toBe(1);
     await expect(run(api, id, ['comment', { text: ' ' }])).rejects.toMatchObject({ code: 'invalid_value' });
-    await run(api, id, 'claim', ['fail', { reason: 'no disk' }], 'retry', 'claim');
+    await run(api, id, 'claim', ['fail', { reason: 'no disk' }], 'retry');
+    await run(as('boss', 'maintainer'), id, 'undo');
+    expect(await brief()).toMatchObject({ reason: 'no disk', earlier_reasons: [] });
+    await run(api, id, 'undo', 'claim');
     expect(await brief()).toMatchObject({ reason: 'no disk', comments: [{ actor: 'kim', text: 'Mind the 逗号' }] });
     await run(api, id, ['submit', { evidence: 'https://example.com/1' }]);
     expect(await brief()).toMatchObject({ reason: null, finished: { by: 'bot' } });

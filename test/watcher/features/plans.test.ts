@@ -63,6 +63,7 @@ describe('a plan', () => {
     space.write('tasks/p/2.md', draft('parent: "[[10]]"\n').replaceAll('\n', '\r\n'));
     space.write('tasks/p/10.md', draft('due: soon\n'));
     space.write('tasks/other.md', draft());
+    space.write('tasks/p/other.md', 'A note on the plan.\n');
     expect(await space.cli('plan', 'tasks/p')).toMatchObject({
       status: 1,
       stderr: expect.stringContaining('tasks/p/10.md: due'),
@@ -221,7 +222,7 @@ describe('coming and going', () => {
     const comments =
       '## Comments\n\n<!-- COMMENTS:BEGIN -->\nauthor: @kim\ncreated: 2026-07-09 22:13\n---\nOne.\n\nTwo.\n---\n\ncreated: 2026-07-10 01:00\n---\nThree.\n---\n<!-- COMMENTS:END -->\n';
     file(1, 'dependencies: []\n');
-    file(2, 'dependencies: [task-1]\nparent_task_id: task-1\nlabels: [cli]\n', comments);
+    file(2, 'dependencies: [task-1]\nparent_task_id: task-1\nlabels: [cli]\ntype: Bug\n', comments);
     const { remarks } = await space.maintainer.adopt({ dir: 'backlog', apply: true });
     expect(remarks).toMatchObject([{ message: expect.stringContaining('in dependencies would close a cycle') }]);
     expect((await space.api.getTree({})).items).toMatchObject([
@@ -232,5 +233,11 @@ describe('coming and going', () => {
       { actor: '@kim', at: '2026-07-09T22:13:00Z', text: 'One.\n\nTwo.' },
       { actor: 'boss', at: '2026-07-10T01:00:00Z', text: 'Three.' },
     ]);
+    const row = JSON.parse((await space.api.exportBeads({})).text.split('\n')[1]);
+    expect(row).toMatchObject({
+      id: 'TASK-2',
+      issue_type: 'bug',
+      created_at: new Date('2026-01-01T00:00').toISOString(),
+    });
   });
 });

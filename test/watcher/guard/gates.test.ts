@@ -45,6 +45,7 @@ it('names the unticked line, shows the end of a failed check, and runs none in v
 
 it('runs no check that `rules apply` has not put in force, and stays shut', async () => {
   const { space, id, tick, runCount } = await gated({ applies: false, check: 'true' });
+  expect((await space.cli('work', '--until-empty', '--json', '--', 'true')).json.hint).toContain('rules apply');
   await space.operate(id, 'claim');
   tick();
   await expect(space.api.operateOnFile({ id, op: 'complete' })).rejects.toMatchObject({

@@ -92,14 +92,23 @@ async function placeHooks(
   { ledger, place, state }: Workspace,
   { on }: Rules,
   isAsked = false,
-): Promise<{ commands: Command[]; hooks_on?: string }> {
+): Promise<{ commands: Command[]; hooks_on?: string; hooks_here?: boolean }> {
   if (Object.keys(on ?? {}).length === 0) return { commands: [] };
   const [last] = (await ledger.listEvents({ op: hooksOp, newest: true, limit: 1 })).items;
   const since = last ? state.mirror.ruleVersions().slice(last.rules - 1) : [];
   const isPlaced = last && !isAsked && since.every((rules) => sameJson(rules.on, on));
-  if (isPlaced) return { commands: [], hooks_on: String(last.args?.machine) };
+  if (isPlaced)
+    return {
+      commands: [],
+      hooks_on: String(last.args?.machine),
+      hooks_here: last.args?.nonce === takenHooks(place.stateDir)?.nonce,
+    };
   const machine = hostname();
-  return { commands: [{ kind: 'take_hooks', machine, nonce: takeHooks(place.stateDir) }], hooks_on: machine };
+  return {
+    commands: [{ kind: 'take_hooks', machine, nonce: takeHooks(place.stateDir) }],
+    hooks_on: machine,
+    hooks_here: true,
+  };
 }
 
 /** Compares the rules of gradline.yaml with those in force, or applies them. */
@@ -114,9 +123,9 @@ export async function changeRules(
     const { migration, report } = await rehearse(workspace, input, context);
     const version = report.version + Math.min(1, report.changes.length);
     const filed = report.revised > 0 && !workspace.leavesFilesAlone ? workspace.state.bindings.all() : [];
-    const { commands, hooks_on } = await placeHooks(workspace, migration.rules, input.hooks_here);
+    const { commands, ...hooks } = await placeHooks(workspace, migration.rules, input.hooks_here);
     return {
-      result: { ...report, version, hooks_on, applied: report.changes.length + report.revised + commands.length > 0 },
+      result: { ...report, version, ...hooks, applied: report.changes.length + report.revised + commands.length > 0 },
       commands: [{ kind: 'apply_rules', ...migration }, ...commands],
       shows: filed.filter(({ isCurrent }) => isCurrent).map(({ path }) => path),
       headline: { subject: `Put version ${version} of the rules in force` },

@@ -30,8 +30,10 @@ import { wordsUnder } from './specimens.ts';
 
 const lowestPriority = 4;
 
+const issueTypes = ['bug', 'feature', 'task', 'epic', 'chore'];
+
 /** The keys that an import leaves free, and that go back under their own names. */
-const freeKeys = 'issue_type created_at created_by closed_at close_reason external_ref'.split(' ');
+const freeKeys = ['created_by', 'close_reason', 'external_ref'];
 const sections = {
   Design: 'design',
   'Acceptance criteria': 'acceptance_criteria',
@@ -143,18 +145,26 @@ class Exporter {
           .map((value) => [key, value]),
       ),
     );
+    const [kind = 'task'] = take('issue_type', 'type').map(String);
+    // What was imported may have a kind that its beads was set up for.
+    const issue_type = reading?.cell('issue_type')
+      ? kind
+      : (matchWord(kind, issueTypes) ?? this.drop(`the type ${kind}, written as task`) ?? 'task');
+    const lastEdit = instantOf(take('updated_at', 'updated_date')[0]);
+    const updated_at = (record.updated_at === record.created_at && lastEdit) || record.updated_at;
+    const closed_at = instantOf(take('closed_at', 'completed_date')[0]) ?? updated_at;
     const row = {
       id,
       title: record.title,
       ...parts,
       status,
       priority: this.priorityOf(type.fields.get(priorityKey ?? ''), take(priorityKey)[0]),
-      issue_type: 'task',
+      issue_type,
       assignee,
       ...free,
-      created_at: instantOf(free.created_at) ?? record.created_at,
-      updated_at: record.updated_at,
-      closed_at: status === 'closed' ? (instantOf(free.closed_at) ?? record.updated_at) : undefined,
+      created_at: instantOf(take('created_at', 'created_date')[0]) ?? record.created_at,
+      updated_at,
+      closed_at: status === 'closed' ? closed_at : undefined,
       due_at: instantOf(take('due_at', 'due')[0]),
       defer_until: instantOf(take(...type.fieldsThat('defers'), 'defer_until')[0]),
       labels: take('labels', 'tags').map(String),

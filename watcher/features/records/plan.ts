@@ -59,6 +59,8 @@ function draftAt({ tree }: Workspace, view: View, path: string): Member | undefi
   const fault = document ? document.reading.fault(type.governed.keys())?.message : 'It cannot be read.';
   if (fault || !document || !Buffer.isBuffer(bytes))
     throw new Problem('unreadable', `${path}: ${fault} Nothing was made.`, 'Correct it, or leave it out.');
+  // A folder may well have a note that was never meant to be a record.
+  if (isBlank(document.reading.cell(type.definition.line.field)?.raw)) return undefined;
   const values = entering(type, draftValues(type, document.reading));
   return { type, path, title: titleFor(path, document.reading), values, draft: { bytes, document } };
 }
@@ -70,7 +72,8 @@ function draftsAt(workspace: Workspace, view: View, { paths, folder }: InputOf<'
     const files = start === undefined ? [] : [...tree.list(start, view.scope.isIgnored)].map(([path]) => path);
     const found = files.sort(naturally).flatMap((path) => draftAt(workspace, view, path) ?? []);
     if (found.length > 0) return found;
-    const hint = "Name files that are among a type's files and have no ledger_id yet, or their folder.";
+    const hint =
+      "Name files that are among a type's files and have a status such as draft and no ledger_id, or their folder.";
     throw new Problem('not_found', `There is no draft at ${quoted(typed)}.`, hint);
   });
   return [...new Map(drafts.map((draft) => [draft.path, draft])).values()];
