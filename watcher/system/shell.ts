@@ -73,6 +73,15 @@ export function runShell(
 ): Promise<{ passed: boolean; output: string }> {
   const stdin = input === undefined ? 'ignore' : fileWith(input);
   const hasGroups = process.platform !== 'win32';
+  const endAll = (): void => {
+    try {
+      if (child.pid !== undefined) process.kill(hasGroups ? -child.pid : child.pid, 'SIGKILL');
+    } catch {
+      // They have all ended by themselves.
+    }
+  };
+  // Before the start, or a signal in between would leave the command running.
+  const forget = endWithThisProcess(endAll);
   const child = spawn(command, {
     cwd,
     env,
@@ -82,13 +91,6 @@ export function runShell(
     windowsHide: true,
   });
   if (stdin !== 'ignore') closeSync(stdin);
-  const endAll = (): void => {
-    try {
-      if (child.pid !== undefined) process.kill(hasGroups ? -child.pid : child.pid, 'SIGKILL');
-    } catch {
-      // They have all ended by themselves.
-    }
-  };
   let output = '';
   let ending: string | undefined;
   const streams = [child.stdout, child.stderr].filter((stream) => stream !== null);
@@ -101,7 +103,6 @@ export function runShell(
     endAll();
     for (const stream of streams) stream.destroy();
   }, toMs(timeout));
-  const forget = endWithThisProcess(endAll);
   signal?.addEventListener('abort', endAll);
   child.on('exit', endAll).on('error', (error) => {
     ending = `It could not be started: ${error.message}`;

@@ -85,12 +85,26 @@ function endOf(child: ChildProcess, program: string): Promise<Ending> {
   });
 }
 
+/** Listens first, since a signal that came just after the start would leave the command running alone. */
+function startListening(listener: (signal: NodeJS.Signals) => void, start: () => Family): [Family, () => void] {
+  const stopListening = (): void => {
+    for (const signal of stopSignals) process.off(signal, listener);
+  };
+  for (const signal of stopSignals) process.on(signal, listener);
+  try {
+    return [start(), stopListening];
+  } catch (error) {
+    stopListening();
+    throw error;
+  }
+}
+
 /** Renews the claim until the command ends. If either is cut off, all that the command started is stopped. */
 async function watchOver(
   run: Invocation,
   { held, timeout, signal: order }: Supervision,
-  family: Family,
-): Promise<Ending> {
+  start: () => Family,
+): Promise<Ending & { family: Family }> {
   let isInterrupted = false;
   const passOn = (signal: NodeJS.Signals): void => {
     isInterrupted = true;
@@ -98,7 +112,7 @@ async function watchOver(
     if (signal === 'SIGINT' && process.stdin.isTTY) family.head.kill(signal);
     else family.signal(signal);
   };
-  for (const signal of stopSignals) process.on(signal, passOn);
+  const [family, stopListening] = startListening(passOn, start);
   const over = new AbortController();
   let stopping: Promise<void> | undefined;
   const stopIfLost = async (): Promise<void> => {
@@ -125,15 +139,16 @@ async function watchOver(
   order?.removeEventListener('abort', stop);
   const isCutOff = stopping !== undefined || (isInterrupted && ending.status !== 0);
   if (isCutOff || ending.how === 'killed') await (stopping ?? family.stop(stopGraceMs));
-  for (const signal of stopSignals) process.off(signal, passOn);
+  stopListening();
   await Promise.all([stopBeating(), following]);
   if (isLate)
     return {
+      family,
       status: ending.status || lateStatus,
       how: 'killed',
       outcome: `${run.wrapped[0]} was stopped at its time limit of ${timeout}`,
     };
-  return isCutOff ? { ...ending, how: 'interrupted' } : ending;
+  return { ...ending, family, how: isCutOff ? 'interrupted' : ending.how };
 }
 
 /** Runs the wrapped command under a claim, and sees to it that the ledger hears how that went. */
@@ -143,8 +158,10 @@ export async function supervise(run: Invocation, options: WrapOptions, supervisi
   const { output } = options;
   const tap = keepsTail && output === undefined ? unlessThrown(() => new Tap()) : undefined;
   const tail = keepsTail && output !== undefined ? tailOfFile(resolve(run.cwd, output)) : tap?.tail;
-  const family = new Family((mark) => launch(run, options, { ...env, ...mark }, tap), markOf(run.home.stateDir, held));
-  const ending = { ...(await watchOver(run, supervision, family)), tail: await tail?.() };
+  const start = (): Family =>
+    new Family((mark) => launch(run, options, { ...env, ...mark }, tap), markOf(run.home.stateDir, held));
+  const { family, ...ended } = await watchOver(run, supervision, start);
+  const ending = { ...ended, tail: await tail?.() };
   const { status, how, outcome } = ending;
   run.commandEnding = { status, how };
   run.exitStatus = options.ownStatus ? Number(status !== 0) : status;
