@@ -122,7 +122,7 @@ export function parseRequest(text: string, type?: RecordType): Request {
 }
 
 /** `key=value` as `parseRequest` reads it back. */
-export function spellArg(key: string, value: Value): string {
+function spellArg(key: string, value: Value): string {
   const name = key.includes(' ') ? `"${key}"` : key;
   const spell = (text: string): string =>
     /^[^\s"“”'‘「;；\\[\]]*$/.test(text) ? text : `"${text.replace(/["“”\\]/g, '\\$&')}"`;

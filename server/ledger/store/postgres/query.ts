@@ -81,9 +81,10 @@ function toCell([kind, text]: [string, string | null]): string | number | null {
 
 function asQueryFault(error: unknown): Problem {
   const cause = error instanceof Problem ? (error.cause ?? error) : error;
-  const { message } = cause as Error;
+  const { message, where } = cause as pg.DatabaseError;
   if (errorCode(cause) === '57014') return tookTooLong();
-  if (message.includes('read_as_reader'))
+  // What fails inside the function has a context. Without one, the function itself is missing or closed to this user.
+  if (!where && ['42883', '42501'].includes(errorCode(cause)))
     return new Problem(
       'unavailable',
       `SQL needs the role ${reader}, which this database user may not make.`,

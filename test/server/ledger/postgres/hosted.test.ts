@@ -38,6 +38,23 @@ describe.skipIf(!hasPooler)('behind PgBouncer', () => {
       UNION ALL SELECT locktype FROM pg_locks JOIN pg_database ON oid = database WHERE locktype = 'advisory' AND datname = current_database()`;
     for (let turn = 0; turn < 4; turn++) expect(await sqlOn(url, left)).toEqual([]);
   });
+
+  it('blames the reader role when its function cannot be called, and never for what a query says', async () => {
+    const url = pooled(await newDatabase());
+    const { api } = await ledgerAt(url);
+    const codeOf = (sql) => api.query({ sql }).catch(({ code }) => code);
+    expect([await codeOf('SELECT read_as_reader'), await codeOf('SELECT no_such_function()')]).toEqual([
+      'invalid_value',
+      'invalid_value',
+    ]);
+    for (const change of [
+      'REVOKE ALL ON FUNCTION gradline.read_as_reader FROM gradline_reader',
+      'DROP FUNCTION gradline.read_as_reader',
+    ]) {
+      await sqlOn(url, change);
+      expect(await codeOf('SELECT 1'), change).toBe('unavailable');
+    }
+  });
 });
 
 describe.skipIf(!hasPooler)('the settings for TLS', () => {
