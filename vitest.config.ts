@@ -29,7 +29,11 @@ export default defineConfig(({ mode }) => ({
           env: { TEST_STORE: name },
         })),
         // The races with Git, once more where its processes cannot be seen.
-        { name: 'no-proc', include: ['test/watcher/commit/git.test.ts'], setupFiles: ['test/support/no-proc.mjs'] },
+        {
+          name: 'no-proc',
+          include: ['test/watcher/commit/{git,races}.test.ts'],
+          setupFiles: ['test/support/no-proc.mjs'],
+        },
         // What depends on Git, once more in SHA-256 and reftable. TEST_GIT_FORMATS=new does that for any test.
         {
           name: 'formats',

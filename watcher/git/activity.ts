@@ -19,9 +19,12 @@ const markers: [string, string][] = [
   ['BISECT_LOG', 'a bisect is under way'],
 ];
 
-/** Why Git is in the way. A `lock` may be over in a moment, or left behind; an `operation` is the user's to finish. */
+/**
+ * Why Git is in the way. A `command` ends by itself. A `lock` may be over in a moment, or left behind. An `operation` is
+ * the user's to finish.
+ */
 export interface Hold {
-  kind: 'lock' | 'operation' | 'straying';
+  kind: 'command' | 'lock' | 'operation' | 'straying';
   cause: string;
 }
 
@@ -34,6 +37,7 @@ export function unfinishedOperation(folder: Pick<Repository, 'gitDir' | 'commonD
 
 export function wayOutOf({ kind }: Hold): Phrase {
   if (kind === 'straying') return say`${command('sync')} repairs that.`;
+  if (kind === 'command') return 'Let it finish.';
   return kind === 'lock'
     ? say`If no Git command is running, ${command('doctor')} says what to remove.`
     : 'Finish or abort it. Before you abort, copy what you have typed since it began, which Git may discard.';
@@ -44,19 +48,37 @@ const optionsWithValue = ['-C', '-c', '--git-dir', '--work-tree', '--namespace']
 const commandIn = (args: readonly string[]): string | undefined =>
   args.find((arg, at) => !arg.startsWith('-') && !optionsWithValue.includes(args[at - 1] ?? ''));
 
-/** How long a commit message that no commit followed counts as still open, where processes cannot be seen. */
-const openEditorMs = 10 * 60_000;
+/** The longest that a command is taken to need from one of its steps to the next. */
+export const stepMs = 500;
+
+/** Files that a command writes before it moves HEAD, and for how long each says that it has yet to. */
+const traces: [file: string, command: string, lastsMs: number][] = [
+  ['COMMIT_EDITMSG', 'commit', 10 * 60_000],
+  ['FETCH_HEAD', 'pull', stepMs],
+  ['ORIG_HEAD', 'merge', stepMs],
+];
+
+function commandsByTraces(repository: Repository): string[] {
+  const fresh = traces
+    .map(([file, command, lastsMs]) => ({ command, lastsMs, at: modifiedMs(join(repository.gitDir, file)) }))
+    .filter(({ at, lastsMs }) => Math.abs(Date.now() - at) < lastsMs);
+  const isOpen = ({ at, command }: (typeof fresh)[number]): boolean => {
+    const move = lastHeadMove(repository);
+    // A commit of gradline's that got in after the trace has ended no pull.
+    return at > move.at || (move.by === 'gradline' && command !== 'commit');
+  };
+  const isRebasing = ['rebase-merge', 'rebase-apply'].some((name) => hasMark(repository, name));
+  return [...fresh.filter(isOpen).map(({ command }) => command), ...(isRebasing ? ['rebase'] : [])];
+}
 
 /**
- * The Git commands that are running in this work tree. A commit that waits in an editor or a hook holds no lock, so
- * only its process shows it. Outside Linux the age of its message file has to do.
+ * The Git commands that are running in this work tree. One holds no lock between its steps, or while it waits in an editor
+ * or a hook, so only its process shows it. Where processes cannot be seen, its traces have to do.
  */
 export function runningCommands(repository: Repository): string[] {
   // Git moves to the top of the work tree before it does anything.
   const running = runningIn(repository.workTree, 'git');
-  if (running) return running.flatMap((args) => commandIn(args) ?? []);
-  const editedAt = modifiedMs(join(repository.gitDir, 'COMMIT_EDITMSG'));
-  return editedAt > lastHeadMove(repository).at && Date.now() - editedAt < openEditorMs ? ['commit'] : [];
+  return running?.flatMap((args) => commandIn(args) ?? []) ?? commandsByTraces(repository);
 }
 
 /** When HEAD last moved, and whether by gradline, by the user's commit, or by a checkout, merge, reset or the like. */

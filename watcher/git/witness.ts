@@ -107,8 +107,9 @@ export class RepositoryWitness implements GitWitness {
     const committing =
       toBranch && running.includes('commit') ? 'a `git commit` is waiting in an editor or a hook' : undefined;
     const unmerged = this.unmerged.isFound ? 'the index has unmerged files' : undefined;
-    const cause = squash ?? unmerged ?? (command && `git ${command} is running`) ?? committing;
-    return unfinishedOperation(this.repository) ?? (cause ? { kind: 'operation', cause } : undefined);
+    const cause = squash ?? unmerged ?? committing;
+    const hold = unfinishedOperation(this.repository) ?? (cause ? { kind: 'operation', cause } : undefined);
+    return hold ?? (command ? { kind: 'command', cause: `git ${command} is running` } : undefined);
   }
 
   async tracked(paths: readonly string[]): Promise<Set<string>> {

@@ -4,6 +4,7 @@ import { asProblem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { countOf } from '../../schemas/model/text.ts';
 import type { Commits } from '../commit/commits.ts';
+import { stepMs } from '../git/activity.ts';
 import { beginRound, guard, type Mode } from '../guard/guard.ts';
 import { holdsForLapsedRules } from '../guard/lapsed-rules.ts';
 import { noteLeftOut } from '../guard/left-out.ts';
@@ -15,8 +16,8 @@ import { Wait } from '../system/clock.ts';
 import { isGitRuleFile } from '../tree/paths.ts';
 import type { LoopParts } from './parts.ts';
 
-/** An editor's `git status` takes index.lock for a moment, which is no reason for `sync` to give up. */
-const lockPatienceMs = 500;
+/** An editor's `git status` takes index.lock for a moment, and a pull is soon over. Neither is a reason for `sync` to give up. */
+const gitPatienceMs = stepMs + 200;
 
 /** What passes know of Git from one to the next. */
 export interface GitSighting {
@@ -69,10 +70,10 @@ function followScope({ state, round, paths }: Pass): void {
   paths.add('');
 }
 
-async function outwaitLock(pass: Pass): Promise<void> {
-  const wait = new Wait(pass, lockPatienceMs);
+async function outwaitGit(pass: Pass): Promise<void> {
+  const wait = new Wait(pass, gitPatienceMs);
   let hold = await pass.witness.busy();
-  while (hold?.kind === 'lock' && (await wait.until(pass.clock.now() + 20, hold.cause)))
+  while ((hold?.kind === 'lock' || hold?.kind === 'command') && (await wait.until(pass.clock.now() + 20, hold.cause)))
     hold = await pass.witness.busy();
 }
 
@@ -143,7 +144,7 @@ const steps: Record<Mode['is'], Step[]> = {
   narrow: [observe, guardFiles, reviewNotices],
   routine: [...whole, followTrailers],
   change: whole,
-  sync: [outwaitLock, ...whole, followTrailers],
+  sync: [outwaitGit, ...whole, followTrailers],
 };
 
 /** Takes what has changed through the guard and the index, and queues it for Git. Needs the work tree's lock. */
