@@ -17,9 +17,10 @@ if (major < 20 || (major === 20 && minor < 19) || major === 21 || (major === 22 
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 
 function isInstalled() {
-  const { dependencies, devDependencies } = readJson('package.json');
+  const { dependencies, devDependencies, optionalDependencies } = readJson('package.json');
   const locked = readJson('package-lock.json').packages;
-  return Object.keys({ ...dependencies, ...devDependencies }).every((name) => {
+  // What Node 20 installed lacks the SQLite of later ones.
+  return Object.keys({ ...dependencies, ...devDependencies, ...(major > 20 && optionalDependencies) }).every((name) => {
     const folder = `node_modules/${name}`;
     return (
       existsSync(`${folder}/package.json`) && readJson(`${folder}/package.json`).version === locked[folder]?.version

@@ -1,11 +1,12 @@
 // A copy of a workspace has the same id and, at first, the same ledger. So each state folder backs up to a folder of
 // its own, where no copy's backups push its own out or pass for them.
-import { existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { unlessThrown } from '../../schemas/model/failures.ts';
 import type { Place } from '../../watcher/place/place.ts';
 import { createDurably, writeDurably } from '../../watcher/system/durable.ts';
+import { makePrivateFolder } from '../../watcher/system/private.ts';
 import { readTextIfExists } from '../../watcher/system/read.ts';
 
 /** `backupDir` is the first of a workspace's folders. The others are numbered beside it. */
@@ -53,6 +54,6 @@ export function takeBackupFolder(keeping: Keeping): string {
   const text = JSON.stringify(ownerAt(keeping.stateDir));
   if (owner && JSON.stringify(owner) !== text) writeDurably(ownerFile(path), text);
   if (owner) return path;
-  mkdirSync(path, { recursive: true, mode: 0o700 });
+  makePrivateFolder(path);
   return createDurably(ownerFile(path), text, 0o600) ? path : takeBackupFolder(keeping);
 }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, realpathSync, rmdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, rmdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { applyEdits, type JSONPath, modify, type ParseError, parse } from 'jsonc-parser';
 import { sameJson } from '../../schemas/model/json.ts';
@@ -6,6 +6,7 @@ import { Problem } from '../../schemas/model/problem.ts';
 import { posixWord } from '../../schemas/model/text.ts';
 import type { Place } from '../../watcher/place/place.ts';
 import { writeDurably } from '../../watcher/system/durable.ts';
+import { makePrivateFolder } from '../../watcher/system/private.ts';
 import { readTextIfExists } from '../../watcher/system/read.ts';
 import { codexSettings } from './codex.ts';
 
@@ -90,7 +91,7 @@ function claudeHooks({ place, program, allowsLow }: AgentSetup): Rewrite {
 function codexToml(setup: AgentSetup): Rewrite {
   const { id, stateDir } = setup.place;
   // Codex's sandbox does not start while a root inside .git is missing.
-  if (setup.program) mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+  if (setup.program) makePrivateFolder(stateDir);
   return (text, file) => codexSettings(text, { id, server: server(setup, '.'), writable: stateDir }, file);
 }
 

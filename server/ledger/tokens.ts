@@ -1,7 +1,8 @@
 import { hash, randomBytes, randomUUID } from 'node:crypto';
-import { mkdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createDurably } from '../../watcher/system/durable.ts';
+import { makePrivateFolder } from '../../watcher/system/private.ts';
 import { readTextIfExists } from '../../watcher/system/read.ts';
 import { isReadOnly } from '../../watcher/system/read-only.ts';
 
@@ -23,7 +24,7 @@ export function localSecret(stateDir: string, name: string): string {
     if (text) return text;
     if (isReadOnly(stateDir)) return passingSecret(name);
     if (text === '') rmSync(path, { force: true });
-    mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+    makePrivateFolder(stateDir);
     createDurably(path, `${randomBytes(24).toString('hex')}\n`, 0o600);
   }
 }

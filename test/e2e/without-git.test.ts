@@ -70,3 +70,12 @@ it.skipIf(process.env.WINEPREFIX)('keeps its ledger when Git comes later', async
   expect(space.git('show', 'HEAD:tasks/deploy.md')).toContain(id);
   expect((await space.cli('claim', id)).status).toBe(0);
 });
+
+it.skipIf(process.env.WINEPREFIX)('reads notes in a repository that it has no Git for', async () => {
+  const space = await Space.create({ mode: 'off' });
+  space.write('raw/talk.md', 'Crossing.\n');
+  space.write('compiled/a.md', '---\nsources: ["[[talk]]"]\n---\nThe crossing.\n');
+  const env = { PATH: tempFolder() };
+  for (const args of [['sync'], ['worklist'], ['context', 'crossing'], ['search', 'crossing']])
+    expect([args, await gradline(space.root, args, { env })]).toMatchObject([args, { status: 0 }]);
+});

@@ -35,7 +35,7 @@ export interface CommitParts extends GuardParts {
 function whyNotCommitted(path: string, isOverlooked = false): string {
   if (!isOverlooked) return 'You have staged another version, so this one is not committed. Commit or unstage yours.';
   const unmark = (mark: string): string => `git update-index --no-${mark} -- ${shellWord(path)}`;
-  return `Git has been told to overlook this file, so its changes are not committed. If they should be, run \`${unmark('skip-worktree')} && ${unmark('assume-unchanged')}\`.`;
+  return `Git has been told to overlook this file, so its changes are not committed. If they should be, run \`${unmark('skip-worktree')}; ${unmark('assume-unchanged')}\`.`;
 }
 
 /** Decides when to commit, and to which ref. */

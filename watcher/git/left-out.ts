@@ -28,5 +28,5 @@ export function checkingOut(repository: Repository, root: string, paths: readonl
   if (isEnabled(readGitConfig(root), 'core.sparsecheckout'))
     return `${git} sparse-checkout add -- ${fromTop(paths.map((path) => path.replace(/\/.*/s, '')))}`;
   const named = fromTop([...paths]);
-  return `${git} update-index --no-skip-worktree -- ${named} && ${git} checkout-index -- ${named}`;
+  return `${git} update-index --no-skip-worktree -- ${named}; ${git} checkout-index -- ${named}`;
 }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { asProblem } from '../../schemas/model/problem.ts';
 import { DefaultBranch } from '../git/default-branch.ts';
@@ -20,6 +20,7 @@ import { upgradeChangeset, upgradeState } from '../state/upgrade.ts';
 import { systemClock } from '../system/clock.ts';
 import { createDurably } from '../system/durable.ts';
 import { privateLock } from '../system/lock.ts';
+import { makePrivateFolder } from '../system/private.ts';
 import { Pulse } from '../system/pulse.ts';
 import { isReadOnly, readOnlyState } from '../system/read-only.ts';
 import type { Report } from '../system/report.ts';
@@ -46,7 +47,7 @@ export async function openParts(
 ): Promise<DiskParts> {
   const { root, treeDir } = place;
   const isReading = isReadOnly(treeDir);
-  if (!isReading) mkdirSync(treeDir, { recursive: true, mode: 0o700 });
+  if (!isReading) makePrivateFolder(treeDir);
   // GRADLINE_STATE_DIR may be in a work tree, and has the text of private files.
   const ignoreFile = join(place.stateDir, '.gitignore');
   const isExposed =

@@ -1,9 +1,10 @@
-import { closeSync, constants, existsSync, mkdirSync, openSync, truncateSync, writeSync } from 'node:fs';
+import { closeSync, constants, existsSync, openSync, truncateSync, writeSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { unlessThrown } from '../../schemas/model/failures.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { noticeableWaitMs, sayingIfLong, type Waiting } from './clock.ts';
 import { Database, isBusy, isCorruption, whenFree } from './database.ts';
+import { makePrivateFolder } from './private.ts';
 import { howToResume, isSuspended } from './processes.ts';
 import { inodeOf, readTextIfExists } from './read.ts';
 import { requireWritable } from './read-only.ts';
@@ -57,7 +58,7 @@ export class ProcessLock {
   private begin(): void {
     if (!this.db) {
       requireWritable(dirname(this.path));
-      mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
+      makePrivateFolder(dirname(this.path));
       this.db = new Database(this.path, { timeout: 0 });
       this.inode = inodeOf(this.path);
     }

@@ -1,17 +1,23 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { unlessThrown } from '../../schemas/model/failures.ts';
 import { errorCode } from '../../schemas/model/problem.ts';
+import { packageFile } from './package-files.ts';
 
 export const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** For `detached`. On Windows that would give the child a console of its own, and no group. */
 export const hasGroups = process.platform !== 'win32';
 
+/** Loaded only where it is needed, and at once, since the process may be exiting. */
+const windowsTasks = (): { taskkillSync(pid: number, options: { tree: boolean; force: boolean }): void } =>
+  createRequire(packageFile('install-sqlite.mjs'))('taskkill');
+
 /** Ends a child that was started in a group of its own where there are groups, with all that it has started. */
 export function endTree(pid: number, signal: NodeJS.Signals = 'SIGTERM'): void {
   if (hasGroups) unlessThrown(() => process.kill(-pid, signal));
-  else spawnSync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
+  else unlessThrown(() => windowsTasks().taskkillSync(pid, { tree: true, force: true }));
 }
 
 /** The arguments of each process of a program that runs in a folder. Undefined where only a slow program could tell. */

@@ -1,5 +1,7 @@
 import { isAbsolute, posix, relative, resolve, sep } from 'node:path';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import { foldCase } from '../../schemas/model/text.ts';
+import { realPath } from '../system/read.ts';
 import { spelledIn } from './spelling.ts';
 import type { WorkTree } from './tree.ts';
 
@@ -27,7 +29,11 @@ export const isInside = (folder: string, path: string): boolean => !leadsOutside
  * outside, such as the code's, what does not lead into the workspace counts from its root.
  */
 export function typedPath(root: string, folder: string, typed: string): string {
-  if (isAbsolute(typed)) return toWorkspacePath(root, typed);
+  if (isAbsolute(typed)) {
+    // It may reach the workspace by a link, in another case or by a short name.
+    const real = isInside(root, typed) ? typed : (unlessThrown(() => realPath(typed)) ?? typed);
+    return toWorkspacePath(root, real);
+  }
   if (!leadsOutside(folder)) return posix.join(folder, typed.replaceAll(sep, '/')).replace(/\/$/, '');
   const path = toWorkspacePath(root, resolve(root, folder, typed));
   return leadsOutside(path) ? typedPath(root, '', typed) : path;

@@ -7,7 +7,7 @@ import { requireRole } from '../../../schemas/model/caller.ts';
 import { unlessThrown } from '../../../schemas/model/failures.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
-import { countOf, listOf, oneLine, own, shellWord } from '../../../schemas/model/text.ts';
+import { countOf, listOf, oneLine, own } from '../../../schemas/model/text.ts';
 import { unfinishedOperation, wayOutOf } from '../../../watcher/git/activity.ts';
 import { privacyInClone, privacyOf } from '../../../watcher/git/exposure.ts';
 import { findRepository } from '../../../watcher/git/repository.ts';
@@ -173,7 +173,7 @@ async function requireKeptPrivate({ cwd }: Invocation, file: string, dir: string
     throw new Problem(
       'forbidden',
       `Git ${privacy} ${file}, and would commit its issues in the clear in ${dir}/. Nothing was imported.`,
-      `Have .gitattributes encrypt that folder first. To make them public, pipe the file in: write \`- < ${shellWord(file)}\` in place of its name.`,
+      'Have .gitattributes encrypt that folder first. To make them public, import a copy that lies outside the repository.',
     );
 }
 

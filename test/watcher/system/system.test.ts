@@ -1,12 +1,14 @@
 // What lies below Git and differs by platform. These also run under Wine.
-import { closeSync, mkdirSync, openSync } from 'node:fs';
-import { delimiter } from 'node:path';
+import { execFileSync } from 'node:child_process';
+import { closeSync, mkdirSync, openSync, statSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { windowsWord } from '../../../schemas/model/text.ts';
 import { openAnyTree } from '../../../watcher/place/open-tree.ts';
 import { createDurably, writeDurably } from '../../../watcher/system/durable.ts';
 import { canReplaceOpenFile } from '../../../watcher/system/held.ts';
 import { ProcessLock } from '../../../watcher/system/lock.ts';
+import { makePrivateFolder } from '../../../watcher/system/private.ts';
 import { isAlive } from '../../../watcher/system/processes.ts';
 import { runShell } from '../../../watcher/system/shell.ts';
 import { Replacer } from '../../../watcher/tree/replace.ts';
@@ -50,6 +52,14 @@ describe('a file', () => {
     closeSync(held);
     expect([writer.replace('a.md', bytes('one'), bytes('two')), space.read('a.md')]).toEqual([true, 'two']);
   });
+});
+
+// Wine's icacls does nothing.
+it.skipIf(process.env.WINEPREFIX)('makes a folder for secrets that other users cannot enter', () => {
+  const folder = join(tempFolder(), 'a', 'state');
+  makePrivateFolder(folder);
+  if (process.platform === 'win32') expect(String(execFileSync('icacls', [folder]))).toMatch(/^(?!.*\(I\)).*\(F\)/s);
+  else expect(statSync(folder).mode & 0o777).toBe(0o700);
 });
 
 it('gives a lock to one at a time, and names its holder', async () => {

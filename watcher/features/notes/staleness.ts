@@ -16,7 +16,7 @@ async function agesOn(
   ref: string,
   paths: readonly string[],
 ): Promise<Ages | undefined> {
-  const tip = !place.repository.isAbsent && (await tipOf(place.root, ref));
+  const tip = (await witness.hasBranch(ref)) && (await tipOf(place.root, ref));
   if (!tip) return undefined;
   const [order, entries, delivered] = await Promise.all([
     changeOrder(place, tip),

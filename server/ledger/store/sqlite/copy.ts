@@ -1,7 +1,8 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, renameSync } from 'node:fs';
+import { closeSync, fsyncSync, openSync, renameSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Database, isCorruption, removeDatabase } from '../../../../watcher/system/database.ts';
 import { syncFolder, tempPathIn } from '../../../../watcher/system/durable.ts';
+import { makePrivateFolder } from '../../../../watcher/system/private.ts';
 import { withOpenFile } from '../../../../watcher/system/read.ts';
 import { packTexts, recordTextsBeside } from './sealed.ts';
 import { corruptLedger } from './sqlite-store.ts';
@@ -30,7 +31,7 @@ export async function writeBackup(
   target: string,
   fill: (path: string) => Promise<ReadonlyMap<string, string>>,
 ): Promise<void> {
-  mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
+  makePrivateFolder(dirname(target));
   const temp = tempPathIn(dirname(target));
   try {
     closeSync(openSync(temp, 'wx', 0o600));

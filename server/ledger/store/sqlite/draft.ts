@@ -1,9 +1,10 @@
 // A whole ledger is built under another name and then put in place, so that its own name never holds half of one.
-import { chmodSync, existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Problem } from '../../../../schemas/model/problem.ts';
 import { removeDatabase } from '../../../../watcher/system/database.ts';
 import { linkIfAbsent, syncFolder, tempPathIn } from '../../../../watcher/system/durable.ts';
+import { makePrivateFolder } from '../../../../watcher/system/private.ts';
 import { requireWritable } from '../../../../watcher/system/read-only.ts';
 import { backUpFile, copyPages } from './copy.ts';
 import { ifDamaged, SqliteStore, withStore } from './sqlite-store.ts';
@@ -19,7 +20,7 @@ export async function withDraftStore<Filled, T>(
   use: (path: string, filled: Filled) => Promise<T>,
 ): Promise<T> {
   requireWritable(folder);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  makePrivateFolder(folder);
   const path = tempPathIn(folder);
   try {
     const store = await SqliteStore.open(path, { create: true });

@@ -65,10 +65,14 @@ async function requireFit(
 /** The file that has this very content already, or its note. */
 async function copyOf(workspace: Workspace, { bytes }: Original): Promise<string | undefined> {
   const { db } = await workspace.index();
-  return [
-    ...db.column<string>('SELECT path FROM docs WHERE sourceHash = ? ORDER BY path', sourceHashOf(bytes)),
-    ...workspace.state.files.withContent(hashOf(bytes)),
-  ].find((path) => workspace.scope.layerOf(path) === 'raw');
+  // Git may have changed the line ends of either.
+  const ends = bytes.includes(0) ? [] : ['\n', '\r\n'];
+  return [bytes, ...ends.map((end) => Buffer.from(bytes.toString('latin1').replace(/\r?\n/g, end), 'latin1'))]
+    .flatMap((form) => [
+      ...db.column<string>('SELECT path FROM docs WHERE sourceHash = ? ORDER BY path', sourceHashOf(form)),
+      ...workspace.state.files.withContent(hashOf(form)),
+    ])
+    .find((path) => workspace.scope.layerOf(path) === 'raw');
 }
 
 /** The note of a copy, as it is to be with what the caller says now. Undefined if it has to be converted again. */
