@@ -3,6 +3,7 @@ import { chmodSync, closeSync, openSync, readFileSync, renameSync, statSync, wri
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { findBackups, listBackups, outdated } from '../../server/admin/backups.ts';
+import { needsPosix } from '../support/posix.ts';
 import { bin, run, until } from '../support/processes.ts';
 import { Space, taskText, tempFolder } from '../support/space.ts';
 import { Sqlite } from '../support/sqlite.mjs';
@@ -209,6 +210,7 @@ describe('a machine that fails', () => {
     const { id } = await space.task(path, '', 'Prose. '.repeat(300_000));
     await space.close();
     const text = space.read(path);
+    needsPosix();
     const cramped = (blocks, ...args) =>
       run('sh', ['-c', `ulimit -f ${blocks}; exec "$@"`, 'sh', process.execPath, bin, ...args, '--json'], {
         cwd: space.root,
@@ -227,6 +229,7 @@ describe('a machine that fails', () => {
     const space = await Space.create();
     await space.task();
     const tools = new Space(tempFolder());
+    needsPosix();
     const real = (await run('sh', ['-c', 'command -v git'])).stdout.trim();
     writeFileSync(
       tools.path('git'),

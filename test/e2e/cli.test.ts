@@ -5,6 +5,7 @@ import { calls } from '../../schemas/api/calls.ts';
 import { describeApi } from '../../schemas/api/openapi.ts';
 import { configJsonSchema } from '../../schemas/model/config-json-schema.ts';
 import { productYaml } from '../support/ledger.ts';
+import { needsPosix } from '../support/posix.ts';
 import { gradline, run } from '../support/processes.ts';
 import { Space, taskText, tempFolder } from '../support/space.ts';
 
@@ -91,6 +92,7 @@ it('exits with the status that the contract gives, and one JSON document', async
   expect(await outcome('set', id, 'priority')).toEqual([2, 'bad_request', '']);
   expect(await outcome('do', id, 'cancel')).toEqual([3, 'needs_approval', '']);
   expect(await outcome('-C', tempFolder(), 'list')).toEqual([4, 'no_workspace', '']);
+  needsPosix();
   for (const name of ['owner.token', 'worker.token'])
     expect(statSync(join(space.place.stateDir, name)).mode & 0o777).toBe(0o600);
 });

@@ -7,6 +7,7 @@ import { text } from 'node:stream/consumers';
 import { expect, it, onTestFinished } from 'vitest';
 import { addWorktree } from '../support/beside-code.ts';
 import { Team } from '../support/clones.ts';
+import { needsPosix } from '../support/posix.ts';
 import { bin, until } from '../support/processes.ts';
 import { Space, tempFolder } from '../support/space.ts';
 
@@ -39,6 +40,7 @@ it('delivers in order on standard input with no watcher, and a slow hook holds u
   const [space, fast, slow, go] = [await Space.create(), inbox(), inbox(), join(tempFolder(), 'go')];
   const { id } = await space.task();
   await block(space, id, 'too early');
+  needsPosix();
   await applying(space, {
     fast: { type: 'task', to: 'blocked', run: `cat /dev/stdin >> ${fast.path}` },
     slow: { op: ['block'], timeout: '2m', run: `until test -f ${go}; do sleep 0.05; done; cat >> ${slow.path}` },
@@ -55,6 +57,7 @@ it('delivers in order on standard input with no watcher, and a slow hook holds u
 
 it('runs none that came with the file, until `rules apply`', async () => {
   const heard = inbox();
+  needsPosix();
   const space = await Space.create({ config: (given) => `${given}on: { a: { run: cat >> ${heard.path} } }\n` });
   await space.cli('new', 'task', 'A');
   expect([(await space.cli('sync', '--json')).json.notices, heard.events()]).toMatchObject([
@@ -98,6 +101,7 @@ it('calls a URL, tries again, has a notice while that fails, and loses no event'
 it("runs the main work tree's script, whoever wrote", async () => {
   const [space, heard] = [await Space.create(), inbox()];
   space.write('notify.sh', `cat >> ${heard.path}\n`);
+  needsPosix();
   await applying(space, { a: { op: 'comment', run: 'sh notify.sh' } });
   const { id } = await space.task();
   space.commitAll();
@@ -109,6 +113,7 @@ it("runs the main work tree's script, whoever wrote", async () => {
 
 it('stops one at its time limit', async () => {
   const space = await Space.create();
+  needsPosix();
   await applying(space, { hang: { run: 'sleep 100', timeout: '100ms' } });
   await space.cli('new', 'task', 'A');
   const [{ message }] = await until(
@@ -121,6 +126,7 @@ it('fires in one clone for the events of all, and can be moved to another', asyn
   const team = await Team.create();
   const [first, heard] = [team.first, inbox()];
   const { id } = await first.task('tasks/hooked.md');
+  needsPosix();
   const applied = await applying(first, {
     a: { to: 'blocked', run: `sed "s|^{|{\\"in\\":\\"$PWD\\",|" >> ${heard.path}` },
   });
@@ -157,6 +163,7 @@ it('prints the log since a time, and follows it', async () => {
   await space.task('tasks/other.md');
   await space.cli('comment', id, 'Hello');
   await until(() => printed.includes('Hello'));
+  needsPosix();
   child.kill('SIGINT');
   expect([
     (await once(child, 'close'))[0],

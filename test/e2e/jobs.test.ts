@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
+import { needsPosix } from '../support/posix.ts';
 import { bin, projectRoot, until } from '../support/processes.ts';
 import { seeded } from '../support/random.ts';
 import { Space } from '../support/space.ts';
@@ -22,6 +23,7 @@ it.each([
   ['gradline', 'kill -9 $PPID'],
   ['the command', 'kill -9 $$'],
 ])('leaves a key in doubt when %s is killed, until someone settles it', async (_, kill) => {
+  needsPosix();
   const space = await Space.create();
   const attempt = (script) => space.cli('job', 'once', 'mail', 'k', 'sent=1', '--lease', '2s', '--json', ...sh(script));
   await attempt(`echo x >> out; ${kill}`);
@@ -71,6 +73,7 @@ it('wraps a command as one run, which the commands inside it join', async () => 
 
 it('stops the command of a run whose lease is lost', async () => {
   const space = await Space.create();
+  needsPosix();
   const script =
     'kill -STOP $PPID; until gradline job show cron | grep -q failed; do :; done; kill -CONT $PPID; exec sleep 100';
   expect((await space.cli('job', 'run', 'cron', '--lease', '2s', '--json', ...sh(script))).json.code).toBe(
@@ -81,6 +84,7 @@ it('stops the command of a run whose lease is lost', async () => {
 it("takes the manual's example through 1,000 items while it is killed at random and stopped once", {
   timeout: 400_000,
 }, async () => {
+  needsPosix();
   const random = seeded(6);
   const space = await Space.create();
   const { url } = await space.start();

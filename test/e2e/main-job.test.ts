@@ -1,6 +1,7 @@
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
+import { needsPosix } from '../support/posix.ts';
 import { Daemon, gradline, until } from '../support/processes.ts';
 import { Space, taskText, tempFolder } from '../support/space.ts';
 
@@ -45,6 +46,7 @@ it('takes a newcomer from an empty folder through the template, and stops cleanl
     ledger: space.place.ledgerPath,
     notices: [],
   });
+  needsPosix();
   expect([await daemon.stop(), daemon.stderr, space.git('status', '--porcelain')]).toEqual([0, '', '']);
   // Which saves share a commit depends on timing, and one commit lists its changes by path.
   const history = space.git('log', '--format=%B');

@@ -3,6 +3,7 @@ import { delimiter, dirname, join } from 'node:path';
 import Slugger from 'github-slugger';
 import { expect, it } from 'vitest';
 import { parseConfig } from '../../watcher/place/config.ts';
+import { needsPosix } from '../support/posix.ts';
 import { bin, projectRoot, run } from '../support/processes.ts';
 import { Space, tempFolder } from '../support/space.ts';
 
@@ -19,6 +20,7 @@ const blocks = (page, language) =>
 /** A workspace, and a shell in it with `gradline` on the PATH. */
 async function newcomer() {
   const [space, folder] = [await Space.create(), tempFolder()];
+  needsPosix();
   symlinkSync(bin, join(folder, 'gradline'));
   const env = { PATH: [folder, dirname(process.execPath), process.env.PATH].join(delimiter) };
   const sh = (script, cwd = space.root) => run('bash', ['-ec', `exec 2>&1\n${script}`], { cwd, env });

@@ -6,6 +6,7 @@ import { createInterface } from 'node:readline';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { httpTransport } from '../../server/http/transport.ts';
 import { localClient } from '../../server/runtime/open.ts';
+import { needsPosix } from '../support/posix.ts';
 import { bin, projectRoot, until } from '../support/processes.ts';
 import { seeded } from '../support/random.ts';
 import { Space } from '../support/space.ts';
@@ -91,6 +92,7 @@ describe('claim -- CMD', () => {
       // Each keeps gradline's pipes open, so its run ends only when all have: an orphan, a stubborn one, and a child.
       const stubborn = lease === 'none' ? `env -i sh -c 'trap "" TERM; touch deaf; sleep 600' &` : 'touch deaf;';
       const script = `(sleep 600 &); ${stubborn} sleep 600; touch late`;
+      needsPosix();
       const working = space.cli('claim', id, '--lease', lease, '--json', '--', 'sh', '-c', script);
       await until(() => space.has('deaf'));
       await space.as({ actor: 'Tester', role: 'maintainer' }).operate({ id, op: 'release' });
@@ -237,6 +239,7 @@ it.each(['SIGKILL', 'SIGINT'])(
     };
     const crowd = Promise.allSettled(Array.from({ length: 32 }, work));
     await until(() => acknowledged.length > 3000);
+    needsPosix();
     expect(await daemon.stop(signal)).toBe(signal === 'SIGINT' ? 0 : null);
     await crowd;
     const kept = new Set((await space.cli('list', '--all', '--json')).json.items.map(({ id }) => id));

@@ -8,6 +8,7 @@ import { limits } from '../../schemas/model/limits.ts';
 import { appendToLog } from '../../watcher/system/log-file.ts';
 import { managerOf } from '../../watcher/system/login-items.ts';
 import { script } from '../support/clones.ts';
+import { needsPosix } from '../support/posix.ts';
 import { bin, gradline, isRunning, projectRoot, until } from '../support/processes.ts';
 import { Space, taskText, tempFolder } from '../support/space.ts';
 
@@ -52,6 +53,7 @@ it("writes Neovim's plugin once, removes it, and leaves a file of the user's alo
 });
 
 it("hands VS Code the package's extension, and says where that is if there is no VS Code", async () => {
+  needsPosix();
   const code =
     'cd "$XDG_CONFIG_HOME"; case $1 in --list*) cat have 2>/dev/null || :;; --install*) cp "$2" got; echo gradline.gradline >have;; *) rm have;; esac';
   const { home, cli } = user({ code });

@@ -4,6 +4,7 @@ import { delimiter, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { allItems } from '../../schemas/api/client.ts';
 import { hashesOf, script, Team } from '../support/clones.ts';
+import { needsPosix } from '../support/posix.ts';
 import { gradline, until } from '../support/processes.ts';
 import { seeded } from '../support/random.ts';
 import { taskText } from '../support/space.ts';
@@ -13,6 +14,7 @@ const moments = ['before', 'during', 'after'];
 
 /** A `git` that kills gradline around a push. One that is killed during it lands a little later. */
 function killingGit(folder) {
+  needsPosix();
   const git = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
   script(
     join(folder, 'git'),

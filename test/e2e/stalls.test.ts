@@ -7,6 +7,7 @@ import { localClient, open } from '../../server/runtime/open.ts';
 import { treeLock } from '../../watcher/place/locks.ts';
 import { homeOf } from '../../watcher/place/place.ts';
 import { isSuspended } from '../../watcher/system/processes.ts';
+import { needsPosix } from '../support/posix.ts';
 import { Daemon, until } from '../support/processes.ts';
 import { Space, tempFolder } from '../support/space.ts';
 import { Sqlite } from '../support/sqlite.mjs';
@@ -15,6 +16,7 @@ const path = 'tasks/a.md';
 
 /** A watcher that is held up in a commit, with the work tree's lock and Git's, until `release`. */
 async function committing() {
+  needsPosix();
   const space = await Space.create();
   await space.task();
   const gate = new Space(tempFolder());

@@ -8,6 +8,7 @@ import { listen } from '../../server/http/listen.ts';
 import { httpTransport } from '../../server/http/transport.ts';
 import { certificateIn } from '../support/certificates.ts';
 import { hashesOf, Team } from '../support/clones.ts';
+import { needsPosix } from '../support/posix.ts';
 import { hasPostgres, newDatabase } from '../support/postgres.ts';
 import { Daemon, gradline, run, until } from '../support/processes.ts';
 import { freePort } from '../support/programs.ts';
@@ -189,6 +190,7 @@ it('goes on while the server is away, catches up, and notices an older backup', 
   await space.task('tasks/b.md');
   await connect(space, server.owner, server.url);
   const watcher = await space.start();
+  needsPosix();
   expect([await server.daemon.stop('SIGTERM'), server.daemon.happenings.at(-1).event]).toEqual([0, 'stopped']);
   cpSync(server.state, `${server.state}.old`, { recursive: true });
 
@@ -232,6 +234,7 @@ it('leaves no write with a server that is suspended, and makes no ledger where i
   const [server, space] = await Promise.all([newServer(), Space.create()]);
   await space.task();
   await connect(space, server.owner, server.url, '--as', 'maintainer');
+  needsPosix();
   server.daemon.child.kill('SIGSTOP');
   expect(await space.cli('claim')).toMatchObject({ status: 4, stderr: expect.stringMatching(/^waiting: the ledger/) });
   server.daemon.child.kill('SIGCONT');

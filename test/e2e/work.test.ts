@@ -4,6 +4,7 @@ import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } fro
 import { delimiter, dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { codeRepository } from '../support/beside-code.ts';
+import { needsPosix } from '../support/posix.ts';
 import { bin, isRunning, projectRoot, run, until } from '../support/processes.ts';
 import { Space, tempFolder } from '../support/space.ts';
 
@@ -25,6 +26,7 @@ function background(command, args, options) {
 async function hanging() {
   const [{ space, states }, folder] = [await withTasks(3), tempFolder()];
   const script = `trap '' INT; echo $PPID > ${folder}/.$$; mv ${folder}/.$$ ${folder}/$$; exec sleep 100`;
+  needsPosix();
   const working = background(process.execPath, [bin, 'work', '--jobs', '2', '--', 'sh', '-c', script], {
     cwd: space.root,
   });
@@ -80,6 +82,7 @@ it('does not begin where it could never finish', async () => {
 
 it("keeps the end of a wrapped command's output, and leaves its pipes working as they did", async () => {
   const { space } = await withTasks(3);
+  needsPosix();
   const sh = (script) =>
     run('bash', ['-c', `gradline() { "${process.execPath}" ${bin} "$@"; }; ${script}`], { cwd: space.root });
   const { stdout } = await sh(
@@ -156,6 +159,7 @@ it("carries the manual's plan of thirty to the end, through failures, a returned
   timeout: 900_000,
 }, async () => {
   const [{ code }, programs, marks] = [codeRepository(), tempFolder(), tempFolder()];
+  needsPosix();
   symlinkSync(bin, join(programs, 'gradline'));
   const env = { PATH: [programs, dirname(process.execPath), process.env.PATH].join(delimiter), MARKS: marks };
   const sh = async (script, more = {}) => {

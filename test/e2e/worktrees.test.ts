@@ -2,6 +2,7 @@ import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { describe, expect, it } from 'vitest';
 import { addWorktree, besideCode } from '../support/beside-code.ts';
+import { needsPosix } from '../support/posix.ts';
 import { bin, gradline } from '../support/processes.ts';
 import { Space, taskText } from '../support/space.ts';
 
@@ -22,6 +23,7 @@ describe('a workspace on its own branch', () => {
   it.each([false, true])(
     "takes actor, evidence and checks from the caller's worktree (watcher: %s)",
     async (isWatched) => {
+      needsPosix();
       const checks = 'checks:\n  here: { run: "test -f src/only-here && test -f gradline/compiled/new.md" }\n';
       const { code, space } = await besideCode((text) => text + checks);
       await space.cli('rules', 'apply', '--as', 'maintainer');

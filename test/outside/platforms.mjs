@@ -97,6 +97,18 @@ function bareTools(version) {
   return { PATH: nodeFolder('linux', version) + delimiter + tools };
 }
 
+/** Node 20 has another SQLite than 22 and 24. Each in turn writes to one workspace, and verifies what the others wrote. */
+function takeTurns(cwd) {
+  const [workspace, state] = ['turns', 'state'].map((part) => join(folder, part));
+  const on = (version, ...args) =>
+    run('node', [join(cwd, 'dist/gradline.js'), ...args], { env: { ...onNode(version), XDG_STATE_HOME: state } });
+  run('node', ['install-sqlite.mjs'], { cwd, env: onNode(20) });
+  on(20, 'init', workspace);
+  for (const version of [20, 22, 20, 24, 20])
+    for (const args of [['verify'], ['new', 'task', `On ${version}`], ['search', 'graduation'], ['doctor']])
+      on(version, '-C', workspace, ...args);
+}
+
 function nodes() {
   const tarball = join(folder, answer('npm', 'pack', '--silent', '--pack-destination', folder));
   run(join(checkout, '.ci/try-package'), [tarball], { env: bareTools(22) });
@@ -105,6 +117,7 @@ function nodes() {
     run('git', ['init', '--quiet'], { cwd });
     run('npm', ['test', '--', ...chosen], { cwd, env: onNode(version) });
   }
+  takeTurns(join(folder, 'node-22'));
 }
 
 try {

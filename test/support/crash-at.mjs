@@ -15,7 +15,7 @@ function before(owner, name, isStep) {
 }
 
 for (const name of ['renameSync', 'linkSync']) before(fs, name, () => true);
-before(fs, 'rmSync', (path) => fs.existsSync(path) && !/(\.tmp|\/tmp)$/.test(path));
+before(fs, 'rmSync', (path) => fs.existsSync(path) && !/[./\\]tmp$/.test(path));
 before(childProcess, 'spawn', (_, args) => args?.includes?.('update-ref') || args?.includes?.('update-index'));
 let isWriting = false;
 before(Object.getPrototypeOf(new Sqlite(':memory:').prepare('SELECT 1')), 'run', function () {

@@ -1,12 +1,12 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
 import { isAlive } from '../../watcher/system/processes.ts';
+import { needsPosix } from './posix.ts';
 
 export const projectRoot = fileURLToPath(new URL('../..', import.meta.url));
 export const bin = fileURLToPath(new URL('../../dist/gradline.js', import.meta.url));
@@ -88,10 +88,11 @@ export class Daemon {
   }
 }
 
-/** Options under which a command kills itself at the step that `env` names. */
-export const crashing = (env) => ({
-  env: { ...env, NODE_OPTIONS: `--import ${join(projectRoot, 'test/support/crash-at.mjs')}` },
-});
+/** Options under which a command kills itself at the step that `env` names. It then has no exit status. */
+export function crashing(env) {
+  needsPosix();
+  return { env: { ...env, NODE_OPTIONS: `--import ${new URL('crash-at.mjs', import.meta.url)}` } };
+}
 
 /** An orphan that has ended stays in the process table until something reaps it. */
 export function isRunning(pid) {

@@ -8,6 +8,7 @@ import { Watcher } from '../../../watcher/loop/watcher.ts';
 import { locate } from '../../../watcher/place/place.ts';
 import { besideCode, cloneOf } from '../../support/beside-code.ts';
 import { script } from '../../support/clones.ts';
+import { needsPosix } from '../../support/posix.ts';
 import { Space, taskText, tempFolder } from '../../support/space.ts';
 import { addLine, furnish, paste, path, quotedIn, sharedWorkspace, workspace } from './following.ts';
 
@@ -246,6 +247,7 @@ export const noticeCases = {
   unreadable: {
     async raise({ space }) {
       space.write(other, taskText());
+      needsPosix();
       chmodSync(space.path(other), 0o200);
       // The superuser may read anything.
       const { tree } = await space.parts();
@@ -346,7 +348,10 @@ export const noticeCases = {
     follow: [[/Check the disk/, ({ disk }) => disk.mockRestore()]],
   },
   watcher_silent: {
-    raise: async ({ space }) => (await space.start()).child.kill('SIGSTOP'),
+    raise: async ({ space }) => {
+      needsPosix();
+      (await space.start()).child.kill('SIGSTOP');
+    },
     look: async ({ space }) => (await space.cli('status', '--json')).json.notices,
     follow: [/^kill -CONT/],
   },
@@ -356,6 +361,7 @@ export const noticeCases = {
   ].map((way) => ({
     ...way,
     async raise({ space, id }) {
+      needsPosix();
       space.append('gradline.yaml', 'on: { tell: { op: comment, run: test -f ok } }\n');
       await space.maintainer.changeRules({ apply: true });
       await space.operate(id, 'comment', { text: 'Hello' });

@@ -1,6 +1,7 @@
 // For each code of a problem: a call that meets it, and how its hint is followed. Unless told otherwise, the call then works.
 import { chmodSync, renameSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
+import { needsPosix } from '../../support/posix.ts';
 import { taskText } from '../../support/space.ts';
 import { addLine, paste, path, quotedIn, sharedWorkspace, workspace } from './following.ts';
 
@@ -234,7 +235,10 @@ export const problemCases = {
     ...instead(/status partial/, 'job', 'finish', 'nightly', '--status', 'partial', '--unresolved', 'none'),
   },
   in_doubt: {
-    raise: ({ space }) => space.cli('job', 'once', 'nightly', 'mail', '--', 'sh', '-c', 'kill -9 $$'),
+    raise({ space }) {
+      needsPosix();
+      return space.cli('job', 'once', 'nightly', 'mail', '--', 'sh', '-c', 'kill -9 $$');
+    },
     call: cli('job', 'once', 'nightly', 'mail', '--', 'true'),
     follow: [/settle/],
   },

@@ -8,6 +8,7 @@ import { Publisher } from '../../../watcher/git/publish.ts';
 import { besideCode } from '../../support/beside-code.ts';
 import { hashesOf, script, Team } from '../../support/clones.ts';
 import { formatVariables, hasReftable } from '../../support/formats.ts';
+import { needsPosix } from '../../support/posix.ts';
 import { Space, taskText, tempFolder } from '../../support/space.ts';
 
 const dirty = (space) => space.git('status', '--porcelain');
@@ -308,6 +309,7 @@ it('doctor names a Git that is too old', async () => {
   const space = await Space.create();
   const folder = tempFolder();
   script(join(folder, 'git'), `[ "$1" = --version ] && echo git version 2.9.5 || PATH='${process.env.PATH}' git "$@"`);
+  needsPosix();
   vi.stubEnv('PATH', folder + delimiter + process.env.PATH);
   expect((await diagnose(space.place, space.api)).filter(({ check }) => check === 'git')).toMatchObject([
     { level: 'problem', message: expect.stringMatching(/2\.9\.5.*2\.29/) },

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { draftMemory } from '../../../watcher/features/memory/batch.ts';
 import { addTranscripts } from '../../../watcher/features/memory/transcript-files.ts';
+import { hasModes } from '../../support/disk.ts';
 import { gradline, onlyWaits } from '../../support/processes.ts';
 import { Space, tempFolder } from '../../support/space.ts';
 
@@ -166,7 +167,7 @@ describe('transcripts', () => {
       readFileSync(ledgerPath).includes('anew'),
       space.git('status', '--porcelain', '--ignored'),
       statSync(join(stateDir, 'transcripts.db')).mode & 0o777,
-    ]).toEqual([false, '', 0o600]);
+    ]).toEqual([false, '', hasModes ? 0o600 : expect.any(Number)]);
   });
 
   it.each([

@@ -5,7 +5,8 @@ import { describe, expect, it } from 'vitest';
 import { mergeVersions } from '../../../watcher/formats/three-way.ts';
 import { readConfig } from '../../../watcher/place/config.ts';
 import { openLedger } from '../../support/ledger.ts';
-import { until } from '../../support/processes.ts';
+import { needsPosix } from '../../support/posix.ts';
+import { isRunning, until } from '../../support/processes.ts';
 import { Space, taskText, tempFolder } from '../../support/space.ts';
 
 const write = (path, text) => ({ op: 'write', path, text });
@@ -76,6 +77,7 @@ it('shows nothing until it is accepted, outlives a restart, and then lands as on
     'compiled/新页.md',
     'src/bin/run.sh',
   ]);
+  needsPosix();
   expect(statSync(space.path('src/bin/run.sh')).mode & 0o777).toBe(0o755);
   expect([
     space.value('tasks/a.md', 'status'),
@@ -294,6 +296,7 @@ describe('checks', () => {
 
   it('run commands in a scratch copy, within their time, and only once the rules are applied', async () => {
     const marker = join(tempFolder(), 'ran');
+    needsPosix();
     const yaml = `checks:
   sees: 'touch ${marker} litter; cat compiled/a.md; test ! -e compiled/b.md -a -z "$GRADLINE_TOKEN"'
   linked: { run: cat deps/lib, link: deps }
@@ -318,8 +321,7 @@ describe('checks', () => {
       { name: 'linked', passed: true, output: '$ cat deps/lib\nlibrary' },
       { name: 'slow', passed: false, output: expect.stringMatching(/time limit of 500ms/) },
     ]);
-    const stat = `/proc/${readFileSync(marker, 'utf8').trim()}/stat`;
-    await until(() => !statSync(stat, { throwIfNoEntry: false }) || readFileSync(stat, 'utf8').includes(') Z'));
+    await until(() => !isRunning(Number(readFileSync(marker, 'utf8'))));
     await expect(checker.acceptProposal({ id })).rejects.toMatchObject({ code: 'checks_failed' });
     expect([space.has('litter'), space.has('compiled/a.md'), space.read('deps/lib')]).toEqual([
       false,

@@ -4,6 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { addWorktree } from '../../support/beside-code.ts';
+import { needsPosix } from '../../support/posix.ts';
 import { bin, isRunning, until } from '../../support/processes.ts';
 import { Space, tempFolder } from '../../support/space.ts';
 
@@ -12,6 +13,7 @@ const path = 'tasks/a.md';
 /** A task whose completion needs its box ticked, and the file `ok` in the caller's work tree. */
 async function gated({ check = 'test -f ok || { seq 100; echo it broke; exit 1; }', applies = true } = {}) {
   const runs = join(tempFolder(), 'runs');
+  needsPosix();
   const config = (text) =>
     `checks: { test: 'echo $GRADLINE_RECORD >> ${runs}; ${check}' }\n${text}`
       .replace('to: done, claim: end', '$&, needs: [ticked], checks: [test]')

@@ -16,6 +16,7 @@ import { describe, expect, it } from 'vitest';
 import { openAnyTree } from '../../../watcher/place/open-tree.ts';
 import { Replacer } from '../../../watcher/tree/replace.ts';
 import { hasLinks, hasModes, takesAnyName } from '../../support/disk.ts';
+import { needsPosix } from '../../support/posix.ts';
 import { gradline, run, until } from '../../support/processes.ts';
 import { Space, taskText, tempFolder } from '../../support/space.ts';
 
@@ -216,6 +217,7 @@ it.runIf(hasLinks)('follows no link, reads no FIFO, and says so', async () => {
   space.write(path, taskText());
   symlinkSync(join(outside, 'secret.md'), space.path('tasks/link.md'));
   symlinkSync(outside, space.path('tasks/folder'));
+  needsPosix();
   execFileSync('mkfifo', [space.path('tasks/fifo.md')]);
   await space.api.graduate({ type: 'task', path: 'tasks/folder/secret.md', fields: { status: 'pending' } });
   expect((await space.sync()).graduated).toBe(1);

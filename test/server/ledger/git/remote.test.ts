@@ -6,6 +6,7 @@ import { RemoteLog } from '../../../../server/admin/remote-log.ts';
 import { chained } from '../../../../server/ledger/store/chain.ts';
 import { keepAlive } from '../../../../server/runtime/leases.ts';
 import { catchUp, hashesOf, script, Team } from '../../../support/clones.ts';
+import { needsPosix } from '../../../support/posix.ts';
 import { taskText } from '../../../support/space.ts';
 import { Sqlite } from '../../../support/sqlite.mjs';
 import { onRemote } from '../../../support/stores.ts';
@@ -470,6 +471,7 @@ describe('across clones', () => {
     expect([(await finish(first)).status, first.has('ran')]).toEqual([0, true]);
 
     const mark = join(team.folder, 'checked');
+    needsPosix();
     first.append('gradline.yaml', `checks:\n  mark: { run: touch ${mark} }\n`);
     await first.maintainer.changeRules({ apply: true });
     const { id } = await clone.api.propose({
@@ -571,6 +573,7 @@ describe('on a bad day', () => {
   it('does not wait for a helper of Git that stays', async () => {
     const team = await Team.create();
     const [helper, pidFile] = [join(team.folder, 'receive'), join(team.folder, 'pid')];
+    needsPosix();
     script(helper, `sleep 600 </dev/null >/dev/null &\necho $! > '${pidFile}'\nexec git receive-pack "$@"`);
     team.first.git('config', 'remote.origin.receivepack', helper);
     const push = vi.spyOn(RemoteLog.prototype, 'push');

@@ -5,6 +5,7 @@ import { restore } from '../../../../server/admin/restore.ts';
 import { PostgresStore } from '../../../../server/ledger/store/postgres/postgres-store.ts';
 import { backUpFile } from '../../../../server/ledger/store/sqlite/copy.ts';
 import { openLedger } from '../../../support/ledger.ts';
+import { needsPosix } from '../../../support/posix.ts';
 import { hasPooler, hasPostgres, newDatabase, pooled, sqlOn } from '../../../support/postgres.ts';
 import { Daemon, onlyWaits } from '../../../support/processes.ts';
 import { Space, tempFolder } from '../../../support/space.ts';
@@ -106,6 +107,7 @@ it.skipIf(!hasPooler)('backs up and restores behind PgBouncer with the usual com
   expect((await served.json()).status).toBe('pending');
   expect([(await space.cli('proposal', 'accept', proposal.id)).status, space.read('raw/a.md')]).toEqual([0, 'Sealed']);
 
+  needsPosix();
   expect(await daemon.stop('SIGTERM')).toBe(0);
   const [automatic] = listBackups(space.place.backupDir);
   const { hash } = await space.api.verify({});

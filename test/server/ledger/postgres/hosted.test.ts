@@ -9,6 +9,7 @@ import { httpTransport } from '../../../../server/http/transport.ts';
 import { Pool } from '../../../../server/ledger/store/postgres/pool.ts';
 import { PostgresStore } from '../../../../server/ledger/store/postgres/postgres-store.ts';
 import { openLedger } from '../../../support/ledger.ts';
+import { needsPosix } from '../../../support/posix.ts';
 import { hasPooler, hasPostgres, newDatabase, pooled, sqlOn } from '../../../support/postgres.ts';
 import { Daemon, until } from '../../../support/processes.ts';
 import { tempFolder } from '../../../support/space.ts';
@@ -212,6 +213,7 @@ it.skipIf(!hasPostgres)(
     expect(await readiness()).toBe(503);
     await api.listRecords({});
     freeze(true);
+    needsPosix();
     expect(await daemon.stop('SIGTERM')).toBe(0);
   },
 );
