@@ -3,18 +3,19 @@
 
 import { rmSync } from 'node:fs';
 import { cpus } from 'node:os';
-import { adoption, transcripts } from './bulk.mjs';
+import { graduation, transcripts } from './bulk.mjs';
 import { busy, commit } from './busy.mjs';
-import { commands } from './commands.mjs';
+import { agents, commands } from './commands.mjs';
 import { editor } from './editor.mjs';
 import { followers, million, queue, throughput } from './ledger.mjs';
-import { knowledgeBase, scale } from './notes.mjs';
+import { knowledgeBase, peers, scale } from './notes.mjs';
 import { remote } from './remote.mjs';
 import { retrieval } from './retrieval.mjs';
 import { chosen, scratch } from './tools.mjs';
 
 const usual = {
   commands,
+  agents,
   remote,
   throughput,
   queue,
@@ -22,7 +23,8 @@ const usual = {
   busy,
   commit,
   notes: knowledgeBase,
-  adoption,
+  peers,
+  graduation,
   transcripts,
 };
 const suites = { ...usual, million, scale, retrieval, editor };

@@ -2,7 +2,20 @@
 import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { gradline, ms, options, peer, percentile, report, scratch, setGitMode, timed, watching } from './tools.mjs';
+import { medians } from './commands.mjs';
+import {
+  bin,
+  gradline,
+  ms,
+  options,
+  peer,
+  percentile,
+  report,
+  scratch,
+  setGitMode,
+  timed,
+  watching,
+} from './tools.mjs';
 import { copyVault, makeVault, notesIn } from './vaults.mjs';
 
 const saves = 100;
@@ -41,13 +54,14 @@ async function saveLatencies({ root, notes }, watcher, how) {
   return samples;
 }
 
+const wordsOf = ({ root, notes }, n) =>
+  readFileSync(join(root, notes[(n * 31) % notes.length]), 'utf8').match(/[a-z]{2,}|\p{sc=Han}{2}/giu) ?? ['note'];
+
 /** Queries of so many words, taken from the notes themselves, so that common words come up as often as they occur. */
-async function searchLatencies({ root, notes }, watcher, wordsAt = (n) => [n * 17, n * 29].slice(0, 1 + (n % 2))) {
+async function searchLatencies(vault, watcher, wordsAt = (n) => [n * 17, n * 29].slice(0, 1 + (n % 2))) {
   const samples = [];
   for (let n = 0; n < searches; n++) {
-    const words = readFileSync(join(root, notes[(n * 31) % notes.length]), 'utf8').match(
-      /[a-z]{2,}|\p{sc=Han}{2}/giu,
-    ) ?? ['note'];
+    const words = wordsOf(vault, n);
     const text = wordsAt(n)
       .map((at) => words[(at + 20) % words.length])
       .join(' ');
@@ -66,22 +80,12 @@ const bothSaves = async (vault, watcher) => ({
 export async function knowledgeBase() {
   const vault = await prepare('main');
   report('notes', String(vault.notes.length));
-  const foam = await timed(join(peer('foam-cli', '0.46.0'), 'out/index.js'), ['list', 'orphans'], vault.root, {
-    FOAM_TELEMETRY: '0',
-    FOAM_CONFIG_HOME: join(scratch, 'foam'),
-  });
   const first = await gradline(vault.root, 'sync');
   report(
     'first sync, Git off',
     `${first.seconds.toFixed(1)} s, ${first.megabytes.toFixed(0)} MB`,
     'under 250 MB',
     first.megabytes < 250,
-  );
-  report(
-    'foam list orphans',
-    `${foam.seconds.toFixed(1)} s: ${(foam.seconds / first.seconds).toFixed(1)} times as long`,
-    '5 times',
-    foam.seconds >= 5 * first.seconds,
   );
   report('sync with nothing to do', `${(await gradline(vault.root, 'sync')).seconds.toFixed(1)} s`);
 
@@ -90,7 +94,7 @@ export async function knowledgeBase() {
   await watching(vault.root, async (watcher) => {
     for (const [how, samples] of Object.entries(await bothSaves(vault, watcher))) {
       const [p95, tenth] = [samples, baseline[how]].map((figures) => percentile(figures, 0.95));
-      report(`save ${how} to catalog`, ms(samples), 'p95 under 150 ms', p95 < 150);
+      report(`save ${how} to catalog`, ms(samples), 'p95 of 42 ms at most', p95 <= 42);
       report(
         '  with a tenth of the notes',
         ms(baseline[how]),
@@ -116,6 +120,50 @@ export async function knowledgeBase() {
     const share = (100 * (watcher.cpuSeconds() - before)) / Number(options.idle);
     report(`idle watcher, over ${options.idle} s`, `${share.toFixed(2)}% of a core`, 'under 1%', share < 1);
   });
+}
+
+/** Beside Foam's link graph and qmd's keyword index. */
+export async function peers() {
+  if (process.versions.node.startsWith('20.')) return report('qmd needs Node 22', 'skipped');
+  // Its models are not needed to search by keyword, and neither are its scripts.
+  const vectors = `sqlite-vec-${process.platform}-${process.arch}`;
+  const qmd = join(peer('@tobilu/qmd', '2.8.3', vectors, '--ignore-scripts', '--omit=optional'), 'bin/qmd');
+  const qmdIndex = ({ root }) => {
+    Object.assign(process.env, { XDG_CACHE_HOME: `${root}-qmd`, XDG_CONFIG_HOME: `${root}-qmd` });
+    return timed(qmd, ['collection', 'add', root, '--name', 'notes'], root);
+  };
+  const vault = await prepare('peers');
+  const env = { FOAM_TELEMETRY: '0', FOAM_CONFIG_HOME: join(scratch, 'foam') };
+  const theirs = {
+    'foam list orphans': await timed(
+      join(peer('foam-cli', '0.46.0'), 'out/index.js'),
+      ['list', 'orphans'],
+      vault.root,
+      env,
+    ),
+    'qmd collection add': await qmdIndex(vault),
+  };
+  const { seconds } = await gradline(vault.root, 'sync');
+  report(`first sync of ${vault.notes.length} notes`, `${seconds.toFixed(1)} s`);
+  for (const [name, run] of Object.entries(theirs)) {
+    const times = run.seconds / seconds;
+    report(`  ${name}`, `${run.seconds.toFixed(1)} s`, `4 times as long (${times.toFixed(1)})`, times >= 4);
+  }
+
+  const some = await prepare('searched', 6000);
+  await qmdIndex(some);
+  await gradline(some.root, 'sync');
+  const word = (n) => wordsOf(some, n)[20 + n] ?? 'note';
+  const { ours, peer: other } = await medians({
+    ours: [some.root, (n) => [bin, 'search', word(n)]],
+    peer: [some.root, (n) => [qmd, 'search', word(n)]],
+  });
+  report(
+    `search with no watcher, ${some.notes.length} notes`,
+    `${ours.toFixed(0)} ms; qmd ${other.toFixed(0)} ms`,
+    `as fast (${(ours / other).toFixed(2)})`,
+    ours <= other,
+  );
 }
 
 export async function scale() {

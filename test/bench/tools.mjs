@@ -51,12 +51,12 @@ export function percentile(samples, share) {
 }
 
 /** Installs a peer outside the project, once, and returns its folder. */
-export function peer(name, version) {
+export function peer(name, version, ...more) {
   const folder = join(tmpdir(), `gradline-peer-${name}-${version}`);
   if (!existsSync(join(folder, 'node_modules', name))) {
     mkdirSync(folder, { recursive: true });
     writeFileSync(join(folder, 'package.json'), '{}');
-    execFileSync('npm', ['install', `${name}@${version}`], {
+    execFileSync('npm', ['install', `${name}@${version}`, ...more], {
       cwd: folder,
       stdio: 'ignore',
       shell: process.platform === 'win32',
