@@ -241,7 +241,7 @@ export class Simulation {
         'rulesSignature',
         'mayBeFiltered',
       ]),
-      writer: fuse.wire(disk, ['replace', 'requireWritable', 'keepAside', 'stillKeeps', 'sweep']),
+      writer: fuse.wire(disk, ['replace', 'requireWritable', 'keepAside', 'stillKeeps', 'sweep', 'sync']),
       witness: {
         ...fuse.wire(git, [
           'busy',

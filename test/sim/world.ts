@@ -114,6 +114,7 @@ export class Disk {
   forgetIgnoreRules() {}
   requireWritable() {}
   sweep() {}
+  sync() {}
 }
 
 /** One branch whose index always equals HEAD. */

@@ -7,6 +7,7 @@ import { syncFolder, tempPathIn } from '../system/durable.ts';
 import { durably, type GitConfig, runGit } from './program.ts';
 import type { Repository } from './repository.ts';
 import { sharingOf } from './sharing.ts';
+import { maxLooseFiles } from './pack.ts';
 
 /** Puts objects into a repository. */
 export interface ObjectStore {
@@ -20,7 +21,7 @@ export interface ObjectStore {
 const parallelWrites = 16;
 
 /** isomorphic-git starts no process, but by itself it neither syncs nor writes atomically. */
-function libraryStore({ commonDir }: Repository): ObjectStore {
+function libraryStore(repository: Repository): ObjectStore {
   const unsyncedFolders = new Set<string>();
   // If this fails, as when packing removes the empty folder meanwhile, isomorphic-git tries it once more.
   const writeFile = async (path: string, data: Uint8Array): Promise<void> => {
@@ -43,7 +44,7 @@ function libraryStore({ commonDir }: Repository): ObjectStore {
     if (/[0-9a-f]{38}$/.test(path)) await fs.utimes(path, new Date(), new Date()).catch(() => undefined);
     return stats;
   };
-  const target = { fs: { promises: { ...fs, writeFile, stat } }, gitdir: commonDir };
+  const target = { fs: { promises: { ...fs, writeFile, stat } }, gitdir: repository.commonDir };
   // As bytes, since `writeTree` would sort the names again, in its own order.
   const write: ObjectStore['write'] = (type, bytes) => {
     const object = Buffer.concat([Buffer.from(`${type} ${bytes.length}\0`), bytes]);
@@ -52,6 +53,8 @@ function libraryStore({ commonDir }: Repository): ObjectStore {
   return {
     write,
     async writeBlobs(blobs: readonly Buffer[]): Promise<void> {
+      // A pack takes one sync to disk, in place of one for each object.
+      if (blobs.length > maxLooseFiles) return programStore(repository).writeBlobs(blobs);
       for (const chunk of chunksOf(blobs, parallelWrites)) await Promise.all(chunk.map((blob) => write('blob', blob)));
     },
     sync(): void {

@@ -4,6 +4,8 @@ import type { Repository } from './repository.ts';
 
 /** The commit itself, the root tree and a folder's. */
 const objectsPerCommit = 3;
+/** A commit of more brings them in a pack. */
+export const maxLooseFiles = 100;
 const maxLooseObjects = 500;
 
 /**
@@ -27,7 +29,7 @@ export class Packer {
   ) {}
 
   noteCommit(files: number): void {
-    const loose = Number(this.facts.fact('loose') ?? 0) + files + objectsPerCommit;
+    const loose = Number(this.facts.fact('loose') ?? 0) + Math.min(files, maxLooseFiles) + objectsPerCommit;
     const isDue = loose >= maxLooseObjects && !this.packing;
     this.facts.setFact('loose', String(isDue ? 0 : loose));
     if (!isDue) return;

@@ -138,7 +138,7 @@ class FileGuard implements World {
     round.tell(untold.map((message) => this.placed(message, path)));
     if (untold.length > 0) return [file];
     round.hasRebound ||= verdict.binding !== undefined && round.state.bindings.idAt(path) !== verdict.binding.record.id;
-    const applied = applyVerdict(round, file, verdict);
+    const applied = round.state.db.transaction(() => applyVerdict(round, file, verdict));
     if (applied.is !== 'done') {
       round.state.files.update(path, { isPending: 1 });
       round.comeBackSoon(applied.is === 'overtaken' ? round.options.settleMs : unwritableRetryMs);

@@ -147,6 +147,7 @@ export async function carryOut(
       hasBegun ||= isWritten;
       await pause();
     }
+    parts.writer.sync();
   } catch (error) {
     // Its caller hears that it failed, so it must not happen later by surprise.
     if (!hasBegun && origin === 'fresh') journal.drop(entry);

@@ -162,6 +162,7 @@ export async function runPass(parts: LoopParts, commits: Commits, git: GitSighti
   });
   const wasBehind = indexing.isBehind();
   for (const step of steps[mode.is]) await step({ ...parts, mode, commits, git, round, paths });
+  parts.writer.sync();
   commits.noteHold(round.gitBusy, mode.is === 'sync');
   if (wasBehind || round.observer.changed.size > 0 || hash !== parts.state.mirror.position.hash) pulse.beat();
   return round;

@@ -32,7 +32,7 @@ export class Cache extends Database {
 
   private async prepare(): Promise<boolean> {
     const { version, schema, upgrade } = this.layout;
-    this.connection.pragma('page_size = 16384');
+    this.connection.pragma('page_size = 4096');
     await whenFree(() => this.connection.pragma('journal_mode = WAL'), 10_000);
     this.connection.exec('PRAGMA synchronous = NORMAL; PRAGMA cache_size = -6000; PRAGMA wal_autocheckpoint = 300');
     if (this.version === 0) {

@@ -49,6 +49,7 @@ interface Displaced {
  */
 export class Replacer implements Writer {
   private displaced: Displaced[] = [];
+  private readonly unsynced = new Set<string>();
   private timer: NodeJS.Timeout | undefined;
   private readonly scratch: string;
   /** Two mounts of one disk, as a sandbox makes them, show only when a rename between them fails. */
@@ -104,22 +105,37 @@ export class Replacer implements Writer {
     return onceLetGo(path, () => {
       if (!this.tree.stat(path) || !this.tree.read(path)?.equals(expected)) return false;
       rmSync(target);
-      syncFolder(dirname(target));
+      this.unsynced.add(dirname(target));
       return true;
     });
   }
 
   move(from: string, to: string): void {
     const [source, target] = [this.absolute(from), this.absolute(to)];
-    mkdirSync(dirname(target), { recursive: true });
+    this.makeFolder(dirname(target));
     onceLetGo(from, () => renameSync(source, target));
-    for (const end of [source, target]) syncFolder(dirname(end));
+    for (const end of [source, target]) this.unsynced.add(dirname(end));
+  }
+
+  /** A new folder is a new name in the one above it. */
+  private makeFolder(folder: string): void {
+    if (existsSync(folder)) return;
+    this.makeFolder(dirname(folder));
+    mkdirSync(folder, { recursive: true });
+    this.unsynced.add(dirname(folder));
+  }
+
+  sync(): void {
+    for (const folder of this.unsynced) {
+      if (existsSync(folder)) syncFolder(folder);
+      this.unsynced.delete(folder);
+    }
   }
 
   replace(path: string, expected: Buffer | undefined, next: Buffer, mayProceed = (): boolean => true): boolean {
     const target = this.absolute(path);
     const folder = dirname(target);
-    if (!expected) mkdirSync(folder, { recursive: true });
+    if (!expected) this.makeFolder(folder);
     try {
       const isDone = withTempFile(
         this.tempFolderFor(folder),
@@ -129,7 +145,7 @@ export class Replacer implements Writer {
           mayProceed() &&
           (expected ? onceLetGo(path, () => this.swap(path, temp, expected, next)) : linkIfAbsent(temp, target)),
       );
-      if (isDone) syncFolder(folder);
+      if (isDone) this.unsynced.add(folder);
       return isDone;
     } catch (error) {
       if (isMissing(error)) return false;
@@ -221,6 +237,7 @@ export class Replacer implements Writer {
     } else if (this.replace(file.path, file.written, now)) {
       // Theirs is the later save, so it stands, and the next pass guards it like any other.
       file.written = now;
+      this.sync();
     } else {
       this.onRescue(file.path, this.keepAside(file.path, now));
     }

@@ -295,8 +295,8 @@ describe('repositories', () => {
 
   it('are packed as commits add up', async () => {
     const space = await Space.create();
-    for (let round = 0; round < 3; round++) {
-      for (let n = 0; n < 250; n++) space.write(`raw/${n}.md`, `Note ${n}, version ${round}\n`);
+    for (let round = 0; round < 7; round++) {
+      for (let n = 0; n < (round === 0 ? 250 : 80); n++) space.write(`raw/${n}.md`, `Note ${n}, version ${round}\n`);
       await space.sync();
     }
     await space.close();
