@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { InputOf } from '../../schemas/api/calls.ts';
+import { unlessThrown } from '../../schemas/model/failures.ts';
 import type { Problem } from '../../schemas/model/problem.ts';
 import type { Home } from '../../watcher/place/place.ts';
 import { removeDatabase } from '../../watcher/system/database.ts';
@@ -78,7 +79,10 @@ export async function handOver(
       return { moved, kept, set_aside: aside };
     })
     .finally(() => store.close());
-  removeDatabase(ledgerPath);
-  rmSync(`${ledgerPath}.bell`, { force: true });
+  // Windows removes no file that a watcher has open. It is vacant now, and does no harm.
+  unlessThrown(() => {
+    removeDatabase(ledgerPath);
+    rmSync(`${ledgerPath}.bell`, { force: true });
+  });
   return result;
 }

@@ -40,7 +40,7 @@ const programs = Object.fromEntries(
 /** PowerShell takes any beginning of a parameter's name, and cmd.exe has switches of its own. */
 function asRmOption(arg: string | undefined): string | undefined {
   const name = arg?.toLowerCase().replace(/:\$?true$/, '') ?? '';
-  if (name === '/s' || (name.length > 1 && '-recurse'.startsWith(name))) return '-r';
+  if (/^(\/+[a-z])*\/+s(\/+[a-z])*$/.test(name) || (name.length > 1 && '-recurse'.startsWith(name))) return '-r';
   return name.length > 1 && '-force'.startsWith(name)
     ? '-f'
     : name.startsWith('-') && name.length > 4
@@ -50,6 +50,7 @@ function asRmOption(arg: string | undefined): string | undefined {
 
 class Splitter {
   private at = 0;
+  private isListingDeep = false;
 
   constructor(
     private readonly source: string,
@@ -114,9 +115,12 @@ class Splitter {
       this.reading.hasSideEffects ||= [name, ...args].some(({ source }) => /\w\(/.test(source));
       return;
     }
-    const program = own(programs, name.value?.toLowerCase() ?? '') ?? name.value;
+    const program = own(programs, name.value?.toLowerCase().replace(/^microsoft\.[\w.]+\\/, '') ?? '') ?? name.value;
     const values = args.map(({ value }) => value);
-    this.onCommand([program, ...(program === 'rm' ? values.map(asRmOption) : values)]);
+    // What is listed in depth and piped into a removal is removed in depth.
+    const deep = this.isListingDeep ? ['-r'] : [];
+    this.isListingDeep ||= program === 'ls' && values.map(asRmOption).includes('-r');
+    this.onCommand([program, ...(program === 'rm' ? [...values.map(asRmOption), ...deep] : values)]);
   }
 
   private statement(): void {

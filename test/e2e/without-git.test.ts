@@ -54,6 +54,7 @@ it('says of what needs Git that it does, and how to get it', async () => {
   for (const args of [
     ['history', 'AGENTS.md'],
     ['setup', 'git'],
+    ['recover'],
     ['init', '--branch'],
     ['connect', '--git', '--as', 'maintainer', '--yes'],
   ])

@@ -3,6 +3,7 @@
 import { join } from 'node:path';
 import { command, type Phrase, say } from '../../schemas/model/remedy.ts';
 import { runningIn } from '../system/processes.ts';
+import { readTextIfExists } from '../system/read.ts';
 import { hasMark, lastHeadEntry, modifiedMs } from './refs.ts';
 import type { Repository } from './repository.ts';
 
@@ -21,10 +22,10 @@ const markers: [string, string][] = [
 
 /**
  * Why Git is in the way. A `command` ends by itself. A `lock` may be over in a moment, or left behind. An `operation` is
- * the user's to finish.
+ * the user's to finish, and so is a commit whose `message` is open.
  */
 export interface Hold {
-  kind: 'command' | 'lock' | 'operation' | 'straying';
+  kind: 'command' | 'lock' | 'operation' | 'message' | 'straying';
   cause: string;
 }
 
@@ -38,6 +39,7 @@ export function unfinishedOperation(folder: Pick<Repository, 'gitDir' | 'commonD
 export function wayOutOf({ kind }: Hold): Phrase {
   if (kind === 'straying') return say`${command('sync')} repairs that.`;
   if (kind === 'command') return 'Let it finish.';
+  if (kind === 'message') return 'Finish or abort it. If there is none, delete COMMIT_EDITMSG in the folder .git.';
   return kind === 'lock'
     ? say`If no Git command is running, ${command('doctor')} says what to remove.`
     : 'Finish or abort it. Before you abort, copy what you have typed since it began, which Git may discard.';
@@ -63,6 +65,9 @@ function commandsByTraces(repository: Repository): string[] {
     .map(([file, command, lastsMs]) => ({ command, lastsMs, at: modifiedMs(join(repository.gitDir, file)) }))
     .filter(({ at, lastsMs }) => Math.abs(Date.now() - at) < lastsMs);
   const isOpen = ({ at, command }: (typeof fresh)[number]): boolean => {
+    // Git writes a message even where there is nothing to commit. One for an editor has comments.
+    if (command === 'commit' && !/^[#;]/m.test(readTextIfExists(join(repository.gitDir, 'COMMIT_EDITMSG')) ?? ''))
+      return false;
     const move = lastHeadMove(repository);
     // A commit of gradline's that got in after the trace has ended no pull.
     return at > move.at || (move.by === 'gradline' && command !== 'commit');

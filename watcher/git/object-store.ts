@@ -4,10 +4,10 @@ import { dirname } from 'node:path';
 import { writeObject } from 'isomorphic-git';
 import { chunksOf } from '../../schemas/model/collections.ts';
 import { syncFolder, tempPathIn } from '../system/durable.ts';
+import { maxLooseFiles } from './pack.ts';
 import { durably, type GitConfig, runGit } from './program.ts';
 import type { Repository } from './repository.ts';
 import { sharingOf } from './sharing.ts';
-import { maxLooseFiles } from './pack.ts';
 
 /** Puts objects into a repository. */
 export interface ObjectStore {

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { copyFileSync, existsSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { copyFileSync, existsSync, readdirSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { unlessThrown } from '../../schemas/model/failures.ts';
 import { asProblem } from '../../schemas/model/problem.ts';
 import { linkIfAbsent, syncFolder, tempNamePattern, withTempFile, writeDurably } from '../system/durable.ts';
+import { removeFile, renameOver } from '../system/held.ts';
 import { readTextIfExists } from '../system/read.ts';
 import { reflogMark, rewritingCommand, runningCommands } from './activity.ts';
 import { headEntries, indexEntries, pathspecs, sameEntry, type TreeEntry, tipOf, treeEntries } from './entries.ts';
@@ -97,7 +98,7 @@ export class Publisher {
         this.unlock(intent);
       }
       // Last, since it is the only proof that the lock is ours.
-      rmSync(this.journal);
+      removeFile(this.journal);
     }
   }
 
@@ -115,7 +116,7 @@ export class Publisher {
   }
 
   private unlock({ nonce }: Intent): void {
-    if (this.isLockOurs(nonce)) rmSync(this.lock);
+    if (this.isLockOurs(nonce)) removeFile(this.lock);
   }
 
   private isLockOurs(nonce: string): boolean {
@@ -143,10 +144,10 @@ export class Publisher {
       // Entries made that way have no file times, and some Git commands take such a file for a changed one.
       const written = [...entries].filter(([, entry]) => entry).map(([path]) => path);
       if (written.length > 0) await this.write(['add', '--refresh', ...pathspecs(written)], { env, accept: [1, 128] });
-      renameSync(copy, this.index);
+      renameOver(copy, this.index);
       syncFolder(this.repository.gitDir);
     } finally {
-      rmSync(copy, { force: true });
+      removeFile(copy);
     }
   }
 
@@ -164,9 +165,9 @@ export class Publisher {
   private removeRefLocks({ ref, commit }: Intent): void {
     const refLock = join(this.repository.commonDir, `${ref}.lock`);
     if (readTextIfExists(refLock)?.trim() !== commit) return;
-    rmSync(refLock, { force: true });
+    removeFile(refLock);
     const headLock = join(this.repository.gitDir, 'HEAD.lock');
-    if (readTextIfExists(headLock) === '') rmSync(headLock, { force: true });
+    if (readTextIfExists(headLock) === '') removeFile(headLock);
   }
 
   /** Whether the repository still has the commit, and all that it adds. */
@@ -181,13 +182,13 @@ export class Publisher {
     if (text === undefined) return;
     const intent = unlessThrown(() => intentSchema.parse(JSON.parse(text)));
     // A damaged one proves nothing, and must not stop every later commit.
-    if (!intent) return rmSync(this.journal);
+    if (!intent) return removeFile(this.journal);
     const { workTree, gitDir } = this.repository;
     const wasLocked = this.isLockOurs(intent.nonce);
     if (!wasLocked && !this.takeLock(intent)) return;
     try {
       for (const name of readdirSync(gitDir))
-        if (name.startsWith(copyPrefix) || tempNamePattern.test(name)) rmSync(join(gitDir, name), { force: true });
+        if (name.startsWith(copyPrefix) || tempNamePattern.test(name)) removeFile(join(gitDir, name));
       this.removeRefLocks(intent);
       const { ref, commit, paths, entries } = intent;
       const isWhole = await this.isWhole(intent);
@@ -203,6 +204,6 @@ export class Publisher {
     } finally {
       this.unlock(intent);
     }
-    rmSync(this.journal);
+    removeFile(this.journal);
   }
 }

@@ -104,12 +104,13 @@ export class RepositoryWitness implements GitWitness {
     const squash = await this.waitingSquash();
     const running = runningCommands(this.repository);
     const command = rewritingCommand(running);
-    const committing =
-      toBranch && running.includes('commit') ? 'a `git commit` is waiting in an editor or a hook' : undefined;
-    const unmerged = this.unmerged.isFound ? 'the index has unmerged files' : undefined;
-    const cause = squash ?? unmerged ?? committing;
-    const hold = unfinishedOperation(this.repository) ?? (cause ? { kind: 'operation', cause } : undefined);
-    return hold ?? (command ? { kind: 'command', cause: `git ${command} is running` } : undefined);
+    const cause = squash ?? (this.unmerged.isFound ? 'the index has unmerged files' : undefined);
+    const unfinished = unfinishedOperation(this.repository) ?? (cause ? { kind: 'operation', cause } : undefined);
+    if (unfinished) return unfinished;
+    if (command) return { kind: 'command', cause: `git ${command} is running` };
+    return toBranch && running.includes('commit')
+      ? { kind: 'message', cause: 'a `git commit` seems to be waiting in an editor or a hook' }
+      : undefined;
   }
 
   async tracked(paths: readonly string[]): Promise<Set<string>> {

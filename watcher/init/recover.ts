@@ -7,7 +7,7 @@ import { attempt, Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { commitNamed, indexEntries, type TreeEntry, treeEntries } from '../git/entries.ts';
 import { filtersSetUp, insistingOn } from '../git/filters.ts';
-import { readGitConfig, runGit } from '../git/program.ts';
+import { isGitInstalled, readGitConfig, requireGit, runGit } from '../git/program.ts';
 import { currentBranch } from '../git/refs.ts';
 import { findRepository, type Repository } from '../git/repository.ts';
 import { withScratchIndex } from '../git/scratch.ts';
@@ -106,6 +106,7 @@ async function checkOut({ repository: { workTree }, ref }: Source, paths: readon
 /** For the workspace that serves a folder, or else one that was around it or in it. */
 export async function recover(typed: string): Promise<Recovered> {
   const start = realPath(typed);
+  if (existsSync(start) && !isGitInstalled(start)) requireGit(start);
   const present = locate(start)?.root;
   const source =
     (await findSource(present ?? start, (root) => (present ? root === present : isInside(root, start)))) ??

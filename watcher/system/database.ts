@@ -1,8 +1,9 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type Sqlite from 'better-sqlite3';
 import { errorCode } from '../../schemas/model/problem.ts';
+import { removeFile } from './held.ts';
 import { imageOf } from './image.ts';
 import { isReadOnly } from './read-only.ts';
 import { sqlite } from './sqlite.ts';
@@ -29,7 +30,7 @@ export async function whenFree<T>(work: () => T | Promise<T>, timeoutMs: number)
 }
 
 export function removeDatabase(path: string): void {
-  for (const suffix of ['', '-wal', '-shm', '-journal']) rmSync(path + suffix, { force: true });
+  for (const suffix of ['', '-wal', '-shm', '-journal']) removeFile(path + suffix);
 }
 
 interface Options extends Sqlite.Options {

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { fsyncSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { fsyncSync, linkSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCode } from '../../schemas/model/problem.ts';
-import { onceLetGo } from './held.ts';
+import { removeFile, renameOver } from './held.ts';
 import { withOpenFile } from './read.ts';
 
 export const tempNamePattern = /^\.gradline-[0-9a-f]{12}\.tmp$/;
@@ -29,13 +29,13 @@ export function withTempFile<T>(folder: string, data: string | Uint8Array, mode:
     writeFileSync(path, data, { flag: 'wx', mode, flush: true });
     return use(path);
   } finally {
-    onceLetGo(path, () => rmSync(path, { force: true }));
+    removeFile(path);
   }
 }
 
 /** Replaces a file of gradline's own, so that a crash leaves the old content or the new. */
 export function writeDurably(path: string, data: string | Uint8Array, mode = 0o600): void {
-  withTempFile(dirname(path), data, mode, (temp) => onceLetGo(path, () => renameSync(temp, path)));
+  withTempFile(dirname(path), data, mode, (temp) => renameOver(temp, path));
   syncFolder(dirname(path));
 }
 

@@ -1,5 +1,6 @@
 // On Windows a file that any program has open, be it an editor, a virus scanner or gradline itself, cannot be renamed
 // over, and often cannot be moved or removed.
+import { renameSync, rmSync } from 'node:fs';
 import { errorCode, Problem } from '../../schemas/model/problem.ts';
 
 /** Elsewhere the old file lives on for whoever has it open. */
@@ -27,3 +28,6 @@ export function onceLetGo<T>(path: string, work: () => T): T {
     'Close it in that program, or check its permissions. Nothing was lost.',
   );
 }
+
+export const renameOver = (from: string, to: string): void => onceLetGo(to, () => renameSync(from, to));
+export const removeFile = (path: string): void => onceLetGo(path, () => rmSync(path, { force: true }));

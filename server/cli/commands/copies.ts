@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs';
+import { existsSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { requireRole } from '../../../schemas/model/caller.ts';
@@ -8,7 +8,7 @@ import { type Action, asMaintainer, command, type Phrase, say } from '../../../s
 import { countOf } from '../../../schemas/model/text.ts';
 import { ledgerLocation, readAddress } from '../../../watcher/place/address.ts';
 import { tempPathIn } from '../../../watcher/system/durable.ts';
-
+import { renameOver } from '../../../watcher/system/held.ts';
 import { exportLines } from '../../admin/export.ts';
 import { requireSafeCopy } from '../../admin/privacy.ts';
 import { isSqliteFile, restore, startOf } from '../../admin/restore.ts';
@@ -96,7 +96,7 @@ export async function exportLedger(
   const temp = tempPathIn(dirname(path));
   try {
     await writeFile(temp, lines, { mode: 0o600, flush: true });
-    renameSync(temp, path);
+    renameOver(temp, path);
   } finally {
     rmSync(temp, { force: true });
   }

@@ -9,7 +9,7 @@ import { errorCode, Problem } from '../../../schemas/model/problem.ts';
 import { type Action, say } from '../../../schemas/model/remedy.ts';
 import { Family } from '../../../watcher/system/family.ts';
 import { Tap, tailOfFile } from '../../../watcher/system/output-tail.ts';
-import { stopSignals } from '../../../watcher/system/processes.ts';
+import { hasGroups, stopSignals } from '../../../watcher/system/processes.ts';
 import { withOpenFile } from '../../../watcher/system/read.ts';
 import { markOf } from '../../runtime/holders.ts';
 import { fateOf, type Held, keepAlive, untilEnded } from '../../runtime/leases.ts';
@@ -65,6 +65,7 @@ function launch(run: Invocation, { output }: WrapOptions, env: Record<string, st
       cwd: run.cwd,
       env: { ...process.env, GRADLINE_ACTOR: run.actor, ...env },
       stdio: ['inherit', ...outputs],
+      windowsHide: output !== undefined,
     });
   if (output !== undefined) return withOpenFile(resolve(run.cwd, output), 'a', (fd) => writingTo(fd, fd));
   // With --json, standard output is the result alone.
@@ -109,8 +110,8 @@ async function watchOver(
   let isInterrupted = false;
   const passOn = (signal: NodeJS.Signals): void => {
     isInterrupted = true;
-    // A terminal has sent its Ctrl-C to all of them already.
-    if (signal === 'SIGINT' && process.stdin.isTTY) family.head.kill(signal);
+    // A terminal has sent its Ctrl-C to all of them already. Windows would end the head alone, and lose sight of the rest.
+    if (signal === 'SIGINT' && process.stdin.isTTY && hasGroups) family.head.kill(signal);
     else family.signal(signal);
   };
   const [family, stopListening] = startListening(passOn, start);

@@ -99,6 +99,13 @@ describe("the user's own work", () => {
     expect(await commit()).toBe(2);
   });
 
+  it('holds nothing up when there was nothing to commit', async () => {
+    const space = await Space.create();
+    expect(() => space.git('commit', '-am', 'Mine')).toThrow();
+    space.write('raw/a.md', 'A note.\n');
+    expect(await space.sync()).toMatchObject({ committed: 2, notices: [] });
+  });
+
   it('makes automatic commits wait while it is in an editor, and for a possible amend', async () => {
     const space = await Space.create();
     space.write('code.txt', 'code');

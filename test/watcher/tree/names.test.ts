@@ -93,3 +93,23 @@ it.skipIf(tellsCaseApart)('has one watcher for a folder that is reached in anoth
   await until(() => space.value('tasks/a.md', 'ledger_id'));
   expect((await gradline(other, ['claim', 'TASKS/A.md', '--json'])).json.path).toBe('tasks/a.md');
 });
+
+it('tells the author of a proposal that a name will not do', async () => {
+  const space = await spaceWith({ 'raw/a.md': 'A\n' });
+  const write = (path) => ({ op: 'write', path, text: 'Text\n' });
+  for (const [code, ...changes] of [
+    ['invalid_value', write('raw/aux.md')],
+    ['invalid_value', { op: 'move', path: 'raw/a.md', to: 'raw/nul.md' }],
+    ['already_exists', write('raw/k.md'), write('raw/K.md')],
+    ['already_exists', { op: 'move', path: 'raw/a.md', to: 'raw/A.md' }],
+  ])
+    await expect(space.api.propose({ goal: 'Goal', rationale: 'Why', changes })).rejects.toMatchObject({ code });
+});
+
+it('keeps memory in the file that is there, however that is spelled', async () => {
+  const space = await spaceWith({ 'Memory/memory.md': '# Memory\n' });
+  expect(await space.api.applyMemory({ ops: [{ op: 'add', text: 'A fact.' }] })).toMatchObject({
+    path: 'Memory/memory.md',
+  });
+  expect(space.read('Memory/memory.md')).toContain('A fact.');
+});

@@ -6,19 +6,19 @@ import { readContent, readText } from '../../formats/content.ts';
 import { conflictFault } from '../../formats/frontmatter.ts';
 import { fileFor } from '../../place/caller.ts';
 import { type Decoded, decode } from '../../system/encoding.ts';
+import { spelledIn } from '../../tree/spelling.ts';
 import type { Workspace } from '../../workspace.ts';
 import { draftMemory, sizeOf } from './batch.ts';
 import { entriesOf } from './entries.ts';
 import { Transcripts } from './transcripts.ts';
 
-const path = 'memory/MEMORY.md';
 const emptyMemory = Buffer.from('# Memory\n');
 
 /** The part of the Workspace service from which an agent recovers what it knew. */
 export class MemoryService implements Service<typeof memoryCalls> {
   constructor(private readonly workspace: Workspace) {}
 
-  private decoded(bytes: Buffer | undefined): Decoded {
+  private decoded(path: string, bytes: Buffer | undefined): Decoded {
     if (!bytes && this.workspace.tree.exists(path))
       throw new Problem('unreadable', `${path} is not a file that can be read.`, 'Replace it with an ordinary file.');
     const decoded = decode(bytes ?? emptyMemory);
@@ -33,10 +33,11 @@ export class MemoryService implements Service<typeof memoryCalls> {
     const { ops, dry_run } = input;
     const count = (kind: string): number => ops.filter(({ op }) => op === kind).length;
     const plan = async (): Promise<Change<OutputOf<'applyMemory'>>> => {
+      const path = spelledIn(workspace.tree, 'memory/MEMORY.md');
       const policy = workspace.config.current().settings.memory;
       const content = readContent(workspace.tree, path);
       const before = Buffer.isBuffer(content) ? content : undefined;
-      const { text, encode } = this.decoded(before);
+      const { text, encode } = this.decoded(path, before);
       const next = draftMemory(text, ops, readText(workspace.tree, 'AGENTS.md') ?? '', policy);
       return {
         result: {

@@ -4,11 +4,13 @@ import type { StagedFile } from '../../../schemas/builtin/proposal/shapes.ts';
 import { formatBytes, limits } from '../../../schemas/model/limits.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../../schemas/model/record.ts';
+import { command, say } from '../../../schemas/model/remedy.ts';
 import { quoted } from '../../../schemas/model/text.ts';
 import { lineEndOf } from '../../formats/lines.ts';
 import { commitNamed, treeEntries } from '../../git/entries.ts';
 import { readAsCheckedOut } from '../../git/stored.ts';
 import { decode } from '../../system/encoding.ts';
+import { requirePortableNames } from '../../tree/new-names.ts';
 import { byText, isWithin, meaningsOf, typedPath } from '../../tree/paths.ts';
 import { spelledIn } from '../../tree/spelling.ts';
 import type { Workspace } from '../../workspace.ts';
@@ -126,11 +128,25 @@ export class Stage {
   }
 
   async take(change: Change): Promise<void> {
+    await this.apply(change);
+    const arrivals = this.files.flatMap(({ from, path }) =>
+      path === null ? [] : { from: from ?? undefined, to: path },
+    );
+    requirePortableNames(this.workspace.tree, arrivals);
+  }
+
+  private async apply(change: Change): Promise<void> {
     const path = this.pathOf(change.path);
     if (change.op === 'delete')
       for (const file of await this.allAt(path)) Object.assign(file, { path: null, content: undefined });
     else if (change.op === 'move') {
       const named = this.pathOf(change.to);
+      if (named === path && !change.to.endsWith('/'))
+        throw new Problem(
+          'already_exists',
+          `On macOS and Windows, ${change.to} is the same as ${path}.`,
+          say`To change only its case, use ${command('mv', path, change.to)}.`,
+        );
       const to =
         change.to.endsWith('/') || this.workspace.tree.isFolder(named)
           ? posix.join(named, posix.basename(path))

@@ -1,7 +1,8 @@
-import { closeSync, fsyncSync, openSync, renameSync } from 'node:fs';
+import { closeSync, fsyncSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Database, isCorruption, removeDatabase } from '../../../../watcher/system/database.ts';
 import { syncFolder, tempPathIn } from '../../../../watcher/system/durable.ts';
+import { renameOver } from '../../../../watcher/system/held.ts';
 import { makePrivateFolder } from '../../../../watcher/system/private.ts';
 import { withOpenFile } from '../../../../watcher/system/read.ts';
 import { packTexts, recordTextsBeside } from './sealed.ts';
@@ -48,7 +49,7 @@ export async function writeBackup(
       copy.close();
     }
     withOpenFile(temp, 'r+', fsyncSync);
-    renameSync(temp, target);
+    renameOver(temp, target);
     syncFolder(dirname(target));
   } finally {
     removeDatabase(temp);

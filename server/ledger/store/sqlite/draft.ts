@@ -1,9 +1,10 @@
 // A whole ledger is built under another name and then put in place, so that its own name never holds half of one.
-import { chmodSync, existsSync, renameSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Problem } from '../../../../schemas/model/problem.ts';
 import { removeDatabase } from '../../../../watcher/system/database.ts';
 import { linkIfAbsent, syncFolder, tempPathIn } from '../../../../watcher/system/durable.ts';
+import { renameOver } from '../../../../watcher/system/held.ts';
 import { makePrivateFolder } from '../../../../watcher/system/private.ts';
 import { requireWritable } from '../../../../watcher/system/read-only.ts';
 import { backUpFile, copyPages } from './copy.ts';
@@ -46,7 +47,7 @@ export async function install(draft: string, ledgerPath: string): Promise<string
   }
   // A log left beside the new file would be played into it.
   for (const suffix of ['-wal', '-shm', ''])
-    if (existsSync(ledgerPath + suffix)) renameSync(ledgerPath + suffix, aside + suffix);
+    if (existsSync(ledgerPath + suffix)) renameOver(ledgerPath + suffix, aside + suffix);
   if (!linkIfAbsent(draft, ledgerPath))
     throw new Problem('unavailable', 'Another ledger was made here in the meantime.', 'Try again.');
   syncFolder(dirname(ledgerPath));
