@@ -3,6 +3,7 @@ import type { Caller } from '../model/caller.ts';
 import { adoptionCalls } from './adoption-calls.ts';
 import { type CallTable, get } from './call.ts';
 import { editorCalls } from './editor-calls.ts';
+import { hookCalls } from './hook-calls.ts';
 import { jobCalls } from './job-calls.ts';
 import { knowledgeCalls } from './knowledge-calls.ts';
 import { ledgerCalls } from './ledger-calls.ts';
@@ -44,6 +45,7 @@ export const callTables = {
   editor: editorCalls,
   adoption: adoptionCalls,
   sharing: sharingCalls,
+  hooks: hookCalls,
 };
 
 export const calls = {
@@ -59,6 +61,7 @@ export const calls = {
   ...editorCalls,
   ...adoptionCalls,
   ...sharingCalls,
+  ...hookCalls,
 };
 export type CallName = keyof typeof calls;
 export type InputOf<Name extends CallName> = z.output<(typeof calls)[Name]['input']>;

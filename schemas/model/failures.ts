@@ -12,3 +12,8 @@ export async function allSettled(works: readonly Promise<unknown>[]): Promise<vo
   const failure = (await Promise.allSettled(works)).find((result) => result.status === 'rejected');
   if (failure) throw failure.reason;
 }
+
+/** The `code` of a system or SQLite error. */
+export function errorCode(error: unknown): string {
+  return error instanceof Error && 'code' in error ? String(error.code) : '';
+}

@@ -117,11 +117,6 @@ export class Problem extends Error {
   }
 }
 
-/** The `code` of a system or SQLite error. */
-export function errorCode(error: unknown): string {
-  return error instanceof Error && 'code' in error ? String(error.code) : '';
-}
-
 /** Any thrown value as a Problem, with a hint for the system errors that have one. */
 export function toProblem(error: unknown): Problem {
   if (error instanceof Problem) return error;

@@ -51,15 +51,22 @@ function saveCaches(): void {
 }
 
 let lostOutput: Error | undefined;
-// A reader that has seen enough, such as `head`, is no reason to stop in the middle of the work.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE' && error.code !== 'EIO') lostOutput ??= error;
-});
-process.stderr.on('error', () => undefined);
 
-void (load(mainPart) as typeof import('./main.ts'))
-  .main(process.argv.slice(2), () => lostOutput)
-  .then((status) => {
-    process.exitCode ||= status;
-    if (status === 0) saveCaches();
+async function run(args: string[]): Promise<number> {
+  const { output, input } = args.includes('claude') ? await (await import('../hooks/relay.ts')).relay(args) : {};
+  if (output === '') return 0;
+  // A reader that has seen enough, such as `head`, is no reason to stop in the middle of the work.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE' && error.code !== 'EIO') lostOutput ??= error;
   });
+  process.stderr.on('error', () => undefined);
+  if (output === undefined)
+    return (load(mainPart) as typeof import('./main.ts')).main(args, { lostOutput: () => lostOutput, input });
+  process.stdout.write(output);
+  return 0;
+}
+
+void run(process.argv.slice(2)).then((status) => {
+  process.exitCode ||= status;
+  if (status === 0) saveCaches();
+});

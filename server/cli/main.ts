@@ -117,13 +117,18 @@ function inProject(command: string | undefined, options: GlobalOptions): GlobalO
   return project && options.C ? { ...options, C: resolve(project, options.C) } : options;
 }
 
-/** Runs one command line, and returns its exit status. `lostOutput` tells why standard output failed, if it has. */
-export async function main(args: readonly string[], lostOutput?: () => Error | undefined): Promise<number> {
+interface Streams extends Pick<GlobalOptions, 'input'> {
+  /** Why standard output failed, if it has. */
+  lostOutput?: () => Error | undefined;
+}
+
+/** Runs one command line, and returns its exit status. */
+export async function main(args: readonly string[], { lostOutput, input }: Streams = {}): Promise<number> {
   writeHintsFor(userShell());
   const runs: Invocation[] = [];
   const begin = (overrides: GlobalOptions = {}): Invocation => {
     const run = new Invocation(
-      { ...inProject(program.args[0], program.opts<GlobalOptions>()), ...overrides },
+      { ...inProject(program.args[0], program.opts<GlobalOptions>()), input, ...overrides },
       args.includes('--') ? args.slice(args.indexOf('--') + 1) : [],
     );
     runs.push(run);

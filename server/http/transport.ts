@@ -1,7 +1,8 @@
 import type { Agent } from 'node:http';
 import { headerNames } from '../../schemas/api/call.ts';
 import type { Transport } from '../../schemas/api/client.ts';
-import { errorCode, Problem } from '../../schemas/model/problem.ts';
+import { errorCode } from '../../schemas/model/failures.ts';
+import { Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { proxyFor } from './proxy.ts';
 

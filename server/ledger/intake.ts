@@ -1,7 +1,8 @@
 import { ZodError } from 'zod';
 import { typesOf } from '../../schemas/builtin/registry.ts';
 import { type LedgerEvent, ledgerOps, restorationSchema } from '../../schemas/model/event.ts';
-import { errorCode, Problem } from '../../schemas/model/problem.ts';
+import { errorCode } from '../../schemas/model/failures.ts';
+import { Problem } from '../../schemas/model/problem.ts';
 import { pathSchema, recordSchema } from '../../schemas/model/record.ts';
 import { type Rules, rulesSchema } from '../../schemas/model/type.ts';
 import { findIncoherence } from '../../schemas/rules/coherence.ts';

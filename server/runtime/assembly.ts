@@ -79,6 +79,7 @@ export class Assembly {
           this.clientAs(caller),
           input,
         ),
+      hooks: async () => new (await import('../hooks/service.ts')).HookService(place, this.clientAs),
       sharing: async () =>
         new (await import('../admin/sharing.ts')).SharingService((await this.open()).workspace, this.clientAs),
     });

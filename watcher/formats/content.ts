@@ -1,6 +1,6 @@
+import { errorCode } from '../../schemas/model/failures.ts';
 import { formatBytes, limits } from '../../schemas/model/limits.ts';
 import { type Fault, faultOf } from '../../schemas/model/notice.ts';
-import { errorCode } from '../../schemas/model/problem.ts';
 import { throwIfShortage } from '../../schemas/model/system-faults.ts';
 import { legibleText, textIn } from '../system/encoding.ts';
 import type { FileStat, Tree } from '../tree/tree.ts';

@@ -1,7 +1,8 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { errorCode, Problem, toProblem } from '../../schemas/model/problem.ts';
+import { errorCode } from '../../schemas/model/failures.ts';
+import { Problem, toProblem } from '../../schemas/model/problem.ts';
 import { systemFaultOf, throwIfShortage } from '../../schemas/model/system-faults.ts';
 import { oneLine } from '../../schemas/model/text.ts';
 import { endTree, hasGroups } from '../system/processes.ts';

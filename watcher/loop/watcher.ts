@@ -2,9 +2,9 @@ import { type FSWatcher as NodeWatcher, statSync, watch as watchFolder } from 'n
 import { basename, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { FSWatcher } from 'chokidar';
-import { unlessThrown } from '../../schemas/model/failures.ts';
+import { errorCode, unlessThrown } from '../../schemas/model/failures.ts';
 import { faultOf } from '../../schemas/model/notice.ts';
-import { errorCode, toProblem } from '../../schemas/model/problem.ts';
+import { toProblem } from '../../schemas/model/problem.ts';
 import { say } from '../../schemas/model/remedy.ts';
 import { reftableIn, usesReftable } from '../git/refs.ts';
 import { signatureOf } from '../git/repository.ts';

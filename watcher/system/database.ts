@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type Sqlite from 'better-sqlite3';
-import { errorCode } from '../../schemas/model/problem.ts';
+import { errorCode } from '../../schemas/model/failures.ts';
 import { removeFile } from './held.ts';
 import { imageOf } from './image.ts';
 import { isReadOnly } from './read-only.ts';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { fsyncSync, linkSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { errorCode } from '../../schemas/model/problem.ts';
+import { errorCode } from '../../schemas/model/failures.ts';
 import { removeFile, renameOver } from './held.ts';
 import { withOpenFile } from './read.ts';
 

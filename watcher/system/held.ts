@@ -1,7 +1,8 @@
 // On Windows a file that any program has open, be it an editor, a virus scanner or gradline itself, cannot be renamed
 // over, and often cannot be moved or removed.
 import { renameSync, rmSync } from 'node:fs';
-import { errorCode, Problem } from '../../schemas/model/problem.ts';
+import { errorCode } from '../../schemas/model/failures.ts';
+import { Problem } from '../../schemas/model/problem.ts';
 
 /** Elsewhere the old file lives on for whoever has it open. */
 export const canReplaceOpenFile = process.platform !== 'win32';

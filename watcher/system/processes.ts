@@ -1,8 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { unlessThrown } from '../../schemas/model/failures.ts';
-import { errorCode } from '../../schemas/model/problem.ts';
+import { errorCode, unlessThrown } from '../../schemas/model/failures.ts';
 import { packageFile } from './package-files.ts';
 
 export const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;

@@ -1,5 +1,5 @@
 import spawn from 'cross-spawn';
-import { errorCode } from '../../schemas/model/problem.ts';
+import { errorCode } from '../../schemas/model/failures.ts';
 
 const patienceMs = 120_000;
 

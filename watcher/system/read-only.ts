@@ -1,7 +1,8 @@
 // A sandbox may let gradline read its state folder and not write there, as Codex's does with all of .git.
 import { accessSync, constants } from 'node:fs';
 import { dirname } from 'node:path';
-import { errorCode, Problem } from '../../schemas/model/problem.ts';
+import { errorCode } from '../../schemas/model/failures.ts';
+import { Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { shellWord } from '../../schemas/model/text.ts';
 

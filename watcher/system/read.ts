@@ -11,7 +11,7 @@ import {
   statSync,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { errorCode } from '../../schemas/model/problem.ts';
+import { errorCode } from '../../schemas/model/failures.ts';
 import { foldCase } from '../../schemas/model/text.ts';
 
 export function isMissing(error: unknown): boolean {

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import type Sqlite from 'better-sqlite3';
-import { errorCode, Problem } from '../../schemas/model/problem.ts';
+import { errorCode } from '../../schemas/model/failures.ts';
+import { Problem } from '../../schemas/model/problem.ts';
 import { shellWord } from '../../schemas/model/text.ts';
 import { packageFile } from './package-files.ts';
 

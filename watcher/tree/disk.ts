@@ -1,7 +1,6 @@
 import { existsSync, lstatSync, readdirSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
-import { unlessThrown } from '../../schemas/model/failures.ts';
-import { errorCode } from '../../schemas/model/problem.ts';
+import { errorCode, unlessThrown } from '../../schemas/model/failures.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { throwIfShortage } from '../../schemas/model/system-faults.ts';
 import { isMissing, readRegularFile, storedPath } from '../system/read.ts';

@@ -16,7 +16,8 @@ import {
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { errorCode, Problem } from '../../schemas/model/problem.ts';
+import { errorCode } from '../../schemas/model/failures.ts';
+import { Problem } from '../../schemas/model/problem.ts';
 import { isWorkspacePath } from '../../schemas/model/record.ts';
 import { linkIfAbsent, syncFolder, withTempFile, writeDurably } from '../system/durable.ts';
 import { canReplaceOpenFile, onceLetGo } from '../system/held.ts';

@@ -1,30 +1,20 @@
-import { dirname, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { unlessThrown } from '../../../schemas/model/failures.ts';
-import { Problem, toProblem } from '../../../schemas/model/problem.ts';
-import { command, say } from '../../../schemas/model/remedy.ts';
-import { findRoot, locate } from '../../../watcher/place/place.ts';
-import { realPath } from '../../../watcher/system/read.ts';
-import { editedFile, hookInputSchema, type Judgement, judgeToolCall } from '../../hooks/claude.ts';
+import { toProblem } from '../../../schemas/model/problem.ts';
+import { say } from '../../../schemas/model/remedy.ts';
+import { hookOutput, type Judgement, judgeToolCall, readToolCall } from '../../hooks/claude.ts';
 import { Invocation } from '../kit/invocation.ts';
 import { programWords, safe } from '../kit/terminal.ts';
 
 async function judge(outer: Invocation, allowsLow: boolean): Promise<Judgement> {
-  const given = await text(process.stdin);
-  const input = hookInputSchema.safeParse(unlessThrown(() => JSON.parse(given))).data;
-  if (!input)
-    throw new Problem('bad_request', "Its input is not a tool call in Claude Code's JSON.", command('setup', 'claude'));
-  if (input.hook_event_name !== 'PreToolUse') return {};
-  const cwd = realPath(resolve(outer.cwd, input.cwd ?? '.'));
-  const file = editedFile(input, cwd);
+  const call = readToolCall(outer.options.input ?? (await text(process.stdin)), outer.cwd);
   // A hook that names its folder expects a workspace there. One that names none may be set for every project.
-  const folder = (file && findRoot(dirname(file))) ?? [cwd, outer.cwd].find((one) => locate(one)) ?? outer.options.C;
-  if (!folder) return {};
+  const folder = call?.folder ?? outer.options.C;
+  if (!call || !folder) return {};
   const actor = outer.namedActor ?? 'claude';
   const run = new Invocation({ ...outer.options, C: folder, actor, as: 'worker', via: 'hook' });
   await run.prepare();
-  return judgeToolCall(run.client, run.place, input, { cwd, allowsLow }).finally(() => run.close());
+  return judgeToolCall(run.client, run.place, call, allowsLow).finally(() => run.close());
 }
 
 /**
@@ -35,11 +25,8 @@ export async function hookClaude(outer: Invocation, { allowLow: allowsLow = fals
   const { decision, lapse } = await judge(outer, allowsLow).catch(
     (error: unknown): Judgement => ({ lapse: { what: 'let this call pass unjudged', problem: toProblem(error) } }),
   );
-  const output = {
-    hookSpecificOutput: decision && { hookEventName: 'PreToolUse', ...decision },
-    systemMessage: lapse && outer.words(say`gradline's hook ${lapse.what}. ${lapse.problem.sentence}`),
-  };
-  if (decision || lapse) process.stdout.write(`${JSON.stringify(output)}\n`);
+  const told = lapse && outer.words(say`gradline's hook ${lapse.what}. ${lapse.problem.sentence}`);
+  process.stdout.write(hookOutput(decision, told));
 }
 
 export async function setUp(run: Invocation, { remove = false, allowLow = false }, called: Command): Promise<void> {

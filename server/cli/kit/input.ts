@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { errorCode, Problem } from '../../../schemas/model/problem.ts';
+import { errorCode } from '../../../schemas/model/failures.ts';
+import { Problem } from '../../../schemas/model/problem.ts';
 import { oneLine } from '../../../schemas/model/text.ts';
 import { decode } from '../../../watcher/system/encoding.ts';
 import type { Invocation } from './invocation.ts';

@@ -31,6 +31,8 @@ export interface GlobalOptions {
   as?: Role;
   /** The door that the calls count as coming through; by default the CLI. */
   via?: Via;
+  /** Standard input, where that has been read already. */
+  input?: string;
 }
 
 /** A POST that a reader may make only asks, and an editor's word on its buffer makes no event. */

@@ -1,8 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { lanesOf, regimeOf } from '../../../schemas/rules/lanes.ts';
 import { classify } from '../../../server/hooks/classify.ts';
-import { gradline, run } from '../../support/processes.ts';
+import { bin, gradline, run } from '../../support/processes.ts';
 import { Space, taskText, tempFolder } from '../../support/space.ts';
 
 const lanes = lanesOf({
@@ -195,6 +196,29 @@ it('asks for high, logs medium without its arguments, allows low only on request
     { args: { summary: 'npm install', lanes: ['medium-risk', 'interactive'] } },
   ]);
   expect(await hook(new Space(tempFolder()), 'Bash', { command: 'git push' })).toBe('');
+});
+
+it('leaves a call to the watcher, from any worktree, and loads the program only for what that cannot judge', async () => {
+  const space = await Space.create();
+  await space.task();
+  const tree = new Space(join(tempFolder(), 'tree'));
+  space.git('worktree', 'add', tree.root);
+  const watcher = await space.start();
+  // A copy of the entry alone, with none of the program beside it.
+  const entry = join(tempFolder(), 'entry.cjs');
+  copyFileSync(bin, entry);
+  const relayed = ({ root }, tool_name, tool_input) =>
+    run(process.execPath, [entry, '-C', root, 'hook', 'claude'], { input: JSON.stringify({ tool_name, tool_input }) });
+  expect(readFileSync(entry, 'utf8')).not.toContain('ZodError');
+  expect(await relayed(space, 'Bash', { command: 'npm test' })).toMatchObject({ status: 0, stdout: '' });
+  expect((await relayed(tree, 'Bash', { command: 'git push' })).stdout).toContain('"ask"');
+  expect((await space.events()).slice(-2)).toMatchObject(Array(2).fill({ op: 'tool', actor: 'claude', via: 'hook' }));
+
+  const edit = { file_path: tree.path('tasks/a.md'), old_string: 'pending', new_string: 'done' };
+  expect((await relayed(tree, 'Edit', edit)).stderr).toContain('ENOENT');
+  expect(await hook(tree, 'Edit', edit)).toContain('deny');
+  await watcher.stop('SIGKILL');
+  expect(await hook(space, 'Bash', { command: 'git push' })).toContain('ask');
 });
 
 it('tells the user what it could not do, and still does the rest', async () => {

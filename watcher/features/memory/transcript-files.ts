@@ -3,8 +3,9 @@ import { closeSync, openSync, readdirSync, realpathSync, statSync } from 'node:f
 import { join } from 'node:path';
 import type { Client } from '../../../schemas/api/client.ts';
 import type { Message, Position } from '../../../schemas/api/memory-calls.ts';
+import { errorCode } from '../../../schemas/model/failures.ts';
 import { limits } from '../../../schemas/model/limits.ts';
-import { errorCode, Problem } from '../../../schemas/model/problem.ts';
+import { Problem } from '../../../schemas/model/problem.ts';
 import { bytesAt } from '../../system/read.ts';
 import { readLine } from './transcript-lines.ts';
 

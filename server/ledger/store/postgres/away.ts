@@ -1,4 +1,5 @@
-import { errorCode, Problem } from '../../../../schemas/model/problem.ts';
+import { errorCode } from '../../../../schemas/model/failures.ts';
+import { Problem } from '../../../../schemas/model/problem.ts';
 
 /** The SQLSTATE classes of a database that is away, full, read-only, locked up or shutting down. */
 const awayStates = /^(08|53|57|58|25006|25P03|55P03|3D|28)/;

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import pg from 'pg';
-import { errorCode } from '../../../../schemas/model/problem.ts';
+import { errorCode } from '../../../../schemas/model/failures.ts';
 import { asAway, isSilence, Silence } from './away.ts';
 import { Connection, silenceMs } from './connection.ts';
 import { securityOf } from './security.ts';

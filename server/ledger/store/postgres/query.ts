@@ -1,7 +1,8 @@
 import pg from 'pg';
 import type { InputOf, OutputOf } from '../../../../schemas/api/calls.ts';
+import { errorCode } from '../../../../schemas/model/failures.ts';
 import { limits } from '../../../../schemas/model/limits.ts';
-import { errorCode, Problem } from '../../../../schemas/model/problem.ts';
+import { Problem } from '../../../../schemas/model/problem.ts';
 import { own } from '../../../../schemas/model/text.ts';
 import { distinctNames } from '../../query/protocol.ts';
 import { onlyReads, readHint, requireRead, tookTooLong } from '../../query/refusals.ts';

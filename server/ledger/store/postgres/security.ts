@@ -3,8 +3,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type ConnectionOptions, createSecureContext, type SecureVersion } from 'node:tls';
 import pg from 'pg';
-import { unlessThrown } from '../../../../schemas/model/failures.ts';
-import { errorCode, Problem } from '../../../../schemas/model/problem.ts';
+import { errorCode, unlessThrown } from '../../../../schemas/model/failures.ts';
+import { Problem } from '../../../../schemas/model/problem.ts';
 import { listOf, quoted } from '../../../../schemas/model/text.ts';
 import { libpqHome } from '../../../../watcher/system/user.ts';
 
