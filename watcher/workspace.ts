@@ -7,6 +7,7 @@ import { asProblem, Problem, toProblem } from '../schemas/model/problem.ts';
 import { command, type Phrase, remedyOf, say, toRun, worded } from '../schemas/model/remedy.ts';
 import { type ChangeRequest, change, type Manner, patienceMs } from './change.ts';
 import type { GitWitness } from './git/ports.ts';
+import type { Mode } from './guard/guard.ts';
 import { holderOf } from './guard/plan/identify.ts';
 import { type View, viewOf } from './guard/plan/view.ts';
 import type { Round } from './guard/round.ts';
@@ -19,7 +20,7 @@ import type { Place } from './place/place.ts';
 import type { ConfigSource } from './state/live-config.ts';
 import { type Outcome, slotOf } from './state/replies.ts';
 import type { TreeState } from './state/state.ts';
-import { Wait } from './system/clock.ts';
+import { longWaitMs, Wait } from './system/clock.ts';
 import type { Pulse } from './system/pulse.ts';
 import type { Report } from './system/report.ts';
 import type { DiskTree } from './tree/disk.ts';
@@ -34,6 +35,15 @@ export interface Watching {
   isService: boolean;
   failure(): Notice | undefined;
 }
+
+/** What else a projection sees to. `rev` is the revision that a command has just made. */
+interface Extras {
+  gone?: readonly string[];
+  paths?: readonly string[];
+  rev?: number;
+}
+
+const queuePollMs = 50;
 
 export const pending = (why: Phrase): OutputOf<'project'> => ({
   file_pending: worded(why),
@@ -201,11 +211,21 @@ export class Workspace {
   }
 
   /** Guards these files and this record's ahead of their turn: until they are dealt with, or patience runs out. */
-  async guardNow(paths: readonly string[], commanded?: string, gone?: readonly string[]): Promise<Round> {
+  async guardNow(
+    paths: readonly string[],
+    { commits, ...wanted }: Omit<Extract<Mode, { is: 'narrow' }>, 'is' | 'paths'> & { commits?: boolean } = {},
+  ): Promise<Round> {
     const { loop } = this;
     const wait = new Wait(loop.parts, patienceMs(this.config.current().settleMs));
-    for (;;) {
-      const round = await loop.exclusively(() => loop.pass({ is: 'narrow', paths, commanded, gone }));
+    const guard = async (servesQueue: boolean | undefined): Promise<Round> => {
+      const round = await loop.pass({ is: 'narrow', paths, ...wanted, servesQueue });
+      if (commits && loop.commits.branch) await loop.commit({ is: 'projection' });
+      return round;
+    };
+    for (let { servesQueue } = wanted; ; servesQueue = false) {
+      const round = await loop.exclusively(() => guard(servesQueue));
+      // Nobody waits for the file of another's command.
+      if (servesQueue && round.dueAt !== undefined) continue;
       const cause = round.gitBusy?.cause ?? (round.view.isOnline ? 'the file is being edited' : 'the ledger is away');
       if (round.dueAt === undefined || !(await wait.until(round.dueAt, cause))) return round;
     }
@@ -226,10 +246,7 @@ export class Workspace {
     const saved = files.pending().filter((path) => this.scope.typeOf(path) && !files.present(path)?.stamp);
     const spared = isGuest && saved.length > 0 ? await this.witness.tracked(saved) : undefined;
     const paths = saved.filter((path) => !spared?.has(path));
-    if (paths.length === 0) return;
-    await this.guardNow(paths);
-    if (!this.watching && !isGuest && loop.commits.branch)
-      await loop.exclusively(() => loop.commit({ is: 'projection' }));
+    if (paths.length > 0) await this.guardNow(paths, { commits: !this.watching && !isGuest });
   }
 
   /** Without a watcher, a call from a linked worktree rewrites no file that Git tracks, and moves no branch. */
@@ -239,21 +256,44 @@ export class Workspace {
     return !path || (await this.witness.tracked([path])).has(path);
   }
 
+  /**
+   * While other commands have the lock, one of them may write and commit this revision with its own. Says whether one has,
+   * or else whether there was a queue.
+   */
+  private async queueFor(id: string, rev: number): Promise<'served' | 'queued' | 'alone'> {
+    const { lock, clock } = this.loop.parts;
+    const { mirror, bindings, files, notices } = this.state;
+    const isServed = (path = bindings.of(id)?.path ?? ''): boolean =>
+      (mirror.record(id)?.rev ?? 0) >= rev &&
+      !mirror.isBehind(id) &&
+      files.present(path)?.isPending === 0 &&
+      !notices.get('file', path) &&
+      this.state.deeds(path).length === 0;
+    let waitedMs = 0;
+    // After that the lock's own wait takes over, which says what it is for.
+    for (; waitedMs < longWaitMs && (await lock.isTaken()); waitedMs += queuePollMs) {
+      await clock.sleep(queuePollMs);
+      if (isServed()) return 'served';
+    }
+    return waitedMs > 0 ? 'queued' : 'alone';
+  }
+
   /** Answers once a record's file shows it, or says why it does not yet. `paths` and the files of the `gone` are seen to as well. */
   async project(
-    { id, commit, gone, paths = [] }: InputOf<'project'> & { gone?: readonly string[]; paths?: readonly string[] },
+    { id, commit, gone, rev, paths = [] }: InputOf<'project'> & Extras,
     context: Pick<CallContext, 'workTree'> = {},
   ): Promise<OutputOf<'project'>> {
     const manner = this.mannerFor(context);
     if (manner === 'linked') return {};
-    const { loop } = this;
     const { files, notices, mirror } = this.state;
     const isGuest = manner === 'visiting' && !this.watching;
     try {
       if (isGuest && (await this.sparesFileOf(id))) return {};
-      const round = await this.guardNow(paths, id, gone);
-      if ((commit || manner === 'visiting' || !this.watching) && !isGuest && loop.commits.branch)
-        await loop.exclusively(() => loop.commit({ is: 'projection' }));
+      const commits = (commit || manner === 'visiting' || !this.watching) && !isGuest;
+      const mayShare = rev !== undefined && commits && !this.watching && this.loop.commits.branch;
+      const turn = mayShare ? await this.queueFor(id, rev) : 'alone';
+      if (turn === 'served') return {};
+      const round = await this.guardNow(paths, { commanded: id, gone, commits, servesQueue: turn === 'queued' });
       const record = mirror.record(id);
       if (!record?.path) return {};
       const path = holderOf(record, round.view);

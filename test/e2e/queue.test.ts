@@ -6,10 +6,11 @@ import { createInterface } from 'node:readline';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { httpTransport } from '../../server/http/transport.ts';
 import { localClient } from '../../server/runtime/open.ts';
+import { treeLock } from '../../watcher/place/locks.ts';
 import { needsPosix } from '../support/posix.ts';
 import { bin, projectRoot, until } from '../support/processes.ts';
 import { seeded } from '../support/random.ts';
-import { Space } from '../support/space.ts';
+import { Space, taskText } from '../support/space.ts';
 
 const path = 'tasks/a.md';
 const node = (script) => ['--', process.execPath, '-e', script];
@@ -247,3 +248,21 @@ it.each(['SIGKILL', 'SIGINT'])(
     expect((await space.cli('verify')).status).toBe(0);
   },
 );
+
+it('lets one of the commands that queue for the work tree write and commit for all', async () => {
+  const space = await Space.create();
+  const names = ['a', 'b', 'c', 'd', 'e', 'f'];
+  for (const name of names) space.write(`tasks/${name}.md`, taskText());
+  await space.sync();
+  const before = space.git('rev-parse', 'HEAD');
+  const lock = treeLock(space.place);
+  await lock.acquire(0);
+  const claims = names.map(async (actor) => {
+    const { path, file_pending } = (await space.cli('claim', '--actor', actor, '--json')).json;
+    return [file_pending, space.value(path, 'owner'), space.git('show', `HEAD:${path}`).includes('running')];
+  });
+  await until(async () => (await space.records()).every(({ status }) => status === 'running'));
+  await lock.close();
+  expect(await Promise.all(claims)).toEqual(names.map((name) => [undefined, name, true]));
+  expect(Number(space.git('rev-list', '--count', `${before}..`))).toBeLessThan(names.length);
+});

@@ -15,8 +15,14 @@ export type Mode =
   | { is: 'change'; paths: readonly string[] }
   /** Asked for by name: every file is looked at, nothing settles, and files with notices are judged again. */
   | { is: 'sync'; acceptsDeletions?: boolean }
-  /** For a command that is waiting: these paths, its record, and the records whose files it has found gone. */
-  | { is: 'narrow'; paths: readonly string[]; commanded?: string; gone?: readonly string[] };
+  /**
+   * For a command that is waiting: these paths, its record, and the records whose files it has found gone. One that
+   * `servesQueue` sees to the records of the commands behind it as well, which then have nothing left to do.
+   */
+  | { is: 'narrow'; paths: readonly string[]; commanded?: string; gone?: readonly string[]; servesQueue?: boolean };
+
+/** More than this are no queue of commands, but a ledger that has been caught up with. */
+const maxQueued = 100;
 
 /** Sends what waited, and follows the ledger as far as it can be reached. The rules in force are known only then. */
 export async function beginRound(parts: GuardParts, scope: () => Scope, options: RoundOptions): Promise<Round> {
@@ -89,7 +95,10 @@ export async function guard(round: Round, mode: Mode): Promise<boolean> {
   }
   const { hash } = mirror.position;
   const commanded = [round.options.commanded ?? []].flat();
-  if (mode.is === 'narrow') await guardFiles(round, [...mode.paths, ...commanded.flatMap((id) => placesOf(id, round))]);
+  if (mode.is === 'narrow') {
+    const ids = [...commanded, ...(mode.servesQueue ? mirror.behind().slice(0, maxQueued) : [])];
+    await guardFiles(round, [...mode.paths, ...ids.flatMap((id) => placesOf(id, round))]);
+  }
   const sought = mode.is === 'narrow' ? [...commanded, ...(mode.gone ?? [])] : await guardDue(round, mode);
   await guardMissing(round, sought, async () => !(await isHolding()));
 

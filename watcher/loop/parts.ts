@@ -10,7 +10,7 @@ import type { Indexing } from './indexing.ts';
 export interface LoopParts extends CommitParts {
   config: Pick<ConfigSource, 'current' | 'scope' | 'forget' | 'review' | 'isKnown'>;
   indexing: Omit<Indexing, 'index'>;
-  lock: Pick<ProcessLock, 'hold' | 'close'>;
+  lock: Pick<ProcessLock, 'hold' | 'close' | 'isTaken'>;
   /** Why nothing may be written, where the caches and the journal are only copies. */
   readOnly?: Problem;
   /** The calls that are waiting right now. */

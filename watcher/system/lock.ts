@@ -22,7 +22,7 @@ export function movedOrDeleted(folder: string): Problem {
 }
 
 /** A lock for what no other process shares. */
-export function privateLock(): Pick<ProcessLock, 'hold' | 'close'> {
+export function privateLock(): Pick<ProcessLock, 'hold' | 'close' | 'isTaken'> {
   let turn: Promise<unknown> = Promise.resolve();
   return {
     hold(work) {
@@ -30,6 +30,7 @@ export function privateLock(): Pick<ProcessLock, 'hold' | 'close'> {
       turn = result.catch(() => undefined);
       return result;
     },
+    isTaken: async () => false,
     close: async () => void (await turn),
   };
 }
@@ -84,6 +85,18 @@ export class ProcessLock {
   /** The process that has it right now, if one does. For a lock that is made only to ask this. */
   async currentHolder(): Promise<number | undefined> {
     return (await this.acquire(0).finally(() => this.close())) ? undefined : this.holder;
+  }
+
+  /** Whether another process has it right now. */
+  isTaken(): Promise<boolean> {
+    const result = this.turn.then(async () => {
+      if (!this.isInPlace) return false;
+      if (!(await this.acquire(0))) return true;
+      this.db?.connection.exec('ROLLBACK');
+      return false;
+    });
+    this.turn = result.catch(() => undefined);
+    return result;
   }
 
   /** False once its folder has been moved or deleted. It then keeps nobody out of what is at its path. */

@@ -211,7 +211,7 @@ export class RecordFileService implements Service<typeof recordFileCalls> {
   /** Makes a record's file show it, and says where that is. */
   private async shown(record: LedgerRecord, context: CallContext, commit?: boolean): Promise<OutputOf<'project'>> {
     const { workspace } = this;
-    const projected = await workspace.project({ id: record.id, commit }, context);
+    const projected = await workspace.project({ id: record.id, rev: record.rev, commit }, context);
     // The ledger has the operation, so its caller must hear that, whatever can be said of the file.
     const known = unlessThrown(() => whereabouts(workspace, record, context.workTree));
     return { ...projected, ...known };
