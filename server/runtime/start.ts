@@ -62,12 +62,16 @@ export async function start(
       await stop();
     }
   };
+  const lock = watchLock(place);
+  const isInPlace = (): boolean => lock.isInPlace && isStillThere(place);
+  // Whatever fails once the folder has gone fails for that reason.
+  const blameMove = (error: unknown): never => {
+    throw unlessThrown(isInPlace) === false ? movedOrDeleted(place.root) : error;
+  };
   try {
     requireWritable(place.stateDir);
-    const lock = watchLock(place);
     undo.push(() => lock.close());
     await requireAlone(lock, place);
-    const isInPlace = (): boolean => lock.isInPlace && isStillThere(place);
     if (!place.repository.isAbsent) writeEditorSchema(place.repository);
     const signIn = {
       secret: randomBytes(16).toString('hex'),
@@ -106,9 +110,9 @@ export async function start(
       );
       undo.push(() => clearInterval(timer));
     });
-    return { url, dashboard, stop, lost };
+    return { url, dashboard, stop: () => stop().catch(blameMove), lost };
   } catch (error) {
-    await stop();
-    throw error;
+    await stop().catch(blameMove);
+    return blameMove(error);
   }
 }

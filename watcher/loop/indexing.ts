@@ -18,7 +18,12 @@ export class Indexing {
   ) {}
 
   index(): Promise<NoteIndex> {
-    this.loaded ??= import('../index/note-index.ts').then(({ NoteIndex }) => NoteIndex.open(this.folder, this.parts));
+    this.loaded ??= import('../index/note-index.ts')
+      .then(({ NoteIndex }) => NoteIndex.open(this.folder, this.parts))
+      .catch((error: unknown) => {
+        this.loaded = undefined;
+        throw error;
+      });
     return this.loaded;
   }
 

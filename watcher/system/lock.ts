@@ -148,6 +148,8 @@ export class ProcessLock {
       holds++;
       try {
         return await work();
+      } catch (error) {
+        throw this.isInPlace ? error : movedOrDeleted(dirname(this.path));
       } finally {
         holds--;
         this.db?.connection.exec('ROLLBACK');
