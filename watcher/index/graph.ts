@@ -3,7 +3,7 @@ import type { Link } from '../markdown/extracts.ts';
 import type { Note } from '../markdown/note.ts';
 import { bestMatches } from '../markdown/resolve.ts';
 import type { Database } from '../system/database.ts';
-import { linkNameOf } from '../tree/paths.ts';
+import { linkNameOf, shortestFirst } from '../tree/paths.ts';
 import type { Layer } from '../tree/scope.ts';
 
 export const indexVersion = 3;
@@ -80,9 +80,8 @@ export class Resolver {
     const matches =
       candidates.length === 1 && !target.includes('/') ? candidates : bestMatches(target, from, candidates);
     if (matches.length > 0) return { matches, isByAlias: false };
-    const sql =
-      'SELECT id, path FROM aliases JOIN docs ON id = doc WHERE aliases.name = ? AND alias = ? ORDER BY length(path), path';
-    const aliased = this.db.all<Target>(sql, name, foldCase(target));
+    const sql = 'SELECT id, path FROM aliases JOIN docs ON id = doc WHERE aliases.name = ? AND alias = ?';
+    const aliased = this.db.all<Target>(sql, name, foldCase(target)).sort((a, b) => shortestFirst(a.path, b.path));
     return { matches: aliased, isByAlias: aliased.length > 0 };
   }
 }

@@ -9,7 +9,7 @@ import type { DiskTree } from '../tree/disk.ts';
 import { isMarkdown, linkNameOf, stemOf } from '../tree/paths.ts';
 import type { Scope } from '../tree/scope.ts';
 import { type Digest, digestNote } from './digest.ts';
-import { storeWordings, WordBuffer } from './full-text.ts';
+import { dropWords, replacingWords } from './full-text.ts';
 import { type Doc, isFilled, linkIndexes, Resolver } from './graph.ts';
 
 const notesPerTransaction = 1000;
@@ -102,12 +102,7 @@ export class Indexer {
       });
     }
     for (const doc of known.values()) worded?.delete(doc.id);
-    const dropped = [...gone.map(({ id }) => id), ...(worded?.keys() ?? [])];
-    if (dropped.length > 0)
-      storeWordings(
-        fullText,
-        dropped.map((id) => ({ id, hash: '' })),
-      );
+    dropWords(fullText, [...gone.map(({ id }) => id), ...(worded?.keys() ?? [])]);
     await this.readAll(unread, present);
   }
 
@@ -115,21 +110,23 @@ export class Indexer {
     const { db } = this;
     const { fullText, report, tree, scope } = this.parts;
     const advance = progress(report, 'indexing', docs.length);
-    const words = new WordBuffer(fullText);
     let count = 0;
-    for (const chunk of chunksOf(docs, notesPerTransaction)) {
+    const inOrder = docs.toSorted((a, b) => a.id - b.id);
+    for (const chunk of chunksOf(inOrder, notesPerTransaction)) {
+      const aliases = new Set<string>();
+      const ids = chunk.map(({ id }) => id);
       await db.spanning(async () => {
-        const aliases = new Set<string>();
-        for (const doc of chunk) {
-          // No hash means that the observer found that it must not be read, or cannot be.
-          const bytes = hashes.get(doc.path) === '' ? undefined : unlessThrown(() => tree.read(doc.path));
-          const digest = digestNote(doc, bytes, scope.settings.keys);
-          for (const name of this.store(doc, digest)) aliases.add(name);
-          words.add({ id: doc.id, hash: digest.row.hash, texts: digest.texts });
-          advance(++count);
-          await this.pause();
-        }
-        words.flush();
+        await replacingWords(fullText, ids, async (addWords) => {
+          for (const doc of chunk) {
+            // No hash means that the observer found that it must not be read, or cannot be.
+            const bytes = hashes.get(doc.path) === '' ? undefined : unlessThrown(() => tree.read(doc.path));
+            const digest = digestNote(doc, bytes, scope.settings.keys);
+            for (const name of this.store(doc, digest)) aliases.add(name);
+            addWords(doc.id, digest.row.hash, digest.texts);
+            advance(++count);
+            await this.pause();
+          }
+        });
         await this.resolveAgain(aliases);
       });
     }

@@ -1,5 +1,5 @@
 import type { Database } from '../system/database.ts';
-import { linkNameOf } from '../tree/paths.ts';
+import { linkNameOf, shortestFirst } from '../tree/paths.ts';
 
 export const filesSchema = `
   CREATE TABLE files (
@@ -73,10 +73,7 @@ export class FileTable {
 
   /** The files that bear a stamp, the shortest path first: a copy's name tends to be longer. */
   stamped(id: string): string[] {
-    return this.db.column<string>(
-      'SELECT path FROM files WHERE stamp = ? AND goneAt IS NULL ORDER BY length(path), path',
-      id,
-    );
+    return this.db.column<string>('SELECT path FROM files WHERE stamp = ? AND goneAt IS NULL', id).sort(shortestFirst);
   }
 
   named(name: string): FileRow[] {

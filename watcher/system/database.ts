@@ -33,6 +33,13 @@ export function removeDatabase(path: string): void {
   for (const suffix of ['', '-wal', '-shm', '-journal']) removeFile(path + suffix);
 }
 
+/**
+ * SQLite plans a query anew at every run if a bare parameter might change the plan, which takes ten times as long as a
+ * look-up. A plus sign changes no value, and hides it from the planner.
+ */
+const plannedOnce = (sql: string): string =>
+  sql.replace(/'[^']*'|"[^"]*"|(?<= (?:=|[<>]=?|LIMIT|OFFSET) )(?=\?|@\w)/g, (quoted) => quoted || '+');
+
 interface Options extends Sqlite.Options {
   /** In a read-only folder, open a copy in memory. Whoever asks for this must refuse the writes that have to last. */
   orCopy?: boolean;
@@ -65,7 +72,7 @@ export class Database {
   statement(sql: string): Sqlite.Statement {
     let statement = this.statements.get(sql);
     if (!statement) {
-      statement = this.connection.prepare(sql);
+      statement = this.connection.prepare(plannedOnce(sql));
       this.statements.set(sql, statement);
     }
     return statement;

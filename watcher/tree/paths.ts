@@ -102,6 +102,8 @@ export function byText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
 
+export const shortestFirst = (a: string, b: string): number => a.length - b.length || byText(a, b);
+
 const attachment =
   /\.(png|jpe?g|gif|webp|avif|heic|bmp|svg|pdf|epub|mp3|m4a|wav|ogg|flac|mp4|mov|mkv|webm|canvas|base|excalidraw)$/i;
 
