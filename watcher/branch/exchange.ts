@@ -96,7 +96,7 @@ class Exchange {
 
   private async merge(theirs: string): Promise<void> {
     const { root, asked, outcome } = this;
-    const { place, config, writer, state } = this.loop.parts;
+    const { place, config, writer, state, journal } = this.loop.parts;
     const ours = await this.ownTip();
     const base = await mergeBase(root, ours, theirs);
     const theirName = `${outcome.remote}/${asked.name}`;
@@ -137,7 +137,8 @@ class Exchange {
     for (const [path, entry] of conflicts) {
       if (!entry?.mode.startsWith('100')) continue;
       const keptAt = writer.keepAside(path, await readAsCheckedOut(place.repository, root, path, entry.oid));
-      state.notices.setRescued(path, keptAt, `It could not be merged, and is as ${theirName} has it. Your version`);
+      const cause = `It could not be merged, and is as ${theirName} has it. Your version`;
+      journal.rescues.add(state.notices, { path, keptAt, cause });
     }
   }
 

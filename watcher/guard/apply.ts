@@ -66,6 +66,8 @@ export function applyVerdict(round: Round, seen: Seen, verdict: Verdict): Applie
         files.update(former, { isPending: 1 });
         round.comeBackSoon(0);
       }
+      // Its old file could not be committed as deleted while the record had it.
+      if (former !== undefined && former !== path) round.released.add(former);
       bindings.bind({ id: binding.record.id, path, title: binding.title }, shown);
       bindings.stopSeeking(binding.record.id);
       notices.set('missing', binding.record.id, undefined);

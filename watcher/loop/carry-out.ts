@@ -22,12 +22,13 @@ export function warnUncommitted({ report }: LoopParts, error: unknown): void {
   report({ event: 'warning', message: worded(message) });
 }
 
+function keepAside({ writer, journal, state }: LoopParts, path: string, bytes: Buffer, cause?: string): void {
+  journal.rescues.add(state.notices, { path, keptAt: writer.keepAside(path, bytes), cause });
+}
+
 /** Sends the commands under the entry's own key, so that after a crash they are answered and not run again. */
-async function askLedger(
-  { ledger: ownLedger, ledgerAs, journal, writer, state }: LoopParts,
-  entry: Entry,
-  origin: Origin,
-): Promise<Outcome['records']> {
+async function askLedger(parts: LoopParts, entry: Entry, origin: Origin): Promise<Outcome['records']> {
+  const { ledger: ownLedger, ledgerAs, journal } = parts;
   const { id, commands, optional, writes } = entry;
   if (commands.length === 0) return [];
   const ledger = ledgerAs(entry.caller);
@@ -42,8 +43,7 @@ async function askLedger(
     if (!answer.isRefusal && !isDropped) throw answer;
     // It may once have said yes to this very change, and since have forgotten the key or revoked the caller's token.
     for (const { path, after } of origin === 'found' ? writes : [])
-      if (after)
-        state.notices.setRescued(path, writer.keepAside(path, after), 'What an interrupted change would have written');
+      if (after) keepAside(parts, path, after, 'What an interrupted change would have written');
     journal.drop(entry);
     throw answer;
   }
@@ -70,7 +70,7 @@ async function write(
   { path, before, after }: Write,
   isBinding: boolean,
 ): Promise<boolean> {
-  const { tree, writer, witness, state } = parts;
+  const { tree, writer, witness } = parts;
   for (let tries = 0; tries < maxTries; tries++) {
     const present = tree.stat(path) && tree.read(path);
     const isOvertaken = !sameBytes(present, before) && !sameBytes(present, after);
@@ -79,7 +79,7 @@ async function write(
         ? (await import('../formats/three-way.ts')).mergeVersions(before, present, after)
         : undefined;
     if (isOvertaken && !merged && !isBinding) return false;
-    if (isOvertaken && !merged && present) state.notices.setRescued(path, writer.keepAside(path, present));
+    if (isOvertaken && !merged && present) keepAside(parts, path, present);
     const next = merged ?? after;
     const isDone =
       sameBytes(present, next) ||
@@ -93,8 +93,7 @@ async function write(
     return true;
   }
   // Something else is in its place, or keeps changing it. Insisting would hold up every later change.
-  if (after && isBinding)
-    state.notices.setRescued(path, writer.keepAside(path, after), 'It could not be written. What it should hold');
+  if (after && isBinding) keepAside(parts, path, after, 'It could not be written. What it should hold');
   return false;
 }
 
@@ -147,7 +146,7 @@ export async function carryOut(
       hasBegun ||= isWritten;
       await pause();
     }
-    parts.writer.sync();
+    parts.writer.sync([...moves.flatMap(({ from, to }) => [from, to]), ...writes.map(({ path }) => path)]);
   } catch (error) {
     // Its caller hears that it failed, so it must not happen later by surprise.
     if (!hasBegun && origin === 'fresh') journal.drop(entry);

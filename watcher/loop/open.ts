@@ -64,12 +64,8 @@ export async function openParts(
     pulse.beat();
   };
   const state = await TreeState.open(join(treeDir, 'mirror.db'), tell, (db) => upgradeState(db, journal));
-  for (const keptAt of damaged)
-    state.notices.setRescued(
-      '.',
-      keptAt,
-      'The journal was damaged, so a change that was under way may be incomplete. It',
-    );
+  const cause = 'The journal was damaged, so a change that was under way may be incomplete. It';
+  for (const keptAt of damaged) journal.rescues.add(state.notices, { path: '.', keptAt, cause });
   // Copies of the caches are this process's own.
   const lock = isReading ? privateLock() : treeLock(place, { report, waits });
   const changeset = join(treeDir, 'changeset.json');
@@ -85,7 +81,7 @@ export async function openParts(
     place,
     clock: systemClock,
     tree,
-    writer: new Replacer(tree, treeDir, (path, keptAt) => state.notices.setRescued(path, keptAt)),
+    writer: new Replacer(tree, treeDir, (path, keptAt) => journal.rescues.add(state.notices, { path, keptAt })),
     state,
     journal,
     lock,

@@ -96,7 +96,7 @@ async function guardFiles({ round, mode, commits, indexing }: Pass): Promise<voi
 }
 
 /** Keeps true the notices that are about no one file. */
-async function reviewNotices({ mode, round, config, state, writer }: Pass): Promise<void> {
+async function reviewNotices({ mode, round, config, state, journal, writer }: Pass): Promise<void> {
   const { notices } = state;
   config.review();
   // Whoever restores a local ledger knows it. The clones of a shared one have to be told, until the next `sync`.
@@ -111,8 +111,7 @@ async function reviewNotices({ mode, round, config, state, writer }: Pass): Prom
   await noteUnseenFolders(round);
   await noteLeftOut(round);
   writer.sweep();
-  for (const { subject } of notices.from('rescue'))
-    if (!writer.stillKeeps(subject)) notices.set('rescue', subject, undefined);
+  journal.rescues.review(notices, (keptAt) => writer.stillKeeps(keptAt));
 }
 
 async function updateCatalog({ mode, round, config, commits, indexing, git, writer, report }: Pass): Promise<void> {

@@ -9,13 +9,14 @@ import { Database, isCorruption } from '../system/database.ts';
 import { sqlite } from '../system/sqlite.ts';
 import { Outbox, outboxSchema } from './outbox.ts';
 import { Replies, repliesSchema } from './replies.ts';
+import { Rescues, rescuesSchema } from './rescues.ts';
 
 const schema = `
   CREATE TABLE IF NOT EXISTS change (only INTEGER PRIMARY KEY, entry TEXT);
   CREATE TABLE IF NOT EXISTS writes (path TEXT, before BLOB, after BLOB, deed TEXT);
   CREATE TABLE IF NOT EXISTS owed (owed TEXT);
   CREATE TABLE IF NOT EXISTS parked (parked TEXT);
-  ${outboxSchema}; ${repliesSchema}`;
+  ${outboxSchema}; ${repliesSchema}; ${rescuesSchema}`;
 
 /** Where commits fail for good, older changes lose their own commit, and go into the next ordinary one. */
 const maxOwed = 100;
@@ -107,10 +108,10 @@ function connect(path: string): Database {
     db.connection.pragma('fullfsync = ON');
     if (db.connection.pragma('quick_check', { simple: true }) !== 'ok')
       throw new (sqlite().SqliteError)(path, 'SQLITE_CORRUPT');
-    if (db.version >= 2) return db;
+    if (db.version >= 3) return db;
     if (!db.connection.memory) chmodSync(path, 0o600);
     db.connection.pragma('auto_vacuum = FULL');
-    db.transaction(() => db.connection.exec(`${schema}; PRAGMA user_version = 2`));
+    db.transaction(() => db.connection.exec(`${schema}; PRAGMA user_version = 3`));
     return db;
   } catch (error) {
     db.close();
@@ -120,15 +121,17 @@ function connect(path: string): Database {
 
 /**
  * What a work tree must not forget, since nothing else knows it: the change under way, the commits that changes are
- * owed, the answers to idempotency keys, and the outbox. Every step is synced, and healing leaves it alone.
+ * owed, the answers to idempotency keys, the outbox, and what was kept aside. Every step is synced, and healing leaves it alone.
  */
 export class Journal {
   readonly outbox: Outbox;
   readonly replies: Replies;
+  readonly rescues: Rescues;
 
   private constructor(private readonly db: Database) {
     this.outbox = new Outbox(db);
     this.replies = new Replies(db);
+    this.rescues = new Rescues(db);
   }
 
   /** One that is damaged would stop all work, so it is put aside, and `onDamage` is told where. */

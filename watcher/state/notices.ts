@@ -1,4 +1,4 @@
-import { type Fault, faultOf, type Notice, sameFault } from '../../schemas/model/notice.ts';
+import { type Fault, type Notice, sameFault } from '../../schemas/model/notice.ts';
 import type { Database } from '../system/database.ts';
 import type { Report } from '../system/report.ts';
 
@@ -111,16 +111,6 @@ export class NoticeBoard {
       { source, subject, notice: JSON.stringify({ ...notice, basis }), shown },
     );
     if (!sameFault(notice, old) || old?.path !== path) this.report({ event: 'notice', ...notice });
-  }
-
-  /** Says where a version of a file was kept. It stands until that is deleted. */
-  setRescued(
-    path: string,
-    keptAt: string,
-    cause = 'Two programs saved this file at the same moment. The other version',
-  ): void {
-    const message = `${cause} is in ${keptAt}; delete that when you have what you need.`;
-    this.set('rescue', keptAt, faultOf('rescued_text', message), { path });
   }
 
   /** The one notice that a source has about the workspace as a whole. */

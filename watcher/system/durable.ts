@@ -17,7 +17,8 @@ export function syncFolder(folder: string): void {
   try {
     withOpenFile(folder, 'r', fsyncSync);
   } catch (error) {
-    if (!['EINVAL', 'ENOTSUP'].includes(errorCode(error))) throw error;
+    // Some file systems cannot do it, and a folder above one's own need not be readable.
+    if (!['EINVAL', 'ENOTSUP', 'EACCES'].includes(errorCode(error))) throw error;
   }
 }
 
@@ -36,7 +37,8 @@ export function withTempFile<T>(folder: string, data: string | Uint8Array, mode:
 /** Replaces a file of gradline's own, so that a crash leaves the old content or the new. */
 export function writeDurably(path: string, data: string | Uint8Array, mode = 0o600): void {
   withTempFile(dirname(path), data, mode, (temp) => renameOver(temp, path));
-  syncFolder(dirname(path));
+  // Its folder may be new too, also from a process that died before this line.
+  for (const folder of [dirname(path), dirname(dirname(path))]) syncFolder(folder);
 }
 
 /** Gives a finished file a second name, unless that name is taken. */

@@ -23,6 +23,7 @@ import { linkIfAbsent, syncFolder, withTempFile, writeDurably } from '../system/
 import { canReplaceOpenFile, onceLetGo } from '../system/held.ts';
 import { isMissing, readFlags, readWhole } from '../system/read.ts';
 import type { DiskTree } from './disk.ts';
+import { foldersAbove } from './paths.ts';
 import { hashOf, type Writer } from './tree.ts';
 
 /** How long a replaced file is watched after its last change, and the least that a process about to exit waits. */
@@ -106,27 +107,25 @@ export class Replacer implements Writer {
     return onceLetGo(path, () => {
       if (!this.tree.stat(path) || !this.tree.read(path)?.equals(expected)) return false;
       rmSync(target);
-      this.unsynced.add(dirname(target));
+      this.noteUnsynced(path);
       return true;
     });
   }
 
   move(from: string, to: string): void {
     const [source, target] = [this.absolute(from), this.absolute(to)];
-    this.makeFolder(dirname(target));
+    mkdirSync(dirname(target), { recursive: true });
     onceLetGo(from, () => renameSync(source, target));
-    for (const end of [source, target]) this.unsynced.add(dirname(end));
+    for (const end of [from, to]) this.noteUnsynced(end);
   }
 
-  /** A new folder is a new name in the one above it. */
-  private makeFolder(folder: string): void {
-    if (existsSync(folder)) return;
-    this.makeFolder(dirname(folder));
-    mkdirSync(folder, { recursive: true });
-    this.unsynced.add(dirname(folder));
+  /** Any folder on the way may be new, also from a process that died before it could sync. */
+  private noteUnsynced(path: string): void {
+    for (const folder of foldersAbove(path)) this.unsynced.add(join(this.tree.root, folder));
   }
 
-  sync(): void {
+  sync(inherited: readonly string[] = []): void {
+    for (const path of inherited) this.noteUnsynced(path);
     for (const folder of this.unsynced) {
       if (existsSync(folder)) syncFolder(folder);
       this.unsynced.delete(folder);
@@ -136,7 +135,7 @@ export class Replacer implements Writer {
   replace(path: string, expected: Buffer | undefined, next: Buffer, mayProceed = (): boolean => true): boolean {
     const target = this.absolute(path);
     const folder = dirname(target);
-    if (!expected) this.makeFolder(folder);
+    if (!expected) mkdirSync(folder, { recursive: true });
     try {
       const isDone = withTempFile(
         this.tempFolderFor(folder),
@@ -146,7 +145,7 @@ export class Replacer implements Writer {
           mayProceed() &&
           (expected ? onceLetGo(path, () => this.swap(path, temp, expected, next)) : linkIfAbsent(temp, target)),
       );
-      if (isDone) this.unsynced.add(folder);
+      if (isDone) this.noteUnsynced(path);
       return isDone;
     } catch (error) {
       if (isMissing(error)) return false;

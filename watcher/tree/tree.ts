@@ -51,8 +51,11 @@ export interface Writer {
   remove(path: string, expected: Buffer): boolean;
   /** Renames a file or folder. The caller has made sure that nothing is at `to`. */
   move(from: string, to: string): void;
-  /** Makes those three survive a power cut. Until then one may be undone, though no file is ever torn. */
-  sync(): void;
+  /**
+   * Makes those three survive a power cut. Until then one may be undone, though no file is ever torn. `inherited` are
+   * paths at which a process that was killed may have done them.
+   */
+  sync(inherited?: readonly string[]): void;
   /** Throws what a write to this path would, as far as that can be known beforehand. */
   requireWritable(path: string): void;
   /** Keeps a version of a file that has nowhere else to be, and says where. */
