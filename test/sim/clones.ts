@@ -1,9 +1,13 @@
 import assert from 'node:assert/strict';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { allSettled } from '../../schemas/model/failures.ts';
-import { Problem } from '../../schemas/model/problem.ts';
+import { asProblem, Problem } from '../../schemas/model/problem.ts';
+import { Crash, Fuse } from '../support/fuse.ts';
 import { seeded } from '../support/random.ts';
+import { directClient, ledgerOn, newFolder } from './ledger.ts';
 import { Remote } from './remote.ts';
-import { Crash, directClient, Fuse } from './world.ts';
+import { template } from './template.ts';
 
 const minutes = 60_000;
 const steps = 10;
@@ -26,6 +30,10 @@ export class Clones {
     this.remote = new Remote(this.random, (commit) => this.watchLeases(commit));
   }
 
+  get tally() {
+    return this.remote.tally;
+  }
+
   private pick(items) {
     return items[Math.floor(this.random() * items.length)];
   }
@@ -41,7 +49,7 @@ export class Clones {
   private async ask({ api, fuse, actor, skew }, command) {
     const idempotencyKey = `key ${++this.serial}`;
     for (let tries = this.pick([1, 5]); tries > 0; tries--) {
-      fuse.left = this.random() < 0.2 ? Math.floor(this.random() * 8) : Number.POSITIVE_INFINITY;
+      fuse.left = this.random() < 0.2 ? Math.floor(this.random() * 80) : Number.POSITIVE_INFINITY;
       const answer = await api.runCommands({ commands: [command] }, { idempotencyKey }).catch((error) => error);
       fuse.left = Number.POSITIVE_INFINITY;
       this.log.push(`${actor} ${JSON.stringify(command)}: ${answer.message ?? JSON.stringify(answer)}`);
@@ -103,10 +111,20 @@ export class Clones {
     assert.deepEqual(this.cutShort, [], 'a live claim was ended');
   }
 
+  /** A ref that went back is a maintainer's to repair, so no write may paper over it. */
+  private async checkRewind(agents) {
+    const { remote } = this;
+    remote.rewind();
+    const { tip } = remote;
+    const commands = [{ kind: 'graduate', type: 'task', title: 'Late', fields: { status: 'pending' } }];
+    for (const { api } of agents) await api.runCommands({ commands }).catch(asProblem);
+    assert.equal(remote.tip, tip, 'a clone pushed to a ref that had gone back');
+  }
+
   async run() {
-    const { time, remote } = this;
+    const { time, remote, random } = this;
+    const agents = [];
     try {
-      const agents = [];
       for (const [at, skew] of skews.entries()) {
         const clock = {
           get ms() {
@@ -116,14 +134,20 @@ export class Clones {
             time.ms = ms - skew;
           },
         };
-        const [fuse, actor] = [new Fuse(), `bot-${at}`];
-        const api = directClient(await remote.clone(clock, { fuse }), { actor, role: 'worker', via: 'http' });
-        agents.push({ api, fuse, actor, skew });
+        const [fuse, actor, folder] = [new Fuse(), `bot-${at}`, newFolder()];
+        await remote.join(join(folder, 'ledger.db'), clock, template.rules);
+        const ledger = await ledgerOn(await remote.open(join(folder, 'ledger.db'), clock, fuse), { clock, random });
+        const api = directClient(ledger, { actor, role: 'worker', via: 'http' });
+        agents.push({ api, fuse, actor, skew, ledger, folder });
       }
       await allSettled(agents.map((agent) => this.act(agent)));
       await this.checkEnd(agents);
+      await this.checkRewind(agents);
     } finally {
-      await remote.close();
+      for (const { ledger, folder } of agents) {
+        await ledger.close();
+        rmSync(folder, { recursive: true, force: true });
+      }
     }
   }
 }

@@ -1,39 +1,48 @@
 // A Git remote in memory, behind a network that drops requests, delays pushes and loses answers.
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { Problem } from '../../schemas/model/problem.ts';
 import { partsOf } from '../../server/ledger/git/batch.ts';
 import { withFreshCopy } from '../../server/ledger/git/fresh-copy.ts';
 import { GitStore } from '../../server/ledger/git/git-store.ts';
 import { eachEvent } from '../../server/ledger/store/lookup.ts';
 import { SqliteStore } from '../../server/ledger/store/sqlite/sqlite-store.ts';
-import { openLedger, template } from '../support/ledger.ts';
+import { GitRemote } from '../../watcher/git/remote.ts';
+import { ledgerOn, workspaceId } from './ledger.ts';
+
+/** The options with which the product would run `git push`. */
+function pushOptions(commit, expected) {
+  return Object.assign(new GitRemote('', 'origin'), { run: (_verb, options) => options }).push(commit, 'ref', expected);
+}
 
 const noAnswer = { words: 'the connection dropped', isAnswered: false, isLate: false };
 
 export class Remote {
   tip = undefined;
-  rules = template.rules;
-  /** The share of exchanges that go wrong, for the clones that are not `steady`. */
+  /** The share of exchanges that go wrong. */
   trouble = 0.15;
   isAway = false;
   readonly tally = { dropped: 0, unanswered: 0, late: 0, beaten: 0 };
   private readonly commits = new Map();
   private readonly underWay = [];
-  private readonly folder = mkdtempSync(join(tmpdir(), 'gradline-sim-'));
-  private readonly ledgers = [];
 
   constructor(
     private readonly random,
     private readonly onLanding = (_commit) => undefined,
   ) {}
 
+  /** As Git decides: by the lease if the push has one, and otherwise any fast-forward goes. */
   private swap(commit, expected) {
-    if (this.tip !== expected) return this.tip === commit;
+    if (this.tip === commit) return true;
+    const lease = pushOptions(commit, expected).find((option) => option.startsWith('--force-with-lease='));
+    const isTaken = lease ? lease.endsWith(`:${this.tip ?? ''}`) : !this.tip || this.line(commit).includes(this.tip);
+    if (!isTaken) return false;
     this.tip = commit;
     this.onLanding(this.commits.get(commit));
     return true;
+  }
+
+  /** Someone pushes an older tip by force, or a mirror deletes the ref. */
+  rewind() {
+    this.tip = this.random() < 0.3 ? undefined : this.commits.get(this.tip).parent;
   }
 
   /** Lets the pushes that were held up arrive: each with a chance, or all. */
@@ -45,9 +54,8 @@ export class Remote {
   }
 
   /** Gives the other clones some turns, and says what becomes of an exchange. */
-  private async travel(isSteady, mishaps) {
+  private async travel(mishaps) {
     for (let turns = Math.floor(this.random() * 4); turns > 0; turns--) await new Promise(setImmediate);
-    if (isSteady) return undefined;
     this.deliver();
     if (this.isAway) return 'dropped';
     return this.random() < this.trouble ? mishaps[Math.floor(this.random() * mishaps.length)] : undefined;
@@ -59,13 +67,13 @@ export class Remote {
     return line;
   }
 
-  private log(isSteady) {
+  private log() {
     const { commits, tally } = this;
     return {
       remote: 'origin',
       ref: 'refs/ledger',
       fetch: async () => {
-        if (await this.travel(isSteady, ['dropped'])) throw new Problem('unavailable', 'Away.', 'Wait.');
+        if (await this.travel(['dropped'])) throw new Problem('unavailable', 'Away.', 'Wait.');
         return this.tip;
       },
       entries: async (known, tip) => {
@@ -82,7 +90,7 @@ export class Remote {
         return `c${commits.size - 1}`;
       },
       push: async (commit, expected) => {
-        const mishap = await this.travel(isSteady, ['dropped', 'unanswered', 'delayed']);
+        const mishap = await this.travel(['dropped', 'unanswered', 'delayed']);
         if (mishap === 'dropped') tally.dropped++;
         else if (mishap === 'delayed') this.underWay.push({ commit, expected });
         else if (mishap === 'unanswered') tally.unanswered += Number(this.swap(commit, expected));
@@ -95,8 +103,9 @@ export class Remote {
     };
   }
 
-  private async found(log, clock) {
-    const { ledger, store } = await openLedger({ rules: this.rules, clock });
+  private async found(log, clock, rules) {
+    const store = await SqliteStore.open(':memory:', { create: true });
+    const ledger = await ledgerOn(store, { clock, rules, random: this.random });
     await store.read(async (first) => {
       for await (const part of partsOf(await first.head(), { events: eachEvent(first), leases: [], keys: [] }))
         this.tip = await log.write(this.tip, part);
@@ -104,30 +113,25 @@ export class Remote {
     await ledger.close();
   }
 
-  /** The real ledger of one more clone. With a `fuse`, its process can die around any exchange. */
-  async clone(clock, { isSteady = false, fuse = undefined } = {}) {
-    const log = this.log(isSteady);
-    if (this.tip === undefined) await this.found(log, clock);
-    const stateDir = join(this.folder, String(this.ledgers.length));
-    mkdirSync(stateDir);
-    const parts = { log, ledgerPath: join(stateDir, 'ledger.db'), workspace: 'test' };
+  /** Makes one more clone's copy. The first founds the ledger. */
+  async join(ledgerPath, clock, rules) {
+    const log = this.log();
+    if (this.tip === undefined) await this.found(log, clock, rules);
     const whole = { entries: await log.entries(undefined, this.tip), at: new Date(clock.ms).toISOString() };
-    await withFreshCopy(parts, whole, (copy) => copy.install());
-    const store = new GitStore({
-      ...parts,
-      log: { ...log, ...fuse?.wire(log, ['fetch', 'write', 'push']) },
-      copy: await SqliteStore.open(parts.ledgerPath),
+    await withFreshCopy({ log, ledgerPath, workspace: workspaceId }, whole, (copy) => copy.install());
+  }
+
+  /** The real store of a clone that has joined. Its process can die around any exchange. */
+  async open(ledgerPath, clock, fuse) {
+    const log = this.log();
+    const push = (...args) => log.push(...args).finally(() => fuse.step(10));
+    return new GitStore({
+      workspace: workspaceId,
+      log: { ...log, ...fuse.wire({ ...log, push }, ['fetch', 'write', 'push'], 10) },
+      copy: await SqliteStore.open(ledgerPath),
       clock: { now: () => clock.ms, sleep: async (ms) => Object.assign(clock, { ms: clock.ms + Math.ceil(ms) }) },
       random: this.random,
       requirePublic: async () => undefined,
     });
-    const { ledger } = await openLedger({ store, clock, random: this.random });
-    this.ledgers.push(ledger);
-    return ledger;
-  }
-
-  async close() {
-    for (const ledger of this.ledgers) await ledger.close();
-    rmSync(this.folder, { recursive: true, force: true });
   }
 }

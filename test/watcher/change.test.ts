@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Problem } from '../../schemas/model/problem.ts';
 import { slotOf } from '../../watcher/state/replies.ts';
-import { Fuse } from '../sim/world.ts';
+import { Fuse } from '../support/fuse.ts';
 import { bin } from '../support/processes.ts';
 import { Space, taskText, tempFolder } from '../support/space.ts';
 import { Sqlite } from '../support/sqlite.mjs';
@@ -186,7 +186,7 @@ async function stopClock(space, whileAsleep = async () => undefined) {
 
 /** Lets the process die before any step that lasts. */
 async function wireFuse(space) {
-  const fuse = new Fuse({ diesAfter: false });
+  const fuse = new Fuse();
   const parts = await space.parts();
   const { ledgerAs, writer, scribe, journal } = parts;
   Object.assign(writer, fuse.wire(writer, ['replace', 'move', 'remove']));

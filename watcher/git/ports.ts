@@ -24,6 +24,8 @@ export interface GitWitness {
   checkingOut(paths: readonly string[]): string;
   /** Those that both HEAD and the index hold, and that Git expects on disk. */
   tracked(paths: readonly string[]): Promise<Set<string>>;
+  /** Those of which the index holds another version than HEAD. */
+  staged(paths: readonly string[]): Promise<string[]>;
   /** Those of some tracked files that came with or after the commit which, since that time, has deleted this one. */
   successorsOf(path: string, since: string, paths: readonly string[]): Promise<string[]>;
   /** Those that are on disk just as the index has them, so that Git may have put them there. */

@@ -8,7 +8,7 @@ import {
   runningCommands,
   unfinishedOperation,
 } from './activity.ts';
-import { headEntries, indexEntries, tipOf, unmodifiedEntries } from './entries.ts';
+import { headEntries, indexEntries, sameEntry, tipOf, unmodifiedEntries } from './entries.ts';
 import { checkingOut, type LeftOut, readLeftOut } from './left-out.ts';
 import { type FilterTrouble, lockedAmong } from './locked.ts';
 import type { GitFacts, GitWitness } from './ports.ts';
@@ -116,6 +116,11 @@ export class RepositoryWitness implements GitWitness {
   async tracked(paths: readonly string[]): Promise<Set<string>> {
     const [head, index] = await Promise.all([headEntries(this.root, paths), indexEntries(this.root, paths)]);
     return new Set(paths.filter((path) => head.has(path) && index.get(path)?.isSkipped === false));
+  }
+
+  async staged(paths: readonly string[]): Promise<string[]> {
+    const [head, index] = await Promise.all([headEntries(this.root, paths), indexEntries(this.root, paths)]);
+    return paths.filter((path) => !sameEntry(head.get(path), index.get(path)));
   }
 
   async successorsOf(path: string, since: string, paths: readonly string[]): Promise<string[]> {

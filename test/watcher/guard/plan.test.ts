@@ -9,8 +9,8 @@ import { viewOf } from '../../../watcher/guard/plan/view.ts';
 import { parseConfig } from '../../../watcher/place/config.ts';
 import { TreeState } from '../../../watcher/state/state.ts';
 import { Scope } from '../../../watcher/tree/scope.ts';
-import { Disk } from '../../sim/world.ts';
 import { openLedger, template, templateText } from '../../support/ledger.ts';
+import { MemoryTree } from '../../support/memory-tree.ts';
 import { takingEdits } from '../../support/space.ts';
 
 const home = 'tasks/a.md';
@@ -52,7 +52,7 @@ async function plan(given) {
   if (was) state.bindings.bind({ id: ids.ID, path: home, title: 'A' }, Buffer.from(filled(was)));
   if (given.isCaughtUp) state.mirror.caughtUp(state.mirror.record(ids.ID));
   if (given.inGit) told.stored = [frontmatter.read(filled(given.inGit))];
-  const disk = new Disk(clock);
+  const disk = new MemoryTree(clock);
   for (const [name, content] of Object.entries({ ...files, [path]: text })) disk.save(name, filled(content));
   const scope = new Scope(template.settings, rules);
   const observer = new Observer(disk, state, scope, { now: () => clock.ms });

@@ -3,16 +3,14 @@ import { type PinnedOp, touchedBy } from '../../../schemas/builtin/proposal/shap
 import { Problem } from '../../../schemas/model/problem.ts';
 import type { LedgerRecord } from '../../../schemas/model/record.ts';
 import type { Change } from '../../change.ts';
-import { headEntries, indexEntries, sameEntry } from '../../git/entries.ts';
 import type { Workspace } from '../../workspace.ts';
 import type { GuardFindings } from './check-guard.ts';
 import type { Merged } from './merge.ts';
 
 /** A staged version would keep a file out of the commit, and so must be found before the ledger says yes. */
-async function requireUnstaged({ place, config, witness }: Workspace, paths: string[]): Promise<void> {
+async function requireUnstaged({ config, witness }: Workspace, paths: string[]): Promise<void> {
   if (config.current().gitMode !== 'commit' || !witness.branch()) return;
-  const [head, index] = await Promise.all([headEntries(place.root, paths), indexEntries(place.root, paths)]);
-  const staged = paths.find((path) => !sameEntry(head.get(path), index.get(path)));
+  const [staged] = await witness.staged(paths);
   if (staged !== undefined)
     throw new Problem(
       'conflict',
