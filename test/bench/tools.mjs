@@ -22,6 +22,7 @@ export const { values: options, positionals: chosen } = parseArgs({
   },
 });
 export const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'gradline-bench-')));
+const installersEnv = { ...process.env };
 // Every Node process, the peers' too, would parse that file of certificates at its start.
 delete process.env.NODE_EXTRA_CA_CERTS;
 process.env.XDG_STATE_HOME = join(scratch, 'state');
@@ -58,7 +59,8 @@ export function peer(name, version, ...more) {
     writeFileSync(join(folder, 'package.json'), '{}');
     execFileSync('npm', ['install', `${name}@${version}`, ...more], {
       cwd: folder,
-      stdio: 'ignore',
+      env: installersEnv,
+      stdio: ['ignore', 'ignore', 'inherit'],
       shell: process.platform === 'win32',
     });
   }

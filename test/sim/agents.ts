@@ -72,6 +72,14 @@ export function agentsAt(machine, sim) {
       const { id, token, fence } = sim.pick(claims) ?? {};
       if (id) await operate(id, sim.pick(['complete', 'release']), { token, fence });
     },
+    /** It stalls until its lease has lapsed, and its namesake takes the task. Then it comes back. */
+    async overstay() {
+      const { id, claim } = (await operate(undefined, 'claim', { args: { type: 'task', lease: '2s' } })) ?? {};
+      if (!claim) return;
+      sim.clock.ms += claim.lease_ms + 1000;
+      await operate(id, 'claim', {});
+      await operate(id, 'complete', claim);
+    },
     async makeRecord() {
       const title = `T${sim.next()}`;
       const answer = await add('createFile', (body) => ({ type: 'task', title, body }));
@@ -132,6 +140,7 @@ export function agentsAt(machine, sim) {
     sync: () => ask('sync', {}),
     /** Does what a notice says as soon as it is there. */
     async followHint() {
+      sim.peopleAt(machine)[sim.pick(['forgeLegal', 'editDue', 'forge', 'remove'])]();
       const known = new Set(machine.workspace.notices().map(({ message }) => message));
       const notice = sim.pick(
         (await ask('sync', {}))?.notices?.filter(({ message, remedy }) => remedy && !known.has(message)) ?? [],

@@ -50,6 +50,8 @@ export async function simulate({ kind = 'workspace', first = 1, seeds, without, 
       const { tally, ...outcome } = JSON.parse(line);
       result.seeds++;
       for (const [name, count] of Object.entries(tally)) result.tally[name] = (result.tally[name] ?? 0) + count;
+      // With a safeguard gone, other things may break too.
+      if (without && seeds > 1 && !safeguards[without].symptom.test(outcome.failure)) continue;
       if (!result.failure && (outcome.failure || outcome.log)) Object.assign(result, outcome);
       if (outcome.failure) onFailure?.(outcome);
       // They tidy up after the seed that they are in.

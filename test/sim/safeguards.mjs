@@ -15,7 +15,7 @@ export const safeguards = {
     file: 'server/ledger/store/sqlite/sqlite-store.ts',
     code: 'synchronous = FULL',
     instead: 'synchronous = NORMAL',
-    symptom: /^[123]: /,
+    symptom: /^2: .* was acknowledged and is not in the ledger/,
   },
   'journal-sync': {
     file: 'watcher/state/journal.ts',

@@ -50,6 +50,10 @@ export class Simulation {
     this.tally[name] = (this.tally[name] ?? 0) + Number(more);
   }
 
+  peopleAt(machine) {
+    return this.people.get(machine);
+  }
+
   private async restart(machine, isPowerCut) {
     const undone = await machine.restart({ isPowerCut });
     this.log.push(isPowerCut ? `  the power is cut, which undoes: ${undone}` : '  killed');
@@ -64,7 +68,7 @@ export class Simulation {
     let racer = this.random() < 0.2 ? this.pick(racers) : undefined;
     const race = (chance) => () => {
       if (!racer || fuse.isBlown || this.random() >= chance) return;
-      this.log.push(`  racing ${racer} ${this.people.get(machine)[racer]()}`);
+      this.log.push(`  racing ${racer} ${this.peopleAt(machine)[racer]()}`);
       racer = undefined;
     };
     disk.beforeWrite = race(0.5);
@@ -84,7 +88,7 @@ export class Simulation {
   private deedsAt(machine) {
     const { remote } = this;
     return {
-      ...this.people.get(machine),
+      ...this.peopleAt(machine),
       ...agentsAt(machine, this),
       cutPower: () => this.restart(machine, true),
       toggleLedger: () => {

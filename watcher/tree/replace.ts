@@ -115,6 +115,8 @@ export class Replacer implements Writer {
   move(from: string, to: string): void {
     const [source, target] = [this.absolute(from), this.absolute(to)];
     mkdirSync(dirname(target), { recursive: true });
+    // In a new folder that a power cut then undoes, the file would have no name left.
+    this.sync([to]);
     onceLetGo(from, () => renameSync(source, target));
     for (const end of [from, to]) this.noteUnsynced(end);
   }
