@@ -29,7 +29,7 @@ const adoptionSchema = z.object({
 export type Adoption = z.infer<typeof adoptionSchema>;
 
 export const adoptionCalls = {
-  adopt: post('/v1/workspace/adoptions', {
+  adopt: post('/v1/workspace/adoptions', () => ({
     role: 'reader',
     summary: 'Preview making records of the files in a folder, in whatever state they are; `apply` needs a maintainer',
     input: z.strictObject({
@@ -40,8 +40,8 @@ export const adoptionCalls = {
       folder: folderInput,
     }),
     output: adoptionSchema,
-  }),
-  importBeads: post('/v1/workspace/imports', {
+  })),
+  importBeads: post('/v1/workspace/imports', () => ({
     role: 'maintainer',
     summary: 'Make files and records of a beads issues.jsonl. Twice is once.',
     input: z.strictObject({ text: z.string(), dir: refSchema.default('issues'), type: nameSchema.default('issue') }),
@@ -53,16 +53,16 @@ export const adoptionCalls = {
       not_kept: z.array(z.string()).describe('What the rows have and the files do not, as in `comments.id`'),
     }),
     maxBodyBytes: limits.batchRequestBytes,
-  }),
-  exportBeads: get('/v1/workspace/exports/beads', {
+  })),
+  exportBeads: get('/v1/workspace/exports/beads', () => ({
     summary: 'The live records that have states, as a beads issues.jsonl',
     output: z.object({
       text: z.string(),
       issues: z.int(),
       dropped: z.array(z.string()).describe('What it has no place for'),
     }),
-  }),
-  resolveFiles: post('/v1/workspace/resolutions', {
+  })),
+  resolveFiles: post('/v1/workspace/resolutions', () => ({
     role: 'maintainer',
     summary: 'Settle files that show a record or a revision which this ledger never saw, all or none',
     input: z.strictObject({ paths: z.array(refSchema).min(1), take: z.enum(['file', 'ledger']), folder: folderInput }),
@@ -73,8 +73,8 @@ export const adoptionCalls = {
         outcome: z.enum(['revised', 'adopted', 'rewritten', 'unstamped', 'unchanged']),
       }),
     ),
-  }),
-  changeRules: post('/v1/workspace/rules', {
+  })),
+  changeRules: post('/v1/workspace/rules', () => ({
     role: 'reader',
     summary:
       'What the rules of gradline.yaml would do, with new fields read from the files; `apply` needs a maintainer',
@@ -92,5 +92,5 @@ export const adoptionCalls = {
       hooks_here: z.boolean().optional().describe('Whether this clone does'),
       warning: z.string().optional().describe('That older clients of a shared ledger cannot read these rules'),
     }),
-  }),
+  })),
 } as const satisfies CallTable;

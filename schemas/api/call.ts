@@ -42,10 +42,24 @@ type Declaration = Pick<Call, 'summary' | 'output'> & Partial<Omit<Call, 'method
 /** A call with its literal types. What its declaration says replaces what is usual. */
 type Declared<Usual, Path, Given> = Readonly<Omit<Usual & { path: Path; input: typeof noInput }, keyof Given> & Given>;
 
+const declaredKeys = ['role', 'summary', 'input', 'output', 'creates', 'maxBodyBytes'] as const;
+
+/** A command makes one or two calls, and building the shapes of all would be a good part of its time. */
 function declaring<const Usual extends Pick<Call, 'method' | 'role'>>(
   usual: Usual,
-): <Path extends string, const Given extends Declaration>(path: Path, given: Given) => Declared<Usual, Path, Given> {
-  return (path, given) => ({ ...usual, path, input: noInput, ...given });
+): <Path extends string, const Given extends Declaration>(
+  path: Path,
+  declare: () => Given,
+) => Declared<Usual, Path, Given> {
+  return (path, declare) => {
+    let whole: Call | undefined;
+    const read = (key: keyof Call) => (): unknown => {
+      whole ??= { ...usual, path, input: noInput, ...declare() };
+      return whole[key];
+    };
+    const members = declaredKeys.map((key) => [key, { get: read(key), enumerable: true }]);
+    return Object.defineProperties({ method: usual.method, path }, Object.fromEntries(members)) as never;
+  };
 }
 
 /** Declare a call. Unless it says otherwise it has no input, and a GET needs a reader and a POST a worker. */

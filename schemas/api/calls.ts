@@ -15,21 +15,21 @@ import { sharingCalls } from './sharing-calls.ts';
 import { workspaceCalls } from './workspace-calls.ts';
 
 export const publicCalls = {
-  health: get('/v1/health', {
+  health: get('/v1/health', () => ({
     role: null,
     summary: 'Whether the server is up, and which one it is',
     output: z.object({ status: z.literal('ok'), version: z.string(), workspace: z.string(), instance: z.string() }),
-  }),
-  ready: get('/v1/ready', {
+  })),
+  ready: get('/v1/ready', () => ({
     role: null,
     summary: 'Answers 503 while the database is away, or the server is shutting down',
     output: z.object({ status: z.literal('ready') }),
-  }),
-  openapi: get('/v1/openapi.json', {
+  })),
+  openapi: get('/v1/openapi.json', () => ({
     role: null,
     summary: 'This description',
     output: z.record(z.string(), z.unknown()),
-  }),
+  })),
 } as const satisfies CallTable;
 
 /** The calls of each service. `serve` has the ledger's alone. */

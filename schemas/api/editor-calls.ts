@@ -69,7 +69,7 @@ const reads = { role: 'reader', maxBodyBytes: limits.batchRequestBytes } as cons
 
 /** The calls about a text that is being typed. None changes the ledger or a file. */
 export const editorCalls = {
-  inspectText: post('/v1/workspace/editor/inspections', {
+  inspectText: post('/v1/workspace/editor/inspections', () => ({
     ...reads,
     summary: 'What the guard and lint would make of a file with this text',
     input: buffer,
@@ -84,44 +84,44 @@ export const editorCalls = {
         .describe('It has a direct edit or a `do:` line, which rests on the revision that it shows'),
       refresh: edits.describe("Shows the ledger's values under all keys that were not typed over"),
     }),
-  }),
-  listProspects: get('/v1/workspace/editor/operations', {
+  })),
+  listProspects: get('/v1/workspace/editor/operations', () => ({
     summary: "The operations that leave a record's state, and whether the caller could run each",
     input: z.strictObject({ id: refSchema }),
     output: pageOf(prospectSchema),
-  }),
-  suggestText: post('/v1/workspace/editor/suggestions', {
+  })),
+  suggestText: post('/v1/workspace/editor/suggestions', () => ({
     ...reads,
     summary: 'What could be typed at a position',
     input: cursor,
     output: pageOf(suggestionSchema).extend({
       is_filtered: z.boolean().describe('Only the best for what is typed so far'),
     }),
-  }),
-  lookUpText: post('/v1/workspace/editor/lookups', {
+  })),
+  lookUpText: post('/v1/workspace/editor/lookups', () => ({
     ...reads,
     summary: 'What the link, reference or heading at a position stands for. Anywhere else, that is the file itself',
     input: cursor,
     output: z.object({ range, is_link: z.boolean(), target: targetSchema.optional() }),
-  }),
-  findMentions: post('/v1/workspace/editor/mentions', {
+  })),
+  findMentions: post('/v1/workspace/editor/mentions', () => ({
     ...reads,
     summary: 'The links and references to a file, or to the heading on one of its lines',
     input: z.strictObject({ path: pathSchema, heading_line: z.int().optional(), buffers }),
     output: pageOf(placeSchema),
-  }),
-  findNotes: get('/v1/workspace/editor/notes', {
+  })),
+  findNotes: get('/v1/workspace/editor/notes', () => ({
     summary: 'The notes whose name, title or alias has a text',
     input: z.strictObject({ text: z.string().max(1000).default('') }),
     output: pageOf(z.object({ path: z.string(), title: z.string() })),
-  }),
-  planMove: post('/v1/workspace/editor/moves', {
+  })),
+  planMove: post('/v1/workspace/editor/moves', () => ({
     ...reads,
     summary: 'The edits that keep links true if a file or folder moves, each under the path that its file has now',
     input: z.strictObject({ from: refSchema, to: refSchema, buffers }),
     output: plannedEdits,
-  }),
-  planHeading: post('/v1/workspace/editor/headings', {
+  })),
+  planHeading: post('/v1/workspace/editor/headings', () => ({
     ...reads,
     summary: 'The edits that rename the heading on a line, with the links to it',
     input: z.strictObject({
@@ -131,8 +131,8 @@ export const editorCalls = {
       buffers,
     }),
     output: plannedEdits,
-  }),
-  noteUnsaved: post('/v1/workspace/editor/unsaved', {
+  })),
+  noteUnsaved: post('/v1/workspace/editor/unsaved', () => ({
     summary: "Say whether an editor has unsaved changes to a record's file. While it has, that file is not refreshed",
     input: z.strictObject({
       path: pathSchema,
@@ -142,5 +142,5 @@ export const editorCalls = {
     output: z.object({
       behind: z.string().optional().describe('The record whose file has waited, and can now be projected'),
     }),
-  }),
+  })),
 } as const satisfies CallTable;

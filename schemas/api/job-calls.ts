@@ -30,27 +30,27 @@ export type Effect = z.infer<typeof effectSchema>;
 const token = z.string().optional();
 
 export const jobCalls = {
-  listJobs: get('/v1/workspace/jobs', {
+  listJobs: get('/v1/workspace/jobs', () => ({
     summary: 'The jobs',
     input: z.strictObject(pageInput),
     output: pageOf(jobSchema),
-  }),
-  getJob: get('/v1/workspace/jobs/:name', {
+  })),
+  getJob: get('/v1/workspace/jobs/:name', () => ({
     summary: 'A job, with its checkpoint, receipt, lessons and keys in doubt',
     input: z.strictObject({ name }),
     output: jobSchema,
-  }),
-  validateJob: get('/v1/workspace/jobs/:name/validation', {
+  })),
+  validateJob: get('/v1/workspace/jobs/:name/validation', () => ({
     summary: "What is wrong with a job's STATE.md; writes nothing",
     input: z.strictObject({ name }),
     output: pageOf(noticeSchema),
-  }),
-  operateOnJob: post('/v1/workspace/jobs/:name/ops/:op', {
+  })),
+  operateOnJob: post('/v1/workspace/jobs/:name/ops/:op', () => ({
     summary: "Run one of a job's operations. `start` makes the job, from its STATE.md if there is one.",
     input: z.strictObject({ name, op: z.enum(jobOps), args: argsSchema.default({}), token, folder: folderInput }),
     output: jobSchema,
-  }),
-  reserveKey: post('/v1/workspace/jobs/:name/reservations', {
+  })),
+  reserveKey: post('/v1/workspace/jobs/:name/reservations', () => ({
     summary: 'Ask to run a side effect. Run it only if the answer has a token.',
     input: z.strictObject({
       name,
@@ -60,8 +60,8 @@ export const jobCalls = {
       token: token.describe("The run's, so that a run which has lapsed can start nothing"),
     }),
     output: effectSchema,
-  }),
-  settleKey: post('/v1/workspace/jobs/:name/settlements', {
+  })),
+  settleKey: post('/v1/workspace/jobs/:name/settlements', () => ({
     summary: 'Say whether a side effect happened',
     input: z.strictObject({
       name,
@@ -70,9 +70,9 @@ export const jobCalls = {
       token: token.describe("The reservation's; none for a key in doubt"),
     }),
     output: effectSchema,
-  }),
-  checkReceipts: get('/v1/workspace/receipts', {
+  })),
+  checkReceipts: get('/v1/workspace/receipts', () => ({
     summary: "The evidence in the jobs' last receipts that has since changed or gone",
     output: pageOf(z.object({ job: z.string(), ref: z.string(), change: z.enum(['changed', 'gone']) })),
-  }),
+  })),
 } as const satisfies CallTable;

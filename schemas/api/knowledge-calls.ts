@@ -71,7 +71,7 @@ const hitSchema = z.object({
 });
 
 export const knowledgeCalls = {
-  search: get('/v1/workspace/search', {
+  search: get('/v1/workspace/search', () => ({
     summary: 'Ranked full-text search of the notes',
     input: z.strictObject({
       text: question.default('').describe('A question, or words and "phrases"; word* is a prefix'),
@@ -82,8 +82,8 @@ export const knowledgeCalls = {
     output: pageOf(hitSchema).extend({
       nearest: z.array(hitSchema).default([]).describe('Fills the first page with the best notes that lack some words'),
     }),
-  }),
-  context: get('/v1/workspace/context', {
+  })),
+  context: get('/v1/workspace/context', () => ({
     summary: 'The passages that answer a question best, within a number of tokens',
     input: z.strictObject({ text: question.min(1), tokens: queryCount.min(1).max(200_000).default(2000), ...filters }),
     output: z.object({
@@ -96,8 +96,8 @@ export const knowledgeCalls = {
       ),
       tokens: z.int().describe('An estimate, which errs on the high side'),
     }),
-  }),
-  readNote: get('/v1/workspace/text', {
+  })),
+  readNote: get('/v1/workspace/text', () => ({
     summary: 'The text of a file, a section of it or some lines, now or at a commit',
     input: z.strictObject({
       path: refSchema.describe("A path, or a wikilink's target"),
@@ -110,8 +110,8 @@ export const knowledgeCalls = {
       folder: folderInput,
     }),
     output: z.object({ path: z.string(), text: z.string(), line: z.int(), end_line: z.int() }),
-  }),
-  links: get('/v1/workspace/links', {
+  })),
+  links: get('/v1/workspace/links', () => ({
     summary: 'What a file links to, and what links to it',
     input: z.strictObject({ path: refSchema, folder: folderInput }),
     output: z.object({
@@ -121,8 +121,8 @@ export const knowledgeCalls = {
       ),
       backlinks: z.array(z.object({ path: z.string(), title: z.string(), line: z.int() })),
     }),
-  }),
-  lint: get('/v1/workspace/lint', {
+  })),
+  lint: get('/v1/workspace/lint', () => ({
     summary: 'Broken and ambiguous links, orphans, wanted pages, and pages behind their sources',
     input: z.strictObject({
       path: filters.path,
@@ -132,13 +132,13 @@ export const knowledgeCalls = {
       limit: pageInput.limit.unwrap().optional().describe('By default, all'),
     }),
     output: pageOf(findingSchema).extend({ counts }),
-  }),
-  worklist: get('/v1/workspace/worklist', {
+  })),
+  worklist: get('/v1/workspace/worklist', () => ({
     summary: 'What to compile next, most useful first',
     input: z.strictObject({ path: filters.path, code: z.enum(workCodes).optional(), ...pageInput }),
     output: pageOf(workSchema).extend({ counts }),
-  }),
-  review: post('/v1/workspace/reviews', {
+  })),
+  review: post('/v1/workspace/reviews', () => ({
     summary: 'Say that a page still holds after a change in one source. It stays behind the others',
     input: z.strictObject({ path: refSchema, source: refSchema, folder: folderInput }),
     output: z.object({
@@ -146,8 +146,8 @@ export const knowledgeCalls = {
       source: z.string(),
       left: z.array(z.string()).describe('The sources that it is still behind'),
     }),
-  }),
-  move: post('/v1/workspace/moves', {
+  })),
+  move: post('/v1/workspace/moves', () => ({
     summary: 'Move a file or folder and rewrite the links, in one commit',
     input: z.strictObject({
       from: refSchema,
@@ -163,8 +163,8 @@ export const knowledgeCalls = {
       rewritten: z.array(z.string()),
       skipped: z.array(z.string()).describe('Files with a link that was not rewritten'),
     }),
-  }),
-  ingest: post('/v1/workspace/sources', {
+  })),
+  ingest: post('/v1/workspace/sources', () => ({
     summary: 'Put a file into the raw layer. The same content twice is one file.',
     input: z.strictObject({
       name: refSchema.describe('Its file name, whose extension says what it is'),
@@ -193,9 +193,9 @@ export const knowledgeCalls = {
       kept_at: z.string().optional().describe('Where the replaced text is, if Git does not have it'),
     }),
     maxBodyBytes: limits.committedFileBytes * 1.4,
-  }),
-  reindex: post('/v1/workspace/reindex', {
+  })),
+  reindex: post('/v1/workspace/reindex', () => ({
     summary: 'Build the index and the catalog afresh',
     output: z.object({ notes: z.int(), links: z.int() }),
-  }),
+  })),
 } as const satisfies CallTable;

@@ -40,7 +40,7 @@ const source = z.string().min(1).max(4096);
 
 // Transcripts can hold secrets, so even reading them needs a worker.
 export const memoryCalls = {
-  applyMemory: post('/v1/workspace/memory', {
+  applyMemory: post('/v1/workspace/memory', () => ({
     summary: 'Add, replace and remove entries of memory/MEMORY.md: all or none',
     input: z.strictObject({ ops: z.array(memoryOpSchema).min(1).max(1000), dry_run: z.boolean().optional() }),
     output: z.object({
@@ -53,14 +53,14 @@ export const memoryCalls = {
       size: z.int().describe('In characters'),
       budget: z.int(),
     }),
-  }),
-  transcriptPosition: get('/v1/workspace/transcript-position', {
+  })),
+  transcriptPosition: get('/v1/workspace/transcript-position', () => ({
     role: 'worker',
     summary: 'How much of a file has been indexed',
     input: z.strictObject({ source }),
     output: positionSchema,
-  }),
-  addMessages: post('/v1/workspace/transcripts', {
+  })),
+  addMessages: post('/v1/workspace/transcripts', () => ({
     summary: 'Index the next messages of a conversation. From offset 0, they replace what it had.',
     input: z.strictObject({
       source,
@@ -71,8 +71,8 @@ export const memoryCalls = {
     }),
     output: conversationSchema,
     maxBodyBytes: limits.batchRequestBytes,
-  }),
-  searchTranscripts: get('/v1/workspace/transcripts', {
+  })),
+  searchTranscripts: get('/v1/workspace/transcripts', () => ({
     role: 'worker',
     summary: 'The conversations with a message that has all these words, each with its best one',
     input: z.strictObject({ text: z.string().max(1000), ...pageInput, limit: pageInput.limit.unwrap().default(10) }),
@@ -82,17 +82,17 @@ export const memoryCalls = {
         .default([])
         .describe('Fills the first page with the best of those that lack some words'),
     }),
-  }),
-  scrollTranscript: get('/v1/workspace/transcripts/:conversation/messages/:n', {
+  })),
+  scrollTranscript: get('/v1/workspace/transcripts/:conversation/messages/:n', () => ({
     role: 'worker',
     summary: 'The messages around one',
     input: z.strictObject({ conversation: refSchema, n: queryCount, around: queryCount.max(100).default(3) }),
     output: messagePageSchema,
-  }),
-  readTranscript: get('/v1/workspace/transcripts/:conversation', {
+  })),
+  readTranscript: get('/v1/workspace/transcripts/:conversation', () => ({
     role: 'worker',
     summary: 'A conversation, a page at a time',
     input: z.strictObject({ conversation: refSchema, ...pageInput }),
     output: messagePageSchema,
-  }),
+  })),
 } as const satisfies CallTable;

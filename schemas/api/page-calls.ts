@@ -29,7 +29,7 @@ const proseSchema = z.object({
 });
 
 export const pageCalls = {
-  page: get('/v1/workspace/page', {
+  page: get('/v1/workspace/page', () => ({
     summary: 'A note as sanitised elements, with its backlinks and the links around it; with no path, the catalog',
     input: z.strictObject({
       path: refSchema.optional(),
@@ -51,23 +51,23 @@ export const pageCalls = {
         left_out: z.int().default(0).describe('The neighbours that are not among its nodes'),
       }),
     }),
-  }),
-  attachment: get('/v1/workspace/attachment', {
+  })),
+  attachment: get('/v1/workspace/attachment', () => ({
     summary: 'A file of the layers, inside JSON so that no browser runs it',
     input: z.strictObject({ path: refSchema }),
     output: z.object({ path: z.string(), content: z.string().describe('In base64') }),
-  }),
-  changes: get('/v1/workspace/changes', {
+  })),
+  changes: get('/v1/workspace/changes', () => ({
     summary: 'Waits until a file or a notice changes. `count` differs from `after` if one has.',
     input: z.strictObject({ after: queryCount.optional(), wait_ms: queryCount.max(60_000).default(0) }),
     output: z.object({ count: z.int() }),
-  }),
-  getProse: get('/v1/workspace/prose', {
+  })),
+  getProse: get('/v1/workspace/prose', () => ({
     summary: "A draft, or a record's prose, to be edited",
     input: z.strictObject({ path: pathSchema }),
     output: proseSchema,
-  }),
-  saveProse: post('/v1/workspace/prose', {
+  })),
+  saveProse: post('/v1/workspace/prose', () => ({
     summary: 'Save that, merged with what has been saved since. Where the two overlap, it is a conflict',
     input: z.strictObject({
       ...proseSchema.shape,
@@ -80,10 +80,10 @@ export const pageCalls = {
       kept_at: z.string().nullable().describe('Where the overruled text is, if Git does not have it'),
     }),
     maxBodyBytes: limits.batchRequestBytes,
-  }),
-  dismissNotice: post('/v1/workspace/dismissals', {
+  })),
+  dismissNotice: post('/v1/workspace/dismissals', () => ({
     summary: "Take a notice's line out of its file, if it still has this message. One whose cause remains stands on",
     input: z.strictObject({ path: z.string(), message: z.string() }),
     output: z.object({ path: z.string(), removed: z.boolean() }),
-  }),
+  })),
 } as const satisfies CallTable;

@@ -87,17 +87,17 @@ export const instantSchema = z.iso.datetime().transform((text) => new Date(text)
 
 /** The calls that tell how work stands. */
 export const planCalls = {
-  getBriefing: get('/v1/records/:id/briefing', {
+  getBriefing: get('/v1/records/:id/briefing', () => ({
     summary: 'What someone who takes a record up needs to know besides its values',
     input: z.strictObject({ id: refSchema }),
     output: briefingSchema,
-  }),
-  getTree: get('/v1/tree', {
+  })),
+  getTree: get('/v1/tree', () => ({
     summary: 'Records with their children below them, depth first; with `id`, that one and all below it',
     input: z.strictObject({ id: refSchema.optional(), ...pageInput }),
     output: pageOf(nodeSchema),
-  }),
-  getReport: get('/v1/report', {
+  })),
+  getReport: get('/v1/report', () => ({
     summary: 'What has been done since a time, by default in the last day, and how the rest stands',
     input: z.strictObject({
       since: instantSchema.optional(),
@@ -115,8 +115,8 @@ export const planCalls = {
         .optional()
         .describe('By `limit`'),
     }),
-  }),
-  prime: get('/v1/prime', {
+  })),
+  prime: get('/v1/prime', () => ({
     summary: "The rules, the caller's claims and what is next, as a text for an agent",
     input: z.strictObject({
       tokens: queryCount.min(1).default(1500),
@@ -124,10 +124,10 @@ export const planCalls = {
       record: refSchema.optional().describe('The one that the caller was started for'),
     }),
     output: z.object({ text: z.string() }),
-  }),
-  setWhere: post('/v1/changes', {
+  })),
+  setWhere: post('/v1/changes', () => ({
     summary: 'Change fields of every record that matches, all or none',
     input: setWhereSchema,
     output: pageOf(recordSchema),
-  }),
+  })),
 } as const satisfies CallTable;

@@ -29,14 +29,14 @@ const staging = {
 const id = refSchema;
 
 export const proposalCalls = {
-  propose: post('/v1/workspace/proposals', {
+  propose: post('/v1/workspace/proposals', () => ({
     summary: 'Stage changes to files and records. Nothing shows until someone else accepts them.',
     input: z.strictObject({ goal: goalSchema, rationale: rationaleSchema, ...staging }),
     output: proposalSchema,
     creates: true,
     maxBodyBytes: limits.batchRequestBytes,
-  }),
-  amendProposal: post('/v1/workspace/proposals/:id/amendments', {
+  })),
+  amendProposal: post('/v1/workspace/proposals/:id/amendments', () => ({
     summary: 'Stage more on top of a proposal, or take some out. Its checks are void.',
     input: z.strictObject({
       id,
@@ -48,25 +48,25 @@ export const proposalCalls = {
     }),
     output: proposalSchema,
     maxBodyBytes: limits.batchRequestBytes,
-  }),
-  showProposal: get('/v1/workspace/proposals/:id', {
+  })),
+  showProposal: get('/v1/workspace/proposals/:id', () => ({
     summary: 'A proposal. Its reader can then accept this version and no later one.',
     input: z.strictObject({ id }),
     output: proposalSchema,
-  }),
-  findConflict: get('/v1/workspace/proposals/:id/conflict', {
+  })),
+  findConflict: get('/v1/workspace/proposals/:id/conflict', () => ({
     summary: 'What has changed since a proposal was staged, so that it cannot be accepted. It runs no check.',
     input: z.strictObject({ id }),
     output: z.object({ conflict: problemSchema.nullable() }),
-  }),
-  checkProposal: post('/v1/workspace/proposals/:id/checks', {
+  })),
+  checkProposal: post('/v1/workspace/proposals/:id/checks', () => ({
     summary: 'Run the checks on the staged result, and keep what they say',
     input: z.strictObject({ id }),
     output: proposalSchema,
-  }),
-  acceptProposal: post('/v1/workspace/proposals/:id/acceptance', {
+  })),
+  acceptProposal: post('/v1/workspace/proposals/:id/acceptance', () => ({
     summary: 'Check a proposal again, and apply all of it in one transaction and one commit',
     input: z.strictObject({ id, reason: z.string().max(10_000).optional(), if_version: z.int().optional() }),
     output: proposalSchema,
-  }),
+  })),
 } as const satisfies CallTable;

@@ -15,7 +15,7 @@ export type Publication = z.infer<typeof publicationSchema>;
 
 /** The calls that change where a clone's ledger lives. */
 export const sharingCalls = {
-  connectGit: post('/v1/workspace/connections', {
+  connectGit: post('/v1/workspace/connections', () => ({
     role: 'maintainer',
     summary: 'Share the ledger through a Git remote. Without `yes`, nothing is sent or set aside',
     input: z.strictObject({
@@ -36,8 +36,8 @@ export const sharingCalls = {
       kept: z.string().nullable().describe('Where those are kept'),
       file_pending: z.string().optional().describe('Why gradline.yaml does not name the remote yet'),
     }),
-  }),
-  disconnect: post('/v1/workspace/disconnections', {
+  })),
+  disconnect: post('/v1/workspace/disconnections', () => ({
     role: 'maintainer',
     summary: 'Give this clone a ledger of its own, with all the history of the shared one',
     output: z.object({
@@ -46,11 +46,11 @@ export const sharingCalls = {
       events: z.int(),
       stale_since: z.string().nullable().describe('The last catch-up, if another was not possible'),
     }),
-  }),
-  setLedgerSetting: post('/v1/workspace/ledger-setting', {
+  })),
+  setLedgerSetting: post('/v1/workspace/ledger-setting', () => ({
     role: 'maintainer',
     summary: "Write gradline.yaml's `ledger`, or take it out",
     input: z.strictObject({ ledger: ledgerSettingSchema.nullable() }),
     output: z.object({}),
-  }),
+  })),
 } as const satisfies CallTable;

@@ -15,33 +15,33 @@ export const tokenSchema = z.object({
 
 /** The ledger's calls that work while a server holds no ledger yet. */
 export const teamCalls = {
-  whoami: get('/v1/whoami', {
+  whoami: get('/v1/whoami', () => ({
     summary: 'Who the caller is to the ledger',
     output: z.object({
       actor: z.string(),
       role: roleSchema,
       issued: z.boolean().describe('The token acts under its own name alone'),
     }),
-  }),
-  createToken: post('/v1/tokens', {
+  })),
+  createToken: post('/v1/tokens', () => ({
     role: 'maintainer',
     summary: 'Issue a token, which acts under its name. Only its hash is kept.',
     input: z.strictObject({ name: actorSchema, role: roleSchema, expires: durationSchema.optional() }),
     output: tokenSchema.extend({ token: z.string() }),
     creates: true,
-  }),
-  listTokens: get('/v1/tokens', {
+  })),
+  listTokens: get('/v1/tokens', () => ({
     role: 'maintainer',
     summary: 'The issued tokens',
     output: pageOf(tokenSchema),
-  }),
-  revokeToken: post('/v1/revocations', {
+  })),
+  revokeToken: post('/v1/revocations', () => ({
     role: 'maintainer',
     summary: 'End a token at once, and its open streams',
     input: z.strictObject({ name: actorSchema }),
     output: tokenSchema,
-  }),
-  uploadLedger: post('/v1/uploads', {
+  })),
+  uploadLedger: post('/v1/uploads', () => ({
     role: 'maintainer',
     summary:
       'Give a server that holds no ledger an export, in numbered parts. The last part has it verified and taken.',
@@ -58,5 +58,5 @@ export const teamCalls = {
     output: cursorSchema,
     // One proposal, with room for quoting it again.
     maxBodyBytes: 2 * limits.batchRequestBytes,
-  }),
+  })),
 } as const satisfies CallTable;

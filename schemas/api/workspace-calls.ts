@@ -26,7 +26,7 @@ const branchExchangeSchema = z.object({
 export type BranchExchange = z.infer<typeof branchExchangeSchema>;
 
 export const workspaceCalls = {
-  status: get('/v1/workspace/status', {
+  status: get('/v1/workspace/status', () => ({
     summary: 'Where the ledger is, whether a watcher runs, and the standing notices',
     output: z.object({
       root: z.string(),
@@ -46,17 +46,17 @@ export const workspaceCalls = {
       waiting: z.array(z.string()).default([]).describe('What calls that write are waiting for right now'),
       notices: z.array(noticeSchema),
     }),
-  }),
-  dashboardLink: get('/v1/workspace/dashboard', {
+  })),
+  dashboardLink: get('/v1/workspace/dashboard', () => ({
     role: 'maintainer',
     summary: "The link that signs in to the running watcher's dashboard",
     output: z.object({ dashboard: z.string() }),
-  }),
-  waits: get('/v1/workspace/waits', {
+  })),
+  waits: get('/v1/workspace/waits', () => ({
     summary: 'What calls are waiting for right now; it answers even while the ledger does not',
     output: pageOf(z.string()),
-  }),
-  sync: post('/v1/workspace/sync', {
+  })),
+  sync: post('/v1/workspace/sync', () => ({
     summary: 'One pass over every file with no settling, commit included',
     input: z.strictObject({
       commit: z.boolean().optional(),
@@ -71,8 +71,8 @@ export const workspaceCalls = {
       branch: branchExchangeSchema.optional().describe('For a workspace on its own branch, once its ledger is shared'),
       notices: z.array(noticeSchema),
     }),
-  }),
-  check: get('/v1/workspace/check', {
+  })),
+  check: get('/v1/workspace/check', () => ({
     summary: 'What the guard would refuse, on disk or in the Git index; writes nothing',
     input: z.strictObject({
       staged: queryFlag.optional(),
@@ -82,15 +82,15 @@ export const workspaceCalls = {
         .describe('As `files`, and no governed value changed since this commit under an unchanged stamp'),
     }),
     output: pageOf(noticeSchema).extend({ warning: z.string().optional().describe('What could not be checked') }),
-  }),
-  preview: post('/v1/workspace/previews', {
+  })),
+  preview: post('/v1/workspace/previews', () => ({
     role: 'reader',
     summary: 'Why the guard would refuse a file with this content, if it would; writes nothing',
     input: z.strictObject({ path: pathSchema, content: z.string() }),
     output: z.object({ objection: z.string().nullable() }),
     maxBodyBytes: limits.batchRequestBytes,
-  }),
-  history: get('/v1/workspace/history', {
+  })),
+  history: get('/v1/workspace/history', () => ({
     summary: 'The commits that changed a file, newest first, across renames',
     input: z.strictObject({
       path: refSchema,
@@ -105,8 +105,8 @@ export const workspaceCalls = {
       ...pageInput,
     }),
     output: pageOf(versionSchema),
-  }),
-  revert: post('/v1/workspace/reverts', {
+  })),
+  revert: post('/v1/workspace/reverts', () => ({
     summary: "Take a file's text back to a commit; its governed values stay",
     input: z.strictObject({ path: refSchema, commit: refSchema, folder }),
     output: z.object({
@@ -115,5 +115,5 @@ export const workspaceCalls = {
       changed: z.boolean(),
       kept_at: z.string().nullable().describe('Where the replaced text is, if Git does not have it'),
     }),
-  }),
+  })),
 } as const satisfies CallTable;

@@ -78,7 +78,13 @@ export function createApp(parts: AppParts): Hono {
   const mount = (table: CallTable, service: () => Promise<unknown>): void => {
     Object.assign(mounted, table);
     for (const [name, call] of Object.entries(table))
-      app.on(call.method, call.path, admit(call), limitBody(call), (c) => serve(c, name, call, service));
+      app.on(
+        call.method,
+        call.path,
+        admit(call),
+        (c, next) => limitBody(call)(c, next),
+        (c) => serve(c, name, call, service),
+      );
   };
 
   // A probe comes by address, and learns nothing.

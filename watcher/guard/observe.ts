@@ -59,29 +59,28 @@ export class Observer {
     const { files, bindings, db } = this.state;
     const pause = slicer();
     for (const start of paths) {
-      const unseen = new Map<string, FileRow>();
-      for (const page of files.pagesUnder(start)) {
-        for (const row of page) unseen.set(row.path, row);
+      const unseen = new Map<string, string | null>();
+      for (const page of files.signaturesUnder(start)) {
+        for (const [path, signature] of page) unseen.set(path, signature);
         await pause();
       }
       const batch: [string, FileStat][] = [];
       const takeBatch = (): unknown =>
         batch.length > 0 && db.transaction(() => batch.splice(0).map(([path, stat]) => this.take(path, stat)));
       for (const [path, stat] of this.tree.list(start, deep ? () => false : this.scope.isIgnored)) {
-        const row = unseen.get(path);
-        const isKnown = row?.signature === stat.signature && !row.isRacy && row.goneAt === null && path !== start;
+        const isKnown = unseen.get(path) === stat.signature && path !== start;
         const isWanted = !isKnown && this.concerns(path);
         if (isKnown || isWanted) unseen.delete(path);
         if (isWanted) batch.push([path, stat]);
         const waiting = pause();
         if (waiting || batch.length >= 64) takeBatch();
-        await waiting;
+        if (waiting) await waiting;
       }
       takeBatch();
-      for (const row of unseen.values()) {
+      for (const path of unseen.keys()) {
         // Unlisted but there: it is ignored now, which never hides a record's file.
-        if (bindings.idAt(row.path) || row.stamp || !this.tree.stat(row.path)) this.look(row.path);
-        else this.forget(row.path);
+        if (bindings.idAt(path) || files.row(path)?.stamp || !this.tree.stat(path)) this.look(path);
+        else this.forget(path);
         await pause();
       }
     }

@@ -5,8 +5,8 @@ export const fullTextVersion = 2;
 export const fullTextSchema = `
   -- The text itself stays in the files. rowid is the id in the index.
   CREATE VIRTUAL TABLE words USING fts5(title, outline, body, content = '', contentless_delete = 1, tokenize = ascii);
-  -- Writing out what is gathered in memory cannot give way to other work, so that is kept to some milliseconds' worth.
-  INSERT INTO words (words, rank) VALUES ('hashsize', 1000000), ('automerge', 16), ('crisismerge', 64);
+  -- Writing out what is gathered in memory cannot give way to other work. Less than this makes many segments to merge.
+  INSERT INTO words (words, rank) VALUES ('hashsize', 4000000), ('automerge', 16), ('crisismerge', 64);
   CREATE TABLE worded (id INTEGER PRIMARY KEY, hash TEXT)`;
 
 export type Texts = [title: string, outline: string, body: string];

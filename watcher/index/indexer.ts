@@ -8,7 +8,7 @@ import { slicer } from '../system/slices.ts';
 import type { DiskTree } from '../tree/disk.ts';
 import { isMarkdown, linkNameOf, stemOf } from '../tree/paths.ts';
 import type { Scope } from '../tree/scope.ts';
-import { type Digest, digestNote } from './digest.ts';
+import type { Digest } from './digest.ts';
 import { dropWords, replacingWords } from './full-text.ts';
 import { type Doc, isFilled, linkIndexes, Resolver } from './graph.ts';
 
@@ -66,11 +66,9 @@ export class Indexer {
     const { db } = this;
     const { state, scope, fullText } = this.parts;
     const columns = 'SELECT id, path, layer, hash FROM docs';
-    const known = new Map(
-      (paths?.flatMap((path) => db.get<Known>(`${columns} WHERE path = ?`, path) ?? []) ?? db.all<Known>(columns)).map(
-        (doc) => [doc.path, doc],
-      ),
-    );
+    type Row = [number, string, Known['layer'], Known['hash']];
+    const rows = paths?.flatMap((path) => db.rows<Row>(`${columns} WHERE path = ?`, path)) ?? db.rows<Row>(columns);
+    const known = new Map(rows.map(([id, path, layer, hash]): [string, Known] => [path, { id, path, layer, hash }]));
     await this.pause();
     const present = state.files.hashes(paths);
     // The catalog is never read, or it would depend on itself; but a link may always name its first page.
@@ -103,12 +101,15 @@ export class Indexer {
     }
     for (const doc of known.values()) worded?.delete(doc.id);
     dropWords(fullText, [...gone.map(({ id }) => id), ...(worded?.keys() ?? [])]);
-    await this.readAll(unread, present);
+    if (unread.length > 0) await this.readAll(unread, present);
+    if (this.isFirstFill) await this.finishFirstFill();
   }
 
   private async readAll(docs: readonly Known[], hashes: ReadonlyMap<string, string>): Promise<void> {
     const { db } = this;
     const { fullText, report, tree, scope } = this.parts;
+    // The parser is slow to load, and a search of unchanged notes needs none.
+    const { digestNote } = await import('./digest.ts');
     const advance = progress(report, 'indexing', docs.length);
     let count = 0;
     const inOrder = docs.toSorted((a, b) => a.id - b.id);
@@ -130,7 +131,10 @@ export class Indexer {
         await this.resolveAgain(aliases);
       });
     }
-    if (!this.isFirstFill) return;
+  }
+
+  private async finishFirstFill(): Promise<void> {
+    const { db } = this;
     await db.spanning(async () => {
       db.connection.exec(linkIndexes);
       this.isFirstFill = false;

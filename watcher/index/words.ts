@@ -32,6 +32,7 @@ const stops = /(?<=[\u3040-\ud7ff])[、。，；：！？,.;:!?]+(?=\s*[\u3040-\
 
 /** Text as the index takes it. ASCII punctuation is left to FTS5. */
 export function toIndexed(text: string): string {
+  if (!/\P{ASCII}/u.test(text)) return markLanguages(text.toLowerCase());
   const folded = foldLetters(text.normalize('NFC').replace(stops, ` ${marks.stop} `));
   return markLanguages(folded).replace(punctuation, ' ').replace(single, ' $& ');
 }

@@ -10,8 +10,7 @@ import { mainFolder, siblingAt, strayingOf } from '../git/worktrees.ts';
 import { writeDurably } from '../system/durable.ts';
 import { textIn } from '../system/encoding.ts';
 import { readRegularFile, readTextIfExists } from '../system/read.ts';
-import { patternFor } from '../tree/gitignore.ts';
-import { isWithin, toWorkspacePath } from '../tree/paths.ts';
+import { isWithin, patternFor, toWorkspacePath } from '../tree/paths.ts';
 
 /** Committed with the code, it names the branch for a fresh clone. */
 export const pointerName = '.gradline';

@@ -12,6 +12,7 @@ export const filesSchema = `
   CREATE INDEX files_gone ON files (goneAt) WHERE goneAt IS NOT NULL`;
 
 type Flag = 0 | 1;
+type Signed = [path: string, signature: string | null];
 
 /** A file as it was last seen. */
 export interface FileRow {
@@ -51,19 +52,15 @@ export class FileTable {
     return row?.goneAt === null ? row : undefined;
   }
 
-  /** The rows at or below a path, a page at a time. */
-  *pagesUnder(path: string): Generator<FileRow[]> {
-    const own = this.row(path);
-    if (own) yield [own];
+  /** The paths at or below one, a page at a time. Each has its signature, if that proves the file unchanged. */
+  *signaturesUnder(path: string): Generator<Signed[]> {
+    const select = 'SELECT path, iif(isRacy OR goneAt IS NOT NULL, NULL, signature) FROM files';
+    yield this.db.rows<Signed>(`${select} WHERE path = ?`, path);
     const [start, end] = path === '' ? ['', '\u{10ffff}'] : [`${path}/`, `${path}0`];
     for (let after: string | undefined = start; after !== undefined; ) {
-      const page: FileRow[] = this.db.all(
-        'SELECT * FROM files WHERE path > ? AND path < ? ORDER BY path LIMIT 1000',
-        after,
-        end,
-      );
+      const page: Signed[] = this.db.rows(`${select} WHERE path > ? AND path < ? ORDER BY path LIMIT 1000`, after, end);
       yield page;
-      after = page.at(999)?.path;
+      after = page.at(999)?.[0];
     }
   }
 
@@ -121,8 +118,8 @@ export class FileTable {
   }
 
   update(path: string, changes: Partial<FileRow>): void {
-    const row = this.row(path);
-    if (row) this.put({ ...row, ...changes });
+    const columns = Object.keys(changes).map((column) => `${column} = ?`);
+    this.db.run(`UPDATE files SET ${columns} WHERE path = ?`, ...Object.values(changes), path);
   }
 
   remove(path: string): void {

@@ -23,7 +23,7 @@ export function endTree(pid: number, signal: NodeJS.Signals = 'SIGTERM'): void {
 export function runningIn(folder: string, program: string): string[][] | undefined {
   if (process.platform !== 'linux' || !existsSync('/proc/self')) return undefined;
   const argumentsOf = (pid: string): string[][] =>
-    readFileSync(`/proc/${pid}/comm`, 'utf8') === `${program}\n` && readlinkSync(`/proc/${pid}/cwd`) === folder
+    readlinkSync(`/proc/${pid}/cwd`) === folder && readFileSync(`/proc/${pid}/comm`, 'utf8') === `${program}\n`
       ? [readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0').slice(1)]
       : [];
   // One may have ended, or belong to another user.

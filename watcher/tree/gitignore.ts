@@ -2,10 +2,7 @@ import { join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { unlessThrown } from '../../schemas/model/failures.ts';
 import { readTextIfExists } from '../system/read.ts';
-import { folderOf } from './paths.ts';
-
-/** A path as the pattern that matches it alone. */
-export const patternFor = (path: string): string => `/${path.replace(/[\\*?[\]]/g, '\\$&')}`;
+import { folderOf, patternFor } from './paths.ts';
 
 /** What one file's rules say of a path. Another file has let its folders in, whatever this one says of them. */
 function verdictOf(rules: Ignore | undefined, path: string): ReturnType<Ignore['test']> | undefined {

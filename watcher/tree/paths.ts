@@ -115,3 +115,6 @@ export function isAttachment(path: string): boolean {
 export function isPageName(target: string): boolean {
   return isMarkdown(target) || !(isAttachment(target) || /\/$|\/[^/]*\.\w{1,5}$/.test(target));
 }
+
+/** A path as the pattern of .gitignore that matches it alone. */
+export const patternFor = (path: string): string => `/${path.replace(/[\\*?[\]]/g, '\\$&')}`;

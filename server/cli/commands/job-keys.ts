@@ -6,7 +6,8 @@ import type { WrapOptions } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { type Ending, supervise } from '../kit/supervise.ts';
 import { safe } from '../kit/terminal.ts';
-import { countersIn, enclosingToken, requireCommand } from './job-run.ts';
+import { countersIn, enclosingToken } from './job-operation.ts';
+import { requireCommand } from './job-run.ts';
 
 /** Short, since the wrapper renews it: this is how long a crash goes unseen. */
 const keyLease = '10s';

@@ -2,14 +2,13 @@ import { type Command, Option } from 'commander';
 import * as z from 'zod';
 import type { InputOf } from '../../../schemas/api/calls.ts';
 import { jobSchema } from '../../../schemas/builtin/job/state.ts';
-import { type Act, define, repeated, wholeNumber, wrapping } from '../kit/define.ts';
+import { type Act, define, lazily, repeated, wholeNumber, wrapping } from '../kit/define.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { fetchPage, type PageOptions, paged, printPage } from '../kit/pages.ts';
 import { printFindings } from '../kit/present.ts';
 import { table } from '../kit/terminal.ts';
-import { once, settle } from './job-keys.ts';
+import { countersIn, type JobOptions, operateOnJob, startArgs } from './job-operation.ts';
 import { printJob } from './job-present.ts';
-import { countersIn, type JobOptions, operateOnJob, runJob, startArgs } from './job-run.ts';
 
 async function list(run: Invocation, options: PageOptions): Promise<void> {
   const page = await fetchPage(options, (input) => run.reader.listJobs(input));
@@ -116,17 +115,17 @@ export function addJobCommands(program: Command, act: Act): void {
   wrapping(receipting(starting(named('run', 'run a command as one run: start, heartbeats, then finish or fail'))))
     .usage('[options] <name> -- <command...>')
     .argument('[command...]')
-    .action(act((run, name: string, _command: string[], options: JobOptions) => runJob(run, name, options)));
+    .action(lazily(act, () => import('./job-run.ts'))('runJob'));
   wrapping(named('once', 'run a side effect unless its key is done'))
     .usage('[options] <name> <key> [counter=n...] -- <command...>')
     .argument('<key>')
     .argument('[rest...]', 'counters to add when it is done, then the command')
     .option('--lease <duration>', 'how soon a crash puts the key in doubt (default: 10s)')
-    .action(act(once));
+    .action(lazily(act, () => import('./job-keys.ts'))('once'));
   named('settle', 'say that a side effect in doubt did happen')
     .argument('<key>')
     .option('--retry', 'it did not, and may run again')
-    .action(act(settle));
+    .action(lazily(act, () => import('./job-keys.ts'))('settle'));
   named('configure', 'change what the file shows')
     .option('--keys <n>', 'how many of the latest keys, or all', (text) =>
       text === 'all' ? text : wholeNumber(0)(text),
