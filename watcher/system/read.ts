@@ -26,7 +26,8 @@ export const isExecutable = (path: string): boolean =>
 
 export function readTextIfExists(path: string): string | undefined {
   try {
-    return readFileSync(path, 'utf8');
+    // Most files of rules are not there, and an exception costs more than a look.
+    return statSync(path, { throwIfNoEntry: false }) && readFileSync(path, 'utf8');
   } catch (error) {
     if (isMissing(error)) return undefined;
     throw error;
@@ -40,14 +41,16 @@ function storedName(folder: string, name: string): string {
   return names.includes(name) ? name : (names.find((one) => foldCase(one) === foldCase(name)) ?? name);
 }
 
-const inStoredCase = (path: string): string =>
-  dirname(path) === path ? path : join(inStoredCase(dirname(path)), storedName(dirname(path), basename(path)));
+const inStoredCase = (path: string, top?: string): string =>
+  dirname(path) === path || path === top
+    ? path
+    : join(inStoredCase(dirname(path), top), storedName(dirname(path), basename(path)));
 
-/** The one path of a file that exists: through no link, and in the spelling that the disk keeps. */
-export function storedPath(path: string): string {
+/** The one path of a file that exists: through no link, and in the spelling that the disk keeps. `top` is known to be one. */
+export function storedPath(path: string, top?: string): string {
   const real = realpathSync.native(path);
   // macOS and Windows correct the case themselves. Linux does not, though it may have their disks, as under WSL.
-  return process.platform === 'linux' ? inStoredCase(real) : real;
+  return process.platform === 'linux' ? inStoredCase(real, top) : real;
 }
 
 /** The same for one that need not exist yet. */

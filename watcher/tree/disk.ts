@@ -73,7 +73,7 @@ export class DiskTree implements WorkTree {
 
   /** False for a path through a link and, where the disk ignores case, for one in another spelling. */
   private isReal(path: string): boolean {
-    return storedPath(this.absolute(path)) === this.absolute(path);
+    return storedPath(this.absolute(path), this.root) === this.absolute(path);
   }
 
   private lstat(path: string): Stats | undefined {

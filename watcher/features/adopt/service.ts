@@ -75,8 +75,8 @@ export class AdoptionService implements Service<typeof adoptionCalls> {
     const writes = new Map(
       [...arriving].map(([path, after]): [string, Write] => [path, { path, before: undefined, after }]),
     );
-    // The guard would take an unstamped file at an archived record's path for a new one.
-    for (const { id, rev, path } of command.records.filter(({ archived }) => archived)) {
+    // The guard would take an unstamped file at an archived record's path for a new one, and write a new file once more.
+    for (const { id, rev, path } of command.records.filter(({ archived, path }) => archived || arriving.has(path))) {
       const bytes = tree.read(path);
       const stamp = new Map<string, Written>([
         [ownKeys.id, id],
