@@ -1,8 +1,10 @@
 import { defineConfig } from 'vitest/config';
 
-/** The tries with real editors, service managers and Firefox install what they need, and have scripts of their own. */
+/** The tries with real editors, service managers, Firefox and earlier releases install what they need, and have scripts of their own. */
 const outside = {
   outside: [{ name: 'outside', include: ['test/outside/*.try.ts'] }],
+  released: [{ name: 'released', include: ['test/outside/release/clients.ts'] }],
+  fixture: [{ name: 'fixture', include: ['test/outside/release/fixture.ts'] }],
   firefox: [
     {
       name: 'firefox',

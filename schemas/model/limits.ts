@@ -1,7 +1,7 @@
 const KB = 1024;
 const MB = 1024 * KB;
 
-/** Every limit that a user can run into. docs/guarantees.md has the same table. */
+/** Every limit that a user can run into. docs/reference/limits.md is made from this. */
 export const limits = {
   parsedFileBytes: 10 * MB,
   renderedBytes: 1 * MB,

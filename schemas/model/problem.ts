@@ -3,7 +3,7 @@ import { inShell, type Phrase, type Remedy, remedyOf, remedySchema, say, soleAct
 import { systemFaultOf } from './system-faults.ts';
 
 /** Each code's HTTP status and the CLI's exit status for it. */
-const outcomes = {
+export const outcomes = {
   bad_request: [400, 2],
   unauthorized: [401, 1],
   forbidden: [403, 1],

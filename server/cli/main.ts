@@ -1,78 +1,19 @@
 import { resolve } from 'node:path';
-import { Command, CommanderError, Option } from 'commander';
-import { roleSchema } from '../../schemas/model/caller.ts';
+import { type Command, CommanderError } from 'commander';
 import { Problem, toProblem } from '../../schemas/model/problem.ts';
 import { say } from '../../schemas/model/remedy.ts';
 import { writeHintsFor } from '../../schemas/model/text.ts';
-import { version } from '../../watcher/system/package-files.ts';
 import { userShell } from '../../watcher/system/user.ts';
-import { addAdoptionCommands } from './commands/adoption.ts';
-import { addAgentCommands, decideApproval } from './commands/agents.ts';
-import { addCareCommands } from './commands/care.ts';
-import { addEditorCommands } from './commands/editors.ts';
-import { addGitCommands } from './commands/git.ts';
-import { addJobCommands } from './commands/jobs.ts';
-import { addKnowledgeCommands } from './commands/knowledge.ts';
-import { addMemoryCommands } from './commands/memory.ts';
-import { addProposalCommands } from './commands/proposals.ts';
-import { addReadingCommands } from './commands/reading.ts';
-import { addRecordCommands } from './commands/records.ts';
-import { addTeamCommands } from './commands/team.ts';
-import { addWorkspaceCommands } from './commands/workspace.ts';
-import type { Act } from './kit/define.ts';
+import { decideApproval } from './commands/agents.ts';
 import { noteIdleFlags } from './kit/idle-flags.ts';
 import { type GlobalOptions, Invocation } from './kit/invocation.ts';
 import { offersMaintainer } from './kit/prompts.ts';
 import { blamingSandbox } from './kit/sandbox.ts';
 import { paint } from './kit/terminal.ts';
-
-const daily = `For daily use:
-  gradline start                   watch this workspace, and serve its dashboard
-  gradline new task TITLE          make a task
-  gradline list, show REF, tree    see what there is
-  gradline claim, complete REF     take the next task, and finish it
-  gradline report                  what is done, what needs you, and what is stuck
-  gradline search TEXT             find a note
-`;
-
-const epilogue = `
-Exit status: 0 done, 1 refused or problems found, 2 wrong call, 3 awaits approval, 4 cannot work, 5 nothing to do now.`;
+import { createProgram } from './program.ts';
 
 /** These find their workspace in a way of their own, or must leave it alone. */
-const unprepared = ['init', 'start', 'lsp', 'hook', 'advise', 'merge-driver'];
-
-function createProgram(act: Act): Command {
-  const program = new Command('gradline')
-    .description('Work in Markdown under Git. The fields that others rely on graduate into a ledger that guards them.')
-    .version(version)
-    .option('-C <dir>', 'run as if started in this folder')
-    .option('--json', 'print one JSON document: the result, or the problem')
-    .option('--actor <name>', "who acts; by default GRADLINE_ACTOR, or the Git user's name")
-    .addOption(new Option('--as <role>', 'act in this role; by default as a worker').choices(roleSchema.options))
-    .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ outputError: () => undefined })
-    .addHelpText('before', daily)
-    .addHelpText('after', epilogue)
-    .helpCommand(false)
-    .exitOverride();
-  for (const add of [
-    addWorkspaceCommands,
-    addReadingCommands,
-    addRecordCommands,
-    addAdoptionCommands,
-    addKnowledgeCommands,
-    addGitCommands,
-    addEditorCommands,
-    addAgentCommands,
-    addProposalCommands,
-    addMemoryCommands,
-    addJobCommands,
-    addTeamCommands,
-    addCareCommands,
-  ])
-    add(program, act);
-  return program.commandsGroup('Help:').helpCommand(true);
-}
+const unprepared = ['init', 'start', 'lsp', 'hook', 'advise', 'merge-driver', 'completion'];
 
 /** The words that name the command which was called, as far as it exists. */
 function commandWords(command: Command, words: readonly string[]): string[] {

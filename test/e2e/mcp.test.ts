@@ -1,29 +1,11 @@
 import { rmSync } from 'node:fs';
-import { Client } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { countTokens } from 'gpt-tokenizer';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
+import { connectMcp } from '../support/mcp.ts';
 import { bin, until } from '../support/processes.ts';
 import { Space } from '../support/space.ts';
 
-async function connect(space, ...args) {
-  const client = new Client({ name: 'test', version: '1' });
-  await client.connect(
-    new StdioClientTransport({
-      command: process.execPath,
-      args: [bin, 'mcp', ...args],
-      cwd: space.root,
-      env: process.env,
-    }),
-  );
-  onTestFinished(() => client.close());
-  const call = async (name, input = {}) => {
-    const { content, isError } = await client.callTool({ name, arguments: input });
-    expect(content[0].text.length).toBeLessThanOrEqual(20_000);
-    return { ...JSON.parse(content[0].text), ...(isError && { isError }) };
-  };
-  return { client, call };
-}
+const connect = (space, ...args) => connectMcp(space.root, args);
 
 it('has few, short tools with true annotations', async () => {
   const space = await Space.create();

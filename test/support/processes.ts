@@ -58,8 +58,8 @@ export class Daemon {
   stderr = '';
   url = '';
 
-  constructor(cwd, args = [], env = {}, command = 'start') {
-    this.child = spawn(process.execPath, [bin, command, '--json', '--port', '0', ...args], {
+  constructor(cwd, args = [], env = {}, command = 'start', program = bin) {
+    this.child = spawn(process.execPath, [program, command, '--json', '--port', '0', ...args], {
       cwd,
       env: { ...process.env, ...env },
     });
