@@ -1,17 +1,18 @@
-import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import Slugger from 'github-slugger';
 import { expect, it } from 'vitest';
 import { parseConfig } from '../../watcher/place/config.ts';
-import { needsPosix } from '../support/posix.ts';
-import { bin, projectRoot, run } from '../support/processes.ts';
+import { withGradlineOnPath } from '../support/on-path.ts';
+import { projectRoot, run } from '../support/processes.ts';
 import { Space, tempFolder } from '../support/space.ts';
 
 const pages = [
   'README.md',
-  ...readdirSync(join(projectRoot, 'docs'))
+  'CHANGELOG.md',
+  ...readdirSync(join(projectRoot, 'docs'), { recursive: true })
     .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
+    .map((name) => `docs/${name.replaceAll('\\', '/')}`),
 ];
 const read = (page) => readFileSync(join(projectRoot, page), 'utf8');
 const blocks = (page, language) =>
@@ -19,26 +20,82 @@ const blocks = (page, language) =>
 
 /** A workspace, and a shell in it with `gradline` on the PATH. */
 async function newcomer() {
-  const [space, folder] = [await Space.create(), tempFolder()];
-  needsPosix();
-  symlinkSync(bin, join(folder, 'gradline'));
-  const env = { PATH: [folder, dirname(process.execPath), process.env.PATH].join(delimiter) };
+  const [space, env] = [await Space.create(), withGradlineOnPath()];
   const sh = (script, cwd = space.root) => run('bash', ['-ec', `exec 2>&1\n${script}`], { cwd, env });
-  const passes = async (script) => {
-    const { status, stdout } = await sh(script);
+  const passes = async (script, cwd = undefined) => {
+    const { status, stdout } = await sh(script, cwd);
     expect(status, stdout).toBe(0);
     return stdout;
   };
   return { space, sh, passes };
 }
 
-it("prints what the README's transcript shows", async () => {
-  const { sh } = await newcomer();
-  const anyId = (text) => text.replace(/task-\w{8}/g, 'ID');
-  for (const step of blocks('README.md', 'console')[0].split(/^\$ /m).slice(1)) {
+/** Runs each `$` line of a transcript, and expects what stands below it, but for ids, times and the user's name. */
+async function replay(sh, transcript, cwd = undefined) {
+  const anyones = (text) =>
+    text
+      .replace(/task-\w{8}/g, 'ID')
+      .replace(/\d{4}-\d\d-\d\d [\d:]{8}/g, 'TIME')
+      .replaceAll('Tester', 'Ann')
+      .replace(/ +/g, ' ');
+  for (const step of transcript.split(/^\$ /m).slice(1)) {
     const [command, ...shown] = step.split('\n');
-    expect(anyId((await sh(command)).stdout)).toBe(anyId(shown.join('\n')));
+    expect(anyones((await sh(command, cwd)).stdout), command).toBe(anyones(shown.join('\n')));
   }
+}
+
+it("prints what the README's transcript shows", async () => {
+  await replay((await newcomer()).sh, blocks('README.md', 'console')[0]);
+});
+
+it('does what the tutorial says, and prints what it shows', async () => {
+  const { sh, passes } = await newcomer();
+  const space = new Space(join(tempFolder(), 'shed'));
+  const deeds = [
+    [/^```sh\n(.*?)^```/gms, (script) => passes(script, dirname(space.root))],
+    [/^```console\n(.*?)^```/gms, (transcript) => replay(sh, transcript, space.root)],
+    [/Save this as `([^`]*)`:\n\n```markdown\n(.*?)^```/gms, (path, text) => space.write(path, text)],
+    [/In `([^`]*)`, change `([^`]*)` to `([^`]*)`/g, (path, from, to) => space.edit(path, from, to)],
+    [
+      /In `([^`]*)`, add the line `([^`]*)` under the status/g,
+      (path, line) => space.edit(path, /^status:.*/m, `$&\n${line}`),
+    ],
+  ].flatMap(([pattern, act]) => [...read('docs/tutorial.md').matchAll(pattern)].map((match) => ({ match, act })));
+  for (const { match, act } of deeds.sort((a, b) => a.match.index - b.match.index)) await act(...match.slice(1));
+  expect(space.value('tasks/paint-the-shed.md', 'owner')).toBe('bot');
+  expect((await space.start()).happenings.at(-1).dashboard).toContain('#sign-in=');
+});
+
+it('has three ways in that work as the README gives them', async () => {
+  const { passes, sh } = await newcomer();
+  const [, notes, agents, team] = blocks('README.md', 'sh');
+  const [vault, code, remote] = [1, 2, 3].map(() => new Space(tempFolder()));
+  vault.write('.obsidian/app.json', '{}');
+  vault.write('Pricing.md', 'We decided to charge by seat. See [[Seats]].\n');
+  expect((await sh(notes, vault.root)).stdout).toMatch(/charge by seat.*broken_link/s);
+
+  code.write('src/login.js', '');
+  code.git('init');
+  code.commitAll();
+  expect(await passes(agents, code.root)).toMatch(/\[done\] Fix the login page\s+by bot-1/);
+
+  remote.git('init', '--bare');
+  vault.git('remote', 'add', 'origin', remote.root);
+  await passes('gradline new task Shared', vault.root);
+  await passes(team.replace('--git', '--git --yes'), vault.root);
+  expect(await passes('gradline list', remote.clone().root)).toContain('Shared');
+});
+
+it('runs the examples of the command line, of jobs and of a new type', async () => {
+  const { space, passes } = await newcomer();
+  expect(await passes(blocks('docs/cli.md', 'sh').join(''))).toMatch(/io, q1, late.*"status":"running"/s);
+  await passes(blocks('docs/jobs.md', 'sh')[0]);
+  expect(space.read('reports/importer/STATE.md')).toMatch(/articles \| 1 .*repeats its last item.*: article 17/s);
+  space.append('gradline.yaml', blocks('docs/configuration.md', 'yaml')[1].replace('types:\n', ''));
+  await passes(
+    `${blocks('docs/configuration.md', 'sh')[0]}gradline new article Title; gradline claim articles/title.md`,
+  );
+  expect(await passes('gradline do articles/title.md publish --as maintainer')).toContain('published');
 });
 
 it('runs the examples of the knowledge base', async () => {

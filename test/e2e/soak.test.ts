@@ -8,7 +8,7 @@ import { run } from '../support/processes.ts';
 import { seeded } from '../support/random.ts';
 import { Space, taskText } from '../support/space.ts';
 
-const rounds = import.meta.env.MODE === 'long' ? 200 : 4;
+const rounds = Number(process.env.ROUNDS ?? (import.meta.env.MODE === 'long' ? 200 : 4));
 
 it(`loses nothing in ${rounds} rounds of kill -9`, { timeout: 60_000 + rounds * 20_000 }, async () => {
   const random = seeded(process.env.SEED ?? 1);
