@@ -150,7 +150,8 @@ export function agentsAt(machine, sim) {
       const { rev } = await books.ledgerOf(machine).getRecord({ id: action.id });
       const isCurrent = field(disk.text(notice.path) ?? '', 'ledger_rev') === String(rev) && !sim.remote;
       const answer = await operate(action.id, action.op, {
-        args: action.args,
+        // As the command line does for a person.
+        args: action.op === 'claim' ? { lease: 'none' } : action.args,
         as: action.role ? maintainer : { actor: 'kim' },
       });
       const isUntouched = (await books.ledgerOf(machine).getRecord({ id: action.id })).rev === rev;

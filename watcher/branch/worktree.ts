@@ -27,7 +27,7 @@ function put(path: string, text: string): void {
 }
 
 /** The Git folder that the worktree has, or that of one which somebody has made for the branch by hand. */
-export function gitDirOf({ name, commonDir }: OwnBranch): string | undefined {
+function gitDirOf({ name, commonDir }: OwnBranch): string | undefined {
   const all = linkedGitDirs(commonDir);
   return (
     all.find((gitDir) => existsSync(join(gitDir, ownBranchMark))) ??

@@ -36,7 +36,7 @@ export const pointerText = (name: string): string =>
   `# The gradline workspace of this repository is on this branch. Any gradline command checks it out.\nbranch: ${name}\n`;
 
 /** The name in a work tree's pointer, if it has one. The file comes with a clone, so nothing in it is trusted. */
-export function readPointer({ workTree }: Repository): string | undefined {
+function readPointer({ workTree }: Repository): string | undefined {
   const path = join(workTree, pointerName);
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats || stats.isDirectory()) return undefined;

@@ -29,7 +29,7 @@ export function wrapping(command: Command): Command {
     .option('--own-status', "exit 1 if the command fails, and never with the command's own status");
 }
 
-export function duration(text: string): string {
+function duration(text: string): string {
   if (durationSchema.safeParse(text).success && toMs(text) > 0 && toMs(text) < 2 ** 31) return text;
   throw new InvalidArgumentError('Give a duration such as 30s, 20m or 2h.');
 }

@@ -11,7 +11,7 @@ import { timeStamp } from '../store/sqlite/draft.ts';
 import type { Head, Snapshot } from '../store/store.ts';
 
 /** The number of the last event of a ledger's history, which the one that closed it is no part of. */
-export const endOf = ({ seq, movedTo }: Head): number => seq - Number(movedTo !== null);
+const endOf = ({ seq, movedTo }: Head): number => seq - Number(movedTo !== null);
 
 /** The events of one ledger that the other lacks. Each hash covers all before it, so they are its last ones. */
 export async function eventsOnlyIn(one: Snapshot, other: Pick<Snapshot, 'events'>): Promise<LedgerEvent[]> {

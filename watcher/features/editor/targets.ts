@@ -26,7 +26,7 @@ import { findersOf } from './names.ts';
 import { ownTypeOf } from './prospects.ts';
 import { EditedText, isAt, type Span } from './text.ts';
 
-export const sectionsIn = ({ text, note, path }: EditedText): Section[] =>
+const sectionsIn = ({ text, note, path }: EditedText): Section[] =>
   isMarkdown(path) ? sectionsOf(text, note.bodyStart) : [];
 
 /** A heading as a link of this style names it. */
