@@ -119,7 +119,5 @@ it('has a proposal stage the operation that an edit stands for', async () => {
   const changes = [{ op: 'edit', path, old: 'pending', text: 'running' }];
   const proposal = await space.api.propose({ goal: 'Start it', rationale: 'It is due', changes });
   const { results } = await space.api.checkProposal({ id: proposal.id });
-  expect(results.find(({ name }) => name === 'guard').output).toContain(
-    `stage what this does: \`gradline claim ${id}\``,
-  );
+  expect(results.find(({ name }) => name === 'guard').output).toContain(`stage the operation \`${id} claim\``);
 });

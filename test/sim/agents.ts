@@ -155,8 +155,9 @@ export function agentsAt(machine, sim) {
         as: action.role ? maintainer : { actor: 'kim' },
       });
       const isUntouched = (await books.ledgerOf(machine).getRecord({ id: action.id })).rev === rev;
+      const isRefused = answer instanceof Problem && answer.code !== 'needs_approval';
       assert(
-        !(answer instanceof Problem && isCurrent && isUntouched),
+        !(isRefused && isCurrent && isUntouched),
         `9: a hint cannot be followed: ${notice.message} ${answer?.message}`,
       );
       sim.count('hints followed', isDone(answer));

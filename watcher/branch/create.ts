@@ -4,7 +4,7 @@ import { configFileName } from '../../schemas/model/config.ts';
 import { Problem } from '../../schemas/model/problem.ts';
 import { command, say } from '../../schemas/model/remedy.ts';
 import { quoted } from '../../schemas/model/text.ts';
-import { runGit } from '../git/program.ts';
+import { isGitInstalled, runGit } from '../git/program.ts';
 import { currentBranch } from '../git/refs.ts';
 import { findRepository, type Repository } from '../git/repository.ts';
 import { ensureRepository, type Initialised, initWorkspace, requireFolder } from '../init/init.ts';
@@ -22,7 +22,7 @@ import {
 import { locate, type Place, placeAt } from '../place/place.ts';
 import { createDurably } from '../system/durable.ts';
 import { branchGit, branchRef } from './git.ts';
-import { alone, mend, notPublished, obtain, requireRoom } from './mend.ts';
+import { alone, isFetched, mend, notPublished, obtain, requireRoom } from './mend.ts';
 import { copyWorkspace, requireUnfiltered, retire } from './move-in.ts';
 import { attach, withId } from './worktree.ts';
 
@@ -37,6 +37,10 @@ export interface BranchInitialised {
   made?: Initialised;
   remarks: string[];
 }
+
+/** A clone may have the workspace's branch and no pointer to it, since nobody has committed that yet. */
+export const hasUnnamedBranch = async (repository: Repository): Promise<boolean> =>
+  isGitInstalled(repository.workTree) && isFetched(ownBranchNamed(repository, defaultName));
 
 /** The code's files and the code's branch must not become the workspace's by a name that they share. */
 async function requireFreeName(repository: Repository, { name }: OwnBranch): Promise<void> {

@@ -50,6 +50,16 @@ async function requireWorkspace(own: OwnBranch, tip: string): Promise<void> {
   );
 }
 
+/** Whether a fetch has brought a workspace on this branch. It asks no remote. */
+export async function isFetched(own: OwnBranch): Promise<boolean> {
+  const clone = cloneFolder(own);
+  for (const remote of remotesOf(clone)) {
+    const tip = await commitNamed(clone, trackingRef(remote, own.name));
+    if (tip && (await treeEntries(clone, tip, [configFileName])).has(configFileName)) return true;
+  }
+  return false;
+}
+
 /** The first remote that has the branch: as this clone last saw it, or else as it says now. */
 async function findOnRemotes(own: OwnBranch): Promise<string | Problem | undefined> {
   const [{ name }, clone] = [own, cloneFolder(own)];

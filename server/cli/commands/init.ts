@@ -4,6 +4,7 @@ import { configFileName, settingsSchema } from '../../../schemas/model/config.ts
 import type { HomeState } from '../../../schemas/model/home.ts';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { command, inShell, type Phrase, say } from '../../../schemas/model/remedy.ts';
+import { hasUnnamedBranch } from '../../../watcher/branch/create.ts';
 import { findRepository } from '../../../watcher/git/repository.ts';
 import { ensureRepository, type Initialised, initWorkspace } from '../../../watcher/init/init.ts';
 import { requireNoneLost } from '../../../watcher/init/recover.ts';
@@ -17,6 +18,7 @@ import { localClient, open } from '../../runtime/open.ts';
 import type { Invocation } from '../kit/invocation.ts';
 import { agrees } from '../kit/prompts.ts';
 import { forTerminal, safe, table } from '../kit/terminal.ts';
+import { branchHeadline, initOnBranch, sharingSteps } from './init-branch.ts';
 
 export async function describeInit({ root, layers, keys, git, types, created, remarks }: Initialised): Promise<string> {
   const folders = (names: string[]): string =>
@@ -66,7 +68,6 @@ const wordsFor = (root: string, phrase: Phrase): string =>
 const next = say`Next, run ${command('start')}.`;
 
 async function initBeside(run: Invocation, folder: string, name: string | undefined): Promise<void> {
-  const { branchHeadline, initOnBranch, sharingSteps } = await import('./init-branch.ts');
   const result = await initOnBranch(folder, name);
   const { made, remarks, ...facts } = result;
   const commitsFiles = facts.outcome === 'made' || facts.outcome === 'moved';
@@ -77,13 +78,14 @@ async function initBeside(run: Invocation, folder: string, name: string | undefi
   );
 }
 
-/** Whether a person, asked in a repository of code, would rather have the workspace on a branch of its own. */
+/** Whether the workspace is on a branch of its own already, or a person in a repository of code would rather have it so. */
 async function choosesBranch(run: Invocation, folder: string): Promise<boolean> {
   const repository = findRepository(folder);
-  const isCode = (): boolean => repository !== undefined && survey(openAnyTree(repository.workTree)).isCode;
+  if (!repository) return false;
+  if (await hasUnnamedBranch(repository)) return true;
   const question =
     'This repository holds code. Keep the workspace on a branch of its own, where it is committed and shared without touching the code?';
-  return process.stdin.isTTY && isCode() && agrees(run, question);
+  return process.stdin.isTTY && survey(openAnyTree(repository.workTree)).isCode && agrees(run, question);
 }
 
 export async function init(

@@ -38,7 +38,8 @@ async function search(run: Invocation, words: string[], options: PageOptions & F
   const page = await fetchHits({ limit: 20, ...options }, (input) =>
     run.reader.search({ ...input, ...filters, text: words.join(' ') }),
   );
-  await printPage(run, page, 'Nothing matches.', (hits) => hits.map(hitLines).join('\n'));
+  const caveat = page.items.length === 0 ? ['No note has every word. These come nearest:'] : [];
+  await printPage(run, page, 'Nothing matches.', (hits) => [...caveat, ...hits.map(hitLines)].join('\n'));
 }
 
 async function context(run: Invocation, words: string[], options: Filters & { tokens?: number }): Promise<void> {

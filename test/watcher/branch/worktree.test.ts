@@ -26,6 +26,14 @@ describe('init --branch', () => {
     code.git('fsck', '--strict');
   });
 
+  it('is what a plain init does in a clone that has the branch and no pointer', async () => {
+    const { code } = codeRepository();
+    await code.cli('init', '--branch');
+    const clone = code.clone();
+    expect((await clone.cli('init', '--json')).json).toMatchObject({ outcome: 'joined', root: clone.path('gradline') });
+    expect(clone.git('status', '--porcelain')).toBe('?? .gradline');
+  });
+
   it('works before the first commit, and under a name that a layer has too', async () => {
     const code = new Space(tempFolder());
     code.git('init');

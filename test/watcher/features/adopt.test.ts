@@ -167,6 +167,17 @@ describe('Backlog.md', () => {
   });
 });
 
+it.each([
+  ['High', 'low', ['High', 'medium', 'low']],
+  ['中', '高', ['高', '中', '低']],
+])('takes the priority %s for one of a scale, which also has %s', async (seen, unseen, values) => {
+  const { space, adopt, run } = await holding({ 'todo/a.md': note(`status: todo\npriority: ${seen}`) });
+  await adopt('todo');
+  expect(Object.values(parse(space.read('gradline.yaml')).types).at(-1).fields.priority.values).toEqual(values);
+  await run('todo/a.md', 'set', { priority: unseen });
+  expect(space.value('todo/a.md', 'priority')).toBe(unseen);
+});
+
 it('adopts TaskNotes, and keeps what a dependency says beside its link', async () => {
   const task = (status, more = '') => note(`status: ${status}\ndateCreated: 2026-01-01T10:00:00Z\n${more}`);
   const files = {

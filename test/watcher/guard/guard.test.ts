@@ -337,6 +337,8 @@ describe('moving, copying and deleting', () => {
       expect((await space.sync()).notices).toEqual([]);
     }
     const head = space.git('rev-parse', 'HEAD');
+    // A FUSE disk keeps a folder while a file that was replaced in it is still open.
+    await space.close();
     for (const folder of ['compiled', 'tasks']) space.remove(folder);
     await space.sync();
     await space.close();

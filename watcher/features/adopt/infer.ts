@@ -7,7 +7,7 @@ import { folderOf, isMarkdown, isWithin } from '../../tree/paths.ts';
 import { type Layout, layouts } from './layouts.ts';
 import { machineFor, type Transition } from './machine.ts';
 import { keysIn, nearMisses, type Specimen, tally, wordsUnder } from './specimens.ts';
-import { asideFolder, byUrgency, checkboxOrder, stageOf, statesAt } from './vocabulary.ts';
+import { asideFolder, byUrgency, checkboxOrder, stageOf, statesAt, wholeScale } from './vocabulary.ts';
 import type { Workflow } from './workflow.ts';
 
 export interface Inferred {
@@ -161,7 +161,10 @@ export function inferType(all: readonly Specimen[], dir: string, hints: Hints = 
       ? layout.always.priority.type === 'integer'
       : under(priority).length > 0 && under(priority).every((value) => /^-?\d+$/.test(value));
     const listed = workflow?.priorities ?? [];
-    const found = valuesOf(members, priority, listed.length > 0 ? listed : layout.always?.priority.values);
+    const found =
+      listed.length > 0
+        ? valuesOf(members, priority, listed)
+        : wholeScale(valuesOf(members, priority, layout.always?.priority.values));
     const values = [
       ...new Set([...listed.flatMap((value) => matchWord(value, found) ?? []), ...found.sort(byUrgency)]),
     ];

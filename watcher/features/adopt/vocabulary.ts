@@ -52,6 +52,15 @@ export function byUrgency(a: string, b: string): number {
   return first - second || a.localeCompare(b, 'en', { numeric: true });
 }
 
+const scales = [words('high, medium, low'), words('高, 中, 低')];
+
+/** Files that say only `high` so far will say `low` one day. */
+export function wholeScale(found: readonly string[]): string[] {
+  const said = found.map(foldWord);
+  const scale = said.length > 0 ? scales.find((one) => said.every((word) => one.includes(word))) : undefined;
+  return [...found, ...(scale ?? []).filter((word) => !said.includes(word))];
+}
+
 /** Folders whose files say `To Do` and are not to be done. */
 export const asideFolder = /^_?(archived?|archives|drafts?|templates?|trash|归档|草稿|模板)$/i;
 

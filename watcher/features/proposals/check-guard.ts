@@ -5,6 +5,7 @@ import { configFileName } from '../../../schemas/model/config.ts';
 import { asRefusal, attempt, Problem } from '../../../schemas/model/problem.ts';
 import { ownKeys } from '../../../schemas/model/record.ts';
 import { asCommand, type Wording, worded } from '../../../schemas/model/remedy.ts';
+import { spellRequest } from '../../../schemas/rules/request.ts';
 import { inGraduationOrder } from '../../guard/plan/graduation-order.ts';
 import { objectionBetween, planAhead } from '../../guard/preview.ts';
 import { parseConfigBytes } from '../../place/config.ts';
@@ -23,10 +24,10 @@ export interface GuardFindings {
 }
 
 /** A proposal's wording: an operation goes into it, and is not run beside it. */
-const asStaged: Wording = (step) =>
-  asCommand(
-    step.op && step.verb ? { ...step, verb: `${step.verb === 'Try' ? 'Stage' : 'stage'} what this does:` } : step,
-  );
+const asStaged: Wording = (step) => {
+  if (!step.op || !step.verb) return asCommand(step);
+  return `${step.verb === 'Try' ? 'Stage' : 'stage'} the operation \`${step.id} ${spellRequest([step])}\``;
+};
 
 function configFault(merged: readonly Merged[]): string[] {
   const contents = contentsOf(merged);

@@ -90,7 +90,7 @@ export class Catalog {
         parts.length === 0
           ? '\nNothing is here yet. Save a note, and it will be listed.\n'
           : parts.some(({ view }) => view.sheets.length > 0)
-            ? '\nA line that ends in a bare number, or in a number of pages, is a page of this catalog with that many entries.\n'
+            ? '\nA line that ends in a number leads to another page of this catalog. The number says how much is listed there.\n'
             : '';
       return `${banner}# Catalog\n${intro}${parts.map(({ name, view }) => `\n## ${sectionTitles[name]}\n\n${view.front}`).join('')}`;
     };
