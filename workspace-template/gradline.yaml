@@ -16,7 +16,7 @@ git: { mode: commit, quiet: 5s, max_wait: 60s, trailers: true }
 types:
   task:
     files: tasks/**/*.md
-    # A file graduates once this field has any other value.
+    # A file graduates once this field has another value, which must be one of `entry`.
     line: { field: status, unless: [draft] }
     states: [pending, running, blocked, review, done, failed, cancelled]
     entry: [pending]
