@@ -22,10 +22,10 @@ const markers: [string, string][] = [
 
 /**
  * Why Git is in the way. A `command` ends by itself. A `lock` may be over in a moment, or left behind. An `operation` is
- * the user's to finish, and so is a commit whose `message` is open.
+ * the user's to finish, and so are a commit whose `message` is open and a `conflict` that no operation goes with.
  */
 export interface Hold {
-  kind: 'command' | 'lock' | 'operation' | 'message' | 'straying';
+  kind: 'command' | 'lock' | 'operation' | 'conflict' | 'message' | 'straying';
   cause: string;
 }
 
@@ -39,6 +39,7 @@ export function unfinishedOperation(folder: Pick<Repository, 'gitDir' | 'commonD
 export function wayOutOf({ kind }: Hold): Phrase {
   if (kind === 'straying') return say`${command('sync')} repairs that.`;
   if (kind === 'command') return 'Let it finish.';
+  if (kind === 'conflict') return '`git status` names them. Settle the conflict in each, and run `git add` on it.';
   if (kind === 'message') return 'Finish or abort it. If there is none, delete COMMIT_EDITMSG in the folder .git.';
   return kind === 'lock'
     ? say`If no Git command is running, ${command('doctor')} says what to remove.`

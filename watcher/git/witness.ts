@@ -104,9 +104,10 @@ export class RepositoryWitness implements GitWitness {
     const squash = await this.waitingSquash();
     const running = runningCommands(this.repository);
     const command = rewritingCommand(running);
-    const cause = squash ?? (this.unmerged.isFound ? 'the index has unmerged files' : undefined);
-    const unfinished = unfinishedOperation(this.repository) ?? (cause ? { kind: 'operation', cause } : undefined);
+    const unfinished = unfinishedOperation(this.repository);
     if (unfinished) return unfinished;
+    if (squash) return { kind: 'operation', cause: squash };
+    if (this.unmerged.isFound) return { kind: 'conflict', cause: 'the index has unmerged files' };
     if (command) return { kind: 'command', cause: `git ${command} is running` };
     return toBranch && running.includes('commit')
       ? { kind: 'message', cause: 'a `git commit` seems to be waiting in an editor or a hook' }

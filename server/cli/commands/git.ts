@@ -75,8 +75,10 @@ async function setUp(run: Invocation, { remove = false, pull = false }): Promise
       ? 'Record files now merge by revision. See:'
       : 'A commit now runs `check --staged`, and record files merge by revision. See:';
   const warning = trouble && say`${trouble.message} ${trouble.remedy}`;
+  const pulling =
+    pull && !remove ? ['Every `git pull` in this clone now rebases, and stashes your changes meanwhile.'] : [];
   await run.print({ installed: !remove, files, warning: warning && inShell(warning) }, () =>
-    safe([done, ...files.map((file) => `  ${file}`)].join('\n')),
+    safe([done, ...files.map((file) => `  ${file}`), ...pulling].join('\n')),
   );
   if (warning && !run.options.json) run.warn(warning);
 }

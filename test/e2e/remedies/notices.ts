@@ -486,6 +486,27 @@ export const noticeCases = {
       follow: [[/Finish or abort it/, ({ space }) => space.git('merge', '--abort')]],
     },
     {
+      when: 'a stash comes back with a conflict',
+      raise({ space }) {
+        space.write('raw/both.md', 'First.\n');
+        space.commitAll();
+        space.write('raw/both.md', 'Mine.\n');
+        space.git('stash');
+        space.write('raw/both.md', 'Theirs.\n');
+        space.commitAll();
+        expect(() => space.git('stash', 'pop')).toThrow();
+      },
+      follow: [
+        [
+          /Settle the conflict in each, and run `git add`/,
+          ({ space }) => {
+            space.write('raw/both.md', 'Ours.\n');
+            space.git('add', 'raw/both.md');
+          },
+        ],
+      ],
+    },
+    {
       when: 'a lock is left behind',
       raise({ space }) {
         space.write('.git/index.lock', '');

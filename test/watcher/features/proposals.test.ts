@@ -255,7 +255,7 @@ describe('checks', () => {
       'schemas',
       /depends_on/,
     ],
-    ['a direct edit', [edit('tasks/a.md', 'pending', 'running')], 'guard', /The ledger owns status.*gradline claim/],
+    ['a direct edit', [edit('tasks/a.md', 'pending', 'running')], 'guard', /owns status.*operation `task-\w+ claim`/],
     ['a request line', [edit('tasks/a.md', 'status:', 'do: claim\nstatus:')], 'guard', /never run from a proposal/],
     ["a live record's deletion", [{ op: 'delete', path: 'tasks/a.md' }], 'guard', /archive/],
     [

@@ -239,8 +239,10 @@ export function restoredFile(record: LedgerRecord): Fault {
 
 export function missingFile(record: LedgerRecord): Fault {
   const { id, type } = record;
-  const until = builtinTypes.get(type)?.file ? '' : say` until ${archiving(record)}`;
-  const message = say`${id} has no file in this work tree; it may be on another branch, or not pulled yet. The record stays${until}.`;
+  const ending = builtinTypes.get(type)?.file
+    ? ''
+    : say` Only if the file is gone for good and nobody wants the work, ${toRun(archiving(record))}.`;
+  const message = say`${id} has no file in this work tree. It may be on another branch, or in a clone that has yet to share it, and then it comes by a pull or a sync.${ending}`;
   return faultOf('missing_file', message);
 }
 
