@@ -58,14 +58,22 @@ export function Failure({ problem }: { problem: Problem }): JSX.Element {
 }
 
 /** Below its first line, the reason of a failed attempt has the end of what that printed. */
-export function Reason({ text }: { text: string }): JSX.Element {
-  const [first = '', ...output] = text.split('\n');
+export function Reason({ text, isBrief }: { text: string; isBrief?: boolean }): JSX.Element {
+  const [first = '', ...rest] = text.split('\n');
+  const output = rest.length > 0 && <pre class="output">{rest.join('\n')}</pre>;
   return (
     <>
-      <p>
+      <p class={isBrief ? 'dim' : undefined}>
         <Linked text={first} />
       </p>
-      {output.length > 0 && <pre class="output">{output.join('\n')}</pre>}
+      {output && isBrief ? (
+        <details>
+          <summary class="dim">The end of its output</summary>
+          {output}
+        </details>
+      ) : (
+        output
+      )}
     </>
   );
 }

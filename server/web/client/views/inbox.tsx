@@ -12,7 +12,7 @@ import { useSignal } from '../data/signal.ts';
 import { ledger, needingPerson, recordOf } from '../data/store.ts';
 import { Action } from '../parts/action.tsx';
 import { Loaded, Paged } from '../parts/loaded.tsx';
-import { Linked } from '../parts/message.tsx';
+import { Linked, Reason } from '../parts/message.tsx';
 import { Empty, Few, Page, Section } from '../parts/page.tsx';
 import { Ago, Holder, RecordLink, Status } from '../parts/text.tsx';
 import { requestOf, Timeline } from '../parts/timeline.tsx';
@@ -54,22 +54,11 @@ function NeedsYou(): JSX.Element {
 
 function Item({ item: { id, title, why, finished, at }, section }: { item: ReportItem; section: string }): JSX.Element {
   const record = recordOf(id);
-  const [cause = '', ...output] = why?.split('\n') ?? [];
   return (
     <li>
       <div>
         <RecordLink id={id} title={title} /> {record && section === 'stuck' && <Status record={record} />}
-        {why && (
-          <p class="dim">
-            <Linked text={cause} />
-          </p>
-        )}
-        {output.length > 0 && (
-          <details>
-            <summary class="dim">The end of its output</summary>
-            <pre class="output">{output.join('\n')}</pre>
-          </details>
-        )}
+        {why && <Reason text={why} isBrief />}
         {finished && <Finished {...finished} />}
       </div>
       {section === 'at_work' && record ? (

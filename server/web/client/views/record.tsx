@@ -1,19 +1,15 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
-import * as z from 'zod';
 import { allItems } from '../../../../schemas/api/client.ts';
 import type { Briefing } from '../../../../schemas/api/plan-calls.ts';
 import { builtinTypes, typesOf } from '../../../../schemas/builtin/registry.ts';
-import { commentOp, type LedgerEvent } from '../../../../schemas/model/event.ts';
+import type { LedgerEvent } from '../../../../schemas/model/event.ts';
 import type { LedgerRecord } from '../../../../schemas/model/record.ts';
 import { own } from '../../../../schemas/model/text.ts';
 import { whatChanged } from '../../../../schemas/rules/changes.ts';
 import { branchesOf } from '../../../../schemas/rules/plan.ts';
 import type { RecordType } from '../../../../schemas/rules/record-type.ts';
-import { kept } from '../data/kept.ts';
 import { useAnswer, usePages } from '../data/queries.ts';
 import { href } from '../data/route.ts';
-import { send } from '../data/send.ts';
 import { api, may } from '../data/session.ts';
 import { useSignal } from '../data/signal.ts';
 import {
@@ -38,6 +34,7 @@ import { Editable } from '../parts/prose-box.tsx';
 import { Ago, capitalised, Holder, langOf, NoteLink, nameOf, RecordLink, Status } from '../parts/text.tsx';
 import { Timeline } from '../parts/timeline.tsx';
 import { Card } from './cards.tsx';
+import { Comments } from './comments.tsx';
 import { Machine } from './machine.tsx';
 import { NoticeCard, useNotices } from './notices.tsx';
 import { Progress, Twig } from './plan.tsx';
@@ -138,34 +135,6 @@ function Standing({ record, briefing }: Props & { briefing: Briefing | undefined
       )}
       <Related title="Stuck behind it" ids={stuck.map(({ id }) => id)} />
     </>
-  );
-}
-
-function CommentBox({ record: { id } }: Props): JSX.Element {
-  const stored = kept(sessionStorage, `comment ${id}`, z.string());
-  const [text, setText] = useState(() => stored.read() ?? '');
-  const change = (typed: string): void => {
-    stored.write(typed || undefined);
-    setText(typed);
-  };
-  const [isSending, setSending] = useState(false);
-  const comment = async (): Promise<void> => {
-    setSending(true);
-    await send('operate', { id, op: commentOp, args: { text } }).finally(() => setSending(false));
-    change('');
-  };
-  return (
-    <div class="editing">
-      <textarea
-        aria-label="A new comment"
-        placeholder="Write a comment"
-        rows={2}
-        readOnly={isSending}
-        value={text}
-        onInput={(event) => change(event.currentTarget.value)}
-      />
-      <div class="buttons">{text.trim() && <Action label="Comment" run={comment} />}</div>
-    </div>
   );
 }
 
@@ -287,26 +256,7 @@ function Work({ record }: Props): JSX.Element {
             <p class="dim">{path ? `Its text is in ${path}, which only a clone has.` : 'This record has no file.'}</p>
           )}
           <Below record={record} />
-          <Section title="Comments" count={briefing.data?.comments.length}>
-            <Loaded answer={briefing}>
-              {({ comments }) =>
-                comments.map(({ at, actor, text }, index) => (
-                  <div key={String(index)} class="said">
-                    <span>
-                      <span class="who">{actor}</span>{' '}
-                      <span class="dim">
-                        <Ago at={at} />
-                      </span>
-                    </span>
-                    <p>
-                      <Linked text={text} />
-                    </p>
-                  </div>
-                ))
-              }
-            </Loaded>
-            {type && may('worker') && !type.operations.has(commentOp) && <CommentBox record={record} />}
-          </Section>
+          <Comments record={record} briefing={briefing} />
           <History record={record} />
         </div>
         {type?.stateKey && (
