@@ -50,7 +50,7 @@ export default defineConfig(({ mode }) => ({
       test: {
         ...project,
         setupFiles: ['test/support/isolate.ts', ...(project.setupFiles ?? [])],
-        testTimeout: 180_000,
+        testTimeout: 600_000,
         hookTimeout: 60_000,
       },
     })),

@@ -53,8 +53,7 @@ describe.each([
       days.at(-1),
       '401',
     ]);
-    // With no watcher each change makes a Git commit, so the guard against a hang must be wider here.
-  }, 600_000);
+  });
 
   it('gives a task that 16 processes claim to exactly one', async () => {
     const space = await Space.create();

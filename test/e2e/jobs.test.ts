@@ -81,9 +81,7 @@ it('stops the command of a run whose lease is lost', async () => {
   );
 });
 
-it("takes the manual's example through 1,000 items while it is killed at random and stopped once", {
-  timeout: 400_000,
-}, async () => {
+it("takes the manual's example through 1,000 items while it is killed at random and stopped once", async () => {
   needsPosix();
   const random = seeded(6);
   const space = await Space.create();

@@ -53,7 +53,7 @@ describe.each(readdirSync(fixtures))('what %s stored', (release) => {
   });
 
   // Sharing is what raises the ledger's format.
-  it('loses nothing when its migration is killed, at any step', { timeout: 600_000 }, async () => {
+  it('loses nothing when its migration is killed, at any step', async () => {
     const connect = ['connect', '--git', '--yes', '--as', 'maintainer'];
     const migrate = async (env) => {
       const [space, remote] = [workspace(), tempFolder()];

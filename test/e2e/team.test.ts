@@ -390,22 +390,16 @@ async function race(servers, disturb) {
   ]).toEqual([count, true]);
 }
 
-it('ends with the same values in three clones, though the server is killed and restarted', {
-  timeout: 300_000,
-}, async () => {
+it('ends with the same values in three clones, though the server is killed and restarted', async () => {
   const server = await newServer();
   await race([server], () => server.daemon.stop('SIGKILL').then(server.start));
 });
 
-it.skipIf(!hasPostgres)(
-  'does so with two servers on one PostgreSQL, one of them killed',
-  { timeout: 300_000 },
-  async () => {
-    const args = ['--database', await newDatabase()];
-    const servers = await Promise.all([newServer(args), newServer(args)]);
-    await race(servers, () => servers[0].daemon.stop('SIGKILL'));
-  },
-);
+it.skipIf(!hasPostgres)('does so with two servers on one PostgreSQL, one of them killed', async () => {
+  const args = ['--database', await newDatabase()];
+  const servers = await Promise.all([newServer(args), newServer(args)]);
+  await race(servers, () => servers[0].daemon.stop('SIGKILL'));
+});
 
 it.skipIf(!hasPostgres)("moves a workspace's ledger into PostgreSQL, where its commands then go too", async () => {
   const space = await Space.create();

@@ -59,7 +59,7 @@ async function visit(env, space, path) {
   return page;
 }
 
-it('installs once, runs operations with unsaved text kept, and is removed', { timeout: 600_000 }, async () => {
+it('installs once, runs operations with unsaved text kept, and is removed', async () => {
   const home = new Space(tempFolder());
   home.write('code-server/User/settings.json', JSON.stringify(settings));
   const env = {

@@ -21,10 +21,6 @@ it('takes the same course when a seed is run again', async () => {
   expect(again.log).toEqual(once.log);
 });
 
-it.each(Object.entries(safeguards))(
-  'fails without the safeguard %s',
-  { timeout: 600_000 },
-  async (without, { kind, symptom }) => {
-    expect((await simulate({ kind, seeds: 2000, without })).failure).toMatch(symptom);
-  },
-);
+it.each(Object.entries(safeguards))('fails without the safeguard %s', async (without, { kind, symptom }) => {
+  expect((await simulate({ kind, seeds: 2000, without })).failure).toMatch(symptom);
+});

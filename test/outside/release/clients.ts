@@ -180,7 +180,7 @@ it('gets all that it got from each MCP tool', async () => {
   expect(then.filter((member) => !now.includes(member))).toEqual([]);
 });
 
-it('leaves a state that this release takes over whole, wherever that is killed', { timeout: 600_000 }, async () => {
+it('leaves a state that this release takes over whole, wherever that is killed', async () => {
   const { space, old } = await oldSpace();
   space.write('raw/b.md', '[[standup-notes]]\n');
   const { id } = await old('claim --actor bot-1');
