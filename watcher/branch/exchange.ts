@@ -117,7 +117,7 @@ class Exchange {
       throw new Problem(
         'conflict',
         `The same lines of ${named} were changed here and in ${theirName}.`,
-        say`Make those lines agree, or keep both versions with ${command('sync', '--keep-both')}.`,
+        say`Keep both versions with ${command('sync', '--keep-both')}, and edit them afterwards. Or take theirs for those lines, which \`git -C ${shellWord(root)} diff ${shellWord(theirName)}\` shows.`,
         { entries: paths },
       );
     }
@@ -146,9 +146,10 @@ class Exchange {
   private async takeIn(theirs: string | undefined): Promise<string> {
     const { loop, asked, root } = this;
     // A clone that is merely behind catches up first, and so makes no commits of its own for what it was about to get.
+    // Not so if it has just renamed a file, since Git would bring the old name back.
     const ours = await tipOf(root, this.ref);
-    if (theirs && ours && ours !== theirs && (await mergeBase(root, ours, theirs)) === ours)
-      await this.merge(theirs).catch(asProblem);
+    const isBehind = theirs && ours && ours !== theirs && (await mergeBase(root, ours, theirs)) === ours;
+    if (isBehind && !(await branchGit(root, ['ls-files', '--deleted']))) await this.merge(theirs).catch(asProblem);
     await asked.pass();
     if (loop.commits.isHolding) throw new Problem('conflict', 'Its commits are on hold.', command('status'));
     const before = await this.ownTip();

@@ -4,17 +4,18 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sameEntry, type TreeEntry, treeEntries } from '../git/entries.ts';
 import { alignGoverned, type Leniency, type MergeFiles, mergeRecordFile, throughFilter } from '../git/merge.ts';
-import { runGit, splitNul } from '../git/program.ts';
+import { runGit } from '../git/program.ts';
+import type { Checkout } from '../git/repository.ts';
 import { folderOf, isMarkdown, isWithin } from '../tree/paths.ts';
 import type { Scope } from '../tree/scope.ts';
 import { branchGit } from './git.ts';
+import { type Commit, renames } from './renames.ts';
 
 type Side = keyof MergeFiles;
 type Entries = Map<string, TreeEntry>;
 type Versions = Record<Side, TreeEntry | undefined>;
 
-export interface Merging {
-  root: string;
+export interface Merging extends Pick<Checkout, 'repository' | 'root'> {
   /** A folder of gradline's own, for temporary files. */
   treeDir: string;
   scope: Scope;
@@ -29,21 +30,17 @@ export interface Merged {
   conflicts: Map<string, TreeEntry | undefined>;
 }
 
-/** The new path of each file that was renamed between two commits. */
-async function renames(root: string, from: string, to: string): Promise<Map<string, string>> {
-  const args = ['diff-tree', '-r', '-z', '-M', '--diff-filter=R', '--name-status', from, to];
-  const cells = splitNul(await runGit(root, args));
-  return new Map(cells.flatMap((_, at) => (at % 3 === 0 ? [[cells[at + 1] ?? '', cells[at + 2] ?? '']] : [])));
-}
-
 /** The three sides, with each file under the path that it will have. Where both renamed it, the other side's name holds. */
-async function alignedSides({ root, commits }: Merging): Promise<Record<Side, Entries>> {
-  const [base, ours, theirs, ourRenames, theirRenames] = await Promise.all([
-    treeEntries(root, commits.base),
-    treeEntries(root, commits.ours),
-    treeEntries(root, commits.theirs),
-    renames(root, commits.base, commits.ours),
-    renames(root, commits.base, commits.theirs),
+async function alignedSides(merging: Merging): Promise<Record<Side, Entries>> {
+  const read = async (side: Side): Promise<Commit> => {
+    const oid = merging.commits[side];
+    return { oid, entries: await treeEntries(merging.root, oid) };
+  };
+  const commits = await Promise.all([read('base'), read('ours'), read('theirs')]);
+  const [{ entries: base }, { entries: ours }, { entries: theirs }] = commits;
+  const [ourRenames, theirRenames] = await Promise.all([
+    renames(merging, commits[0], commits[1]),
+    renames(merging, commits[0], commits[2]),
   ]);
   for (const [from, to] of new Map([...ourRenames, ...theirRenames])) {
     const places: [Entries, string][] = [

@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process';
 import { chmodSync, readFileSync, renameSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { mend } from '../../../watcher/branch/mend.ts';
@@ -100,6 +101,33 @@ describe('sync of a workspace on its own branch', () => {
     ann.git('fsck', '--strict');
   });
 
+  it.each(['edits', 'renames'])(
+    "follows a record's file that is renamed and rewritten, while the other clone %s it",
+    async (deed) => {
+      const { id, ann, bob } = await twoClones();
+      await bob.sync();
+      renameSync(ann.path(path), ann.path('tasks/spec.md'));
+      ann.append('tasks/spec.md', 'A step that Ann has added.\n'.repeat(20));
+      bob.edit(path, 'One.', 'One, by Bob.');
+      if (deed === 'renames') renameSync(bob.path(path), bob.path('tasks/other.md'));
+      await expectInStep(ann, bob);
+      expect(bob.git('grep', '-l', id, '--', 'tasks')).toBe('tasks/spec.md');
+      expect(bob.read('tasks/spec.md')).toMatch(/One, by Bob.*Ann has added/s);
+      expect((await ann.api.getRecord({ id })).path).toBe('tasks/spec.md');
+    },
+  );
+
+  it('takes no new record for a deleted one, however alike their files are', async () => {
+    const { id, ann, bob } = await twoClones();
+    await bob.sync();
+    await ann.api.operateOnFile({ id, op: 'archive' });
+    ann.remove(path);
+    await ann.task('tasks/b.md', '', lines);
+    bob.edit(path, 'Two.', 'Two, by Bob.');
+    await expectInStep(ann, bob);
+    expect([ann.read(path).includes('by Bob'), ann.read('tasks/b.md').includes('by Bob')]).toEqual([true, false]);
+  });
+
   it('merges nothing while the same lines conflict, and keeps both when asked', async () => {
     const { origin, ann, bob } = await twoClones();
     for (const [name, space] of Object.entries({ Ann: ann, Bob: bob })) {
@@ -113,6 +141,7 @@ describe('sync of a workspace on its own branch', () => {
     expect(notices[0].message).toContain(`raw/picture.png and ${path}`);
     expect([bob.git('status', '--porcelain'), origin.git('rev-parse', 'gradline')]).toEqual(['', published]);
     expect(bob.read(path)).toContain('One.\n\nTwo, by Bob.\n\nThree.');
+    expect(execSync(/`(git .*?)`/.exec(notices[0].message)[1], { encoding: 'utf8' })).toContain('-Two, by Ann.');
 
     const [rescued] = (await bob.sync({ keep_both: true })).notices;
     expect(readFileSync(/is in (\S+);/.exec(rescued.message)[1], 'utf8')).toBe('\0Bob');
