@@ -125,6 +125,12 @@ export const noticeCases = {
   deleted_file: [
     { raise: ({ space }) => space.remove(path), follow: [/^do: archive/] },
     {
+      when: 'it is to stay',
+      raise: ({ space }) => space.remove(path),
+      follow: [[/delete its ledger_notice line/, editing(/^ledger_notice.*\n/m, '', path)]],
+      after: hasStatus('pending'),
+    },
+    {
       when: 'someone else holds it',
       async raise(scene) {
         await claimedBy('other', scene);
@@ -161,11 +167,22 @@ export const noticeCases = {
     ],
     after: hasStatus('running'),
   },
-  duplicate_id: {
-    raise: ({ space }) => space.write(other, space.read(path)),
-    follow: [[/delete its ledger_id and ledger_rev lines/, editing(/^ledger_(id|rev).*\n/gm, '')]],
-    after: async ({ space }) => expect(await space.records()).toHaveLength(2),
-  },
+  duplicate_id: [
+    {
+      raise: ({ space }) => space.write(other, space.read(path)),
+      follow: [[/delete its ledger_id and ledger_rev lines/, editing(/^ledger_(id|rev).*\n/gm, '')]],
+      after: async ({ space }) => expect(await space.records()).toHaveLength(2),
+    },
+    {
+      when: 'it is the same record',
+      raise: ({ space }) => space.write(other, space.read(path)),
+      follow: [
+        [/carry over what that file lacks/, ({ space }) => space.append(path, space.read(other).split('---\n').at(-1))],
+        [/then remove this file/, ({ space }) => space.remove(other)],
+      ],
+      after: async ({ space }) => expect([(await space.records()).length, space.has(other)]).toEqual([1, false]),
+    },
+  ],
   conflict_copy: {
     raise: ({ space }) => space.write('tasks/a.sync-conflict-20260101-000000-AAAAAAA.md', space.read(path)),
     follow: [

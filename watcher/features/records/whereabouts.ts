@@ -13,7 +13,7 @@ import { openAnyTree } from '../../place/open-tree.ts';
 import { mainPlace } from '../../place/place.ts';
 import { realPath } from '../../system/read.ts';
 import type { DiskTree } from '../../tree/disk.ts';
-import { isMarkdown } from '../../tree/paths.ts';
+import { isMarkdown, samePath } from '../../tree/paths.ts';
 import type { Workspace } from '../../workspace.ts';
 import { stampOf } from './naming.ts';
 
@@ -29,16 +29,24 @@ function* treesOf({ place, tree }: Workspace, caller: string | undefined): Itera
   for (const folder of folders) if (folder) yield openAnyTree(realPath(join(folder, place.prefix)));
 }
 
-function findFile(workspace: Workspace, { id, path }: Filed, caller?: string): [DiskTree, string] | undefined {
-  const paths = new Set([workspace.state.bindings.of(id)?.path, path].filter((one) => typeof one === 'string'));
-  for (const tree of paths.size > 0 ? treesOf(workspace, caller) : [])
-    for (const one of paths) if (tree.stat(one) && (stampOf(tree, one) ?? id) === id) return [tree, one];
-  return undefined;
+interface Found {
+  tree: DiskTree;
+  path: string;
+  /** Its whole path, for a caller that would find another file at the record's path, or none. */
+  file: string | undefined;
 }
 
-/** Whether the caller would find another file at the record's path, or none. */
-const isAway = ({ place, tree }: Workspace, holder: DiskTree, caller: string | undefined): boolean =>
-  holder !== tree || visitorAt(place, caller) !== undefined;
+function findFile(workspace: Workspace, record: Filed, caller: string | undefined): Found | undefined {
+  const { id } = record;
+  const paths = new Set([workspace.state.bindings.of(id)?.path, record.path].filter((one) => typeof one === 'string'));
+  for (const tree of paths.size > 0 ? treesOf(workspace, caller) : [])
+    for (const path of paths) {
+      if (!tree.stat(path) || (stampOf(tree, path) ?? id) !== id) continue;
+      const isThere = tree === workspace.tree && samePath(path, record.path) && !visitorAt(workspace.place, caller);
+      return { tree, path, file: isThere ? undefined : join(tree.root, path) };
+    }
+  return undefined;
+}
 
 function howToFetch({ place }: Workspace): Phrase {
   return place.repository.ownBranch
@@ -48,8 +56,8 @@ function howToFetch({ place }: Workspace): Phrase {
 
 /** What to add to an answer about a record: where its file is, or that it has not arrived and how to fetch it. */
 export function whereabouts(workspace: Workspace, record: Filed, caller: string | undefined): OutputOf<'project'> {
-  const [tree, path] = findFile(workspace, record, caller) ?? [];
-  if (tree && path) return isAway(workspace, tree, caller) ? { file: join(tree.root, path) } : {};
+  const found = findFile(workspace, record, caller);
+  if (found) return found.file ? { file: found.file } : {};
   if (!record.path || record.archived) return {};
   const why = say`${record.path} is not in this work tree: its file has not arrived. ${howToFetch(workspace)} If it was deleted, ${command('history', record.path)} has its versions, and ${command('revert', record.path, 'COMMIT')} brings one back.`;
   return { file_pending: worded(why), file_remedy: remedyOf(why) };
@@ -61,9 +69,9 @@ export function fileOf(
   record: Filed,
   caller: string | undefined,
 ): Candidate['file'] & { file?: string } {
-  const [tree, path] = findFile(workspace, record, caller) ?? [];
-  if (!tree || !path) return { path: record.path ?? record.id, text: undefined };
-  const file = isAway(workspace, tree, caller) ? join(tree.root, path) : undefined;
+  const found = findFile(workspace, record, caller);
+  if (!found) return { path: record.path ?? record.id, text: undefined };
+  const { tree, path, file } = found;
   return { path: file ?? path, file, text: readText(tree, path) };
 }
 

@@ -193,7 +193,7 @@ export function duplicate(
     type.definition.key && `give it its own ${type.definition.key}`,
     isStamped && type.stateKey && `set ${type.stateKey} to ${listOf(type.entry)}`,
   ].filter((step) => typeof step === 'string');
-  const message = `This is a copy of ${original}, which keeps the record ${record.id}. To make it a new record, ${listOf(steps, 'and')}.`;
+  const message = `This is a copy of ${original}, which keeps the record ${record.id}. To make it a new record, ${listOf(steps, 'and')}. If it is the same one, carry over what that file lacks, and then remove this file.`;
   return faultOf('duplicate_id', message, { line, about: record.id });
 }
 
@@ -233,7 +233,7 @@ export function restoredFile(record: LedgerRecord): Fault {
   const { type, claim, owner } = record;
   const cause = claim ? `${owner} holds its record` : 'its record is live';
   const line = claim ? '' : `add the line \`${ownKeys.request}: archive\` or `;
-  const message = say`This file was deleted and has been restored, because ${cause}. To be rid of it, ${line}run ${archiving(record)}; then delete it.`;
+  const message = say`This file was deleted and has been restored, because ${cause}. To keep it, delete its ${ownKeys.notice} line. To be rid of it, ${line}run ${archiving(record)}; then delete it.`;
   return faultOf('deleted_file', builtinTypes.get(type)?.file?.restored ?? message);
 }
 

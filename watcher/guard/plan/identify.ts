@@ -46,7 +46,11 @@ function realNameOf(holder: string, { id }: LedgerRecord, view: View): string {
 function stampedHolder(record: LedgerRecord, view: View): string | undefined {
   const stamped = view.files.stamped(record.id);
   const bound = boundPath(record.id, view);
-  if (bound && stamped.includes(bound)) return realNameOf(bound, record, view);
+  if (bound && stamped.includes(bound)) {
+    // A merge may leave both names of a renamed file. If each clone kept its own, each would call the other's a copy.
+    const named = view.isOnline ? [bound, ...stamped].find((path) => samePath(path, record.path)) : undefined;
+    return realNameOf(named ?? bound, record, view);
+  }
   // A known copy does not take over merely because the original has lost its stamp.
   const heirs = stamped.filter((path) => !bound || view.notices.get('file', path)?.code !== 'duplicate_id');
   const heir = heirs.find((path) => samePath(path, record.path)) ?? heirs[0];
