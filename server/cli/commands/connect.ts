@@ -95,7 +95,7 @@ async function toGit(
   const outcome = {
     publish: run.place.repository.ownBranch
       ? `The ledger is on ${remote} now. Every clone that has the workspace's branch joins by itself.`
-      : `The ledger is on ${remote} now. Commit and push gradline.yaml with your files; every clone that has it joins by itself.`,
+      : `The ledger is on ${remote} now. Once gradline.yaml is committed and pushed with your files, every clone that has it joins by itself.`,
     join: `This clone uses the ledger on ${remote}.`,
     repair: `The ledger on ${remote} is repaired. Other clones follow it by themselves.`,
   };

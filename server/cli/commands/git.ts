@@ -32,7 +32,7 @@ async function history(
       .map((version, at) => `${paint('bold', safe(rows[at]?.join('  ') ?? ''))}\n${safeLines(version.patch ?? '')}`)
       .join('\n')
       .trimEnd();
-  const none = find ? 'No commit added or removed that.' : 'It has not been committed yet.';
+  const none = find ? 'No commit added or removed that.' : 'No commit in this clone has it yet.';
   await printPage(run, page, none, () => (patch ? withPatches() : table(['COMMIT', 'AT', 'AUTHOR', 'WHAT'], rows)));
 }
 

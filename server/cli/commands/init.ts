@@ -65,7 +65,7 @@ async function requireUnstamped(folder: string): Promise<void> {
 const wordsFor = (root: string, phrase: Phrase): string =>
   forTerminal(phrase, locate('.')?.root === root ? undefined : root);
 
-const next = say`Next, run ${command('start')}.`;
+const next = say`Next, run ${command('start')}, which watches for saves, or ${command('sync')} to take the files in once.`;
 
 async function initBeside(run: Invocation, folder: string, name: string | undefined): Promise<void> {
   const result = await initOnBranch(folder, name);
