@@ -4,7 +4,7 @@ import { Problem } from '../../schemas/model/problem.ts';
 import { asMaintainer, command, say } from '../../schemas/model/remedy.ts';
 import { listOf } from '../../schemas/model/text.ts';
 import { readObjects, tipOf } from '../../watcher/git/entries.ts';
-import { readGitConfig, runGit } from '../../watcher/git/program.ts';
+import { requireGitConfig, runGit } from '../../watcher/git/program.ts';
 import { GitRemote, remotesOf, remoteTimeoutMs, wordsOf } from '../../watcher/git/remote.ts';
 import type { Checkout } from '../../watcher/git/repository.ts';
 import type { GitAddress } from '../../watcher/place/address.ts';
@@ -87,7 +87,7 @@ export class RemoteLog implements Log {
     const { ObjectWriter } = await import('../../watcher/git/objects.ts');
     // Where the ref is a branch, hosts would otherwise start their CI for each batch.
     const message = `${subject} [skip ci]\n`;
-    const writer = new ObjectWriter(repository, readGitConfig(root));
+    const writer = new ObjectWriter(repository, await requireGitConfig(root));
     return writer.commitFile(parent, isStart ? startFile : batchFile, Buffer.from(text), message);
   }
 

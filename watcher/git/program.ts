@@ -142,19 +142,32 @@ export type GitConfig = ReadonlyMap<string, string>;
 const configLastsMs = 1000;
 let lastConfig: { key: string; at: number; config: GitConfig } | undefined;
 
-/** Git's settings for a folder, with names in lower case. Empty if Git does not run. */
-export function readGitConfig(cwd: string): GitConfig {
-  const commonDir = findRepository(cwd)?.commonDir;
-  const key = `${cwd} ${commonDir && signatureOf(join(commonDir, 'config'))}`;
-  if (lastConfig?.key === key && performance.now() - lastConfig.at < configLastsMs) return lastConfig.config;
-  const config = new Map(
-    splitNul(askGit(cwd, ['config', '--list', '-z']) ?? Buffer.alloc(0)).map((setting) => {
+const listConfig = ['config', '--list', '-z'];
+
+function parseConfig(listing: Buffer): GitConfig {
+  return new Map(
+    splitNul(listing).map((setting) => {
       const [name = '', ...value] = setting.split('\n');
       return [name, value.length > 0 ? value.join('\n') : 'true'];
     }),
   );
-  lastConfig = { key, at: performance.now(), config };
-  return config;
+}
+
+/** Git's settings for a folder, with names in lower case. Empty if Git does not run, which is not remembered. */
+export function readGitConfig(cwd: string): GitConfig {
+  const commonDir = findRepository(cwd)?.commonDir;
+  const key = `${cwd} ${commonDir && signatureOf(join(commonDir, 'config'))}`;
+  if (lastConfig?.key === key && performance.now() - lastConfig.at < configLastsMs) return lastConfig.config;
+  const listing = askGit(cwd, listConfig);
+  if (!listing) return new Map();
+  lastConfig = { key, at: performance.now(), config: parseConfig(listing) };
+  return lastConfig.config;
+}
+
+/** The same for writing objects, whose hash and line ends must not be guessed. It throws if Git does not run. */
+export async function requireGitConfig(cwd: string): Promise<GitConfig> {
+  const config = readGitConfig(cwd);
+  return config.size > 0 ? config : parseConfig(await runGit(cwd, listConfig));
 }
 
 /** One that has left old objects on its remote, which Git fetches unasked when it needs them. */

@@ -3,7 +3,7 @@ import type { DiskTree } from '../tree/disk.ts';
 import type { CommitResult, Committer, Offer } from './committer.ts';
 import { Packer } from './pack.ts';
 import type { GitFacts, GitScribe } from './ports.ts';
-import { readGitConfig } from './program.ts';
+import { requireGitConfig } from './program.ts';
 import { Publisher } from './publish.ts';
 import type { Checkout } from './repository.ts';
 import { snapshotRef } from './snapshot-ref.ts';
@@ -27,8 +27,9 @@ export function repositoryScribe(
           'Take out the rule that `git check-ignore -v --no-index gradline.yaml` shows there, or set git.mode to off.',
         );
       committer ??= new (await import('./committer.ts')).Committer({ ...checkout, tree, publisher, witness });
+      const config = await requireGitConfig(checkout.root);
       const index = witness.indexSignature();
-      const result = await committer.commit(branch ?? snapshotRef(checkout), offer, readGitConfig(checkout.root));
+      const result = await committer.commit(branch ?? snapshotRef(checkout), offer, config);
       if (result.commit && branch) witness.vouchForIndex(index);
       if (result.commit) packer.noteCommit(result.commit.paths.length);
       return result;
