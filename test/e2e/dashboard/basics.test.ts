@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { hasBrowser, nextDownload, visit } from '../../support/browser.ts';
-import { open, phone, restart, served, signIn, titled } from '../../support/dashboard.ts';
+import { eventually, open, phone, restart, served, signIn, titled } from '../../support/dashboard.ts';
 import { until } from '../../support/processes.ts';
 import { Space, tempFolder } from '../../support/space.ts';
 
@@ -141,7 +141,10 @@ describe.skipIf(!hasBrowser)('the dashboard', () => {
     await page.getByRole('heading', { name: hostile }).waitFor();
     await page.keyboard.press('/');
     await page.getByLabel('Search the notes').pressSequentially('missi');
+    // The hits for the first letters are in another order, and would move between the press and the release.
+    await eventually(() => page.locator('.hits a').allInnerTexts()).toEqual(['账本']);
     await page.locator('.hits').getByRole('link', { name: '账本' }).click();
+    await page.getByRole('heading', { name: '账本' }).waitFor();
     await until(() => page.evaluate(() => document.querySelector('.prose img')?.naturalWidth === 9));
     expect([await page.locator('.prose .broken').textContent(), await page.locator('.graph a').count()]).toEqual([
       'missing',
