@@ -144,7 +144,7 @@ let lastConfig: { key: string; at: number; config: GitConfig } | undefined;
 
 const listConfig = ['config', '--list', '-z'];
 
-function parseConfig(listing: Buffer): GitConfig {
+function settingsIn(listing: Buffer): GitConfig {
   return new Map(
     splitNul(listing).map((setting) => {
       const [name = '', ...value] = setting.split('\n');
@@ -160,14 +160,14 @@ export function readGitConfig(cwd: string): GitConfig {
   if (lastConfig?.key === key && performance.now() - lastConfig.at < configLastsMs) return lastConfig.config;
   const listing = askGit(cwd, listConfig);
   if (!listing) return new Map();
-  lastConfig = { key, at: performance.now(), config: parseConfig(listing) };
+  lastConfig = { key, at: performance.now(), config: settingsIn(listing) };
   return lastConfig.config;
 }
 
 /** The same for writing objects, whose hash and line ends must not be guessed. It throws if Git does not run. */
 export async function requireGitConfig(cwd: string): Promise<GitConfig> {
   const config = readGitConfig(cwd);
-  return config.size > 0 ? config : parseConfig(await runGit(cwd, listConfig));
+  return config.size > 0 ? config : settingsIn(await runGit(cwd, listConfig));
 }
 
 /** One that has left old objects on its remote, which Git fetches unasked when it needs them. */
