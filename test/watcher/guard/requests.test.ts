@@ -1,9 +1,11 @@
+import { statSync } from 'node:fs';
 // Lists in a `do:` line, and the line that stands in for an operation while the ledger is away.
 
 import { describe, expect, it } from 'vitest';
 import { Problem } from '../../../schemas/model/problem.ts';
 import { inToolTerms } from '../../../server/mcp/remedies.ts';
 import { Team } from '../../support/clones.ts';
+import { until } from '../../support/processes.ts';
 import { Space } from '../../support/space.ts';
 
 const path = 'tasks/a.md';
@@ -16,10 +18,14 @@ describe('a list', () => {
     const { id } = await space.task();
     space.edit(path, 'pending', 'done');
     request(space, /`(.*)`/.exec((await space.sync()).notices[0].message)[1]);
-    const buffer = space.read(path);
+    const [buffer, savedAt] = [space.read(path), statSync(space.path(path)).mtime];
     expect([await space.api.check({}), await space.sync()]).toMatchObject([{ items: [] }, { notices: [] }]);
     expect(space.read(path)).toMatch(/status: done\nledger_id: .*\nledger_rev: 3\n---/);
-    space.write(path, buffer);
+    // On a disk with coarse times, the same bytes within one tick are the same save, and get its answer.
+    await until(() => {
+      space.write(path, buffer);
+      return statSync(space.path(path)).mtime > savedAt;
+    });
     expect((await space.sync()).notices).toMatchObject([{ kind: 'repeated_request' }]);
     expect((await space.events({ record: id })).filter(({ rev }) => rev > 1)).toMatchObject([
       { op: 'claim', actor: 'Tester', via: 'file' },
