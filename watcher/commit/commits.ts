@@ -257,6 +257,8 @@ export class Commits {
     }
     this.finishWith(paths);
     this.add(offer.early);
+    // They go along with the next commit, but make none due: only a file that comes back can change the answer.
+    for (const path of offer.spared) this.waiting.add(path);
     return commit?.paths.length ?? 0;
   }
 }

@@ -20,13 +20,21 @@ export interface Wish {
   carried?: ReadonlySet<string>;
 }
 
-/** What the guard has released for a commit. `early` are the paths left out since they may be in the middle of a save. */
+export interface FullOffer extends Offer {
+  /** Left out since they may be in the middle of a save. */
+  early: string[];
+  /** Not deleted, for as long as their records have no other file. */
+  spared: string[];
+}
+
+/** What the guard has released for a commit. */
 export function offerOf(
   { tree, state, clock }: Pick<GuardParts, 'tree' | 'state' | 'clock'>,
   scope: Scope,
   { paths, settleMs, headline, also, acceptsDeletions, carried }: Wish,
-): Offer & { early: string[] } {
+): FullOffer {
   const early: string[] = [];
+  const spared: string[] = [];
   const { files, bindings, mirror } = state;
   const now = clock.now();
   const rows = paths ? paths.flatMap((path) => files.row(path) ?? []) : files.all();
@@ -62,12 +70,14 @@ export function offerOf(
     const isLiveRecord =
       mirror.record(bindings.idAt(path) ?? '')?.archived === false ||
       (!row && mirror.recordsAt(path).some(({ id }) => !files.stamped(id)[0]));
+    if (isLiveRecord) spared.push(path);
     if (isLiveRecord || !(isOurs(path) || row?.stamp) || /(^|\/)\./.test(path) || tree.stat(path)) return false;
     return !isEarly(path, row?.goneAt ?? (row ? now : 0), settleMs);
   };
   const isPrivate = (path: string): boolean => scope.layerOf(path) !== 'catalog' && tree.excludes(path, false);
   return {
     early,
+    spared,
     paths,
     // A record's file is guarded even where Git ignores it.
     files: approved.filter(({ path }) => !tree.excludes(path, false) && !carried?.has(path)),

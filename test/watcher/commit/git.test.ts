@@ -99,6 +99,23 @@ describe("the user's own work", () => {
     expect(await commit()).toBe(2);
   });
 
+  it("keeps a renamed record's old path while it has no file, and drops it once the file is back", async () => {
+    const { space } = await withClaim();
+    space.move(path, 'tasks/b.md');
+    const { loop } = await space.assembly.open();
+    await until(async () => {
+      await loop.exclusively(() => loop.pass({ is: 'routine', paths: [''] }));
+      return !loop.parts.state.files.row(path);
+    });
+    const text = space.read('tasks/b.md');
+    space.remove('tasks/b.md');
+    await space.automatic();
+    expect(space.git('ls-files', 'tasks')).toBe(path);
+    space.write('tasks/b.md', text);
+    await space.automatic();
+    expect([space.git('ls-files', 'tasks'), dirty(space)]).toEqual(['tasks/b.md', '']);
+  });
+
   it('holds nothing up when there was nothing to commit', async () => {
     const space = await Space.create();
     expect(() => space.git('commit', '-am', 'Mine')).toThrow();
