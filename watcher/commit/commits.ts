@@ -3,7 +3,7 @@ import { faultOf, sameFault } from '../../schemas/model/notice.ts';
 import { toProblem } from '../../schemas/model/problem.ts';
 import { say } from '../../schemas/model/remedy.ts';
 import { shellWord } from '../../schemas/model/text.ts';
-import { type Hold, wayOutOf } from '../git/activity.ts';
+import { type Hold, noticeOfHold } from '../git/activity.ts';
 import type { Offer } from '../git/committer.ts';
 import type { GitScribe } from '../git/ports.ts';
 import type { GuardParts } from '../guard/round.ts';
@@ -98,8 +98,7 @@ export class Commits {
     if (!hold) {
       if (notices.get('git')?.code === 'git_busy') notices.setGeneral('git', undefined);
     } else if (isAsked || this.now - (this.heldSince ?? 0) >= longHoldMs) {
-      const message = say`Commits and updates of files wait for Git: ${hold.cause}. ${wayOutOf(hold)}`;
-      notices.setGeneral('git', faultOf('git_busy', message, { about: hold.cause }));
+      notices.setGeneral('git', noticeOfHold(hold));
     }
   }
 

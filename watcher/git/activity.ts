@@ -1,6 +1,7 @@
 // What real Git is doing in this work tree, so that gradline can keep out of its way.
 
 import { join } from 'node:path';
+import { type Fault, faultOf } from '../../schemas/model/notice.ts';
 import { command, type Phrase, say } from '../../schemas/model/remedy.ts';
 import { runningIn } from '../system/processes.ts';
 import { readTextIfExists } from '../system/read.ts';
@@ -44,6 +45,11 @@ export function wayOutOf({ kind }: Hold): Phrase {
   return kind === 'lock'
     ? say`If no Git command is running, ${command('doctor')} says what to remove.`
     : 'Finish or abort it. Before you abort, copy what you have typed since it began, which Git may discard.';
+}
+
+export function noticeOfHold(hold: Hold): Fault {
+  const message = say`Commits and updates of files wait for Git: ${hold.cause}. ${wayOutOf(hold)}`;
+  return faultOf('git_busy', message, { about: hold.cause });
 }
 
 const optionsWithValue = ['-C', '-c', '--git-dir', '--work-tree', '--namespace'];

@@ -1,7 +1,9 @@
 import type { CallContext, InputOf, OutputOf, WorkspaceService } from '../../../schemas/api/calls.ts';
+import type { Notice } from '../../../schemas/model/notice.ts';
 import { asProblem, Problem } from '../../../schemas/model/problem.ts';
 import { command, say } from '../../../schemas/model/remedy.ts';
 import { formatOf } from '../../formats/formats.ts';
+import { noticeOfHold, unfinishedOperation } from '../../git/activity.ts';
 import { followLedger, reachLedger, unlessAway } from '../../guard/reach.ts';
 import { ledgerLocation } from '../../place/address.ts';
 import { notedService } from '../../place/service.ts';
@@ -11,6 +13,14 @@ import { takeInLeftBehind } from './left-behind.ts';
 /** The calls about a work tree as a whole: how it stands, and what the guard makes of it. */
 export class StatusService implements WorkspaceService {
   constructor(private readonly workspace: Workspace) {}
+
+  /** Whoever is stuck in a pull asks here first, and no pass may have run since it stopped. */
+  private notices(): Notice[] {
+    const notices = this.workspace.notices();
+    const hold = unfinishedOperation(this.workspace.place.repository);
+    const isNews = hold?.kind === 'operation' && !notices.some(({ code }) => code === 'git_busy');
+    return isNews ? [{ path: '.', ...noticeOfHold(hold) }, ...notices] : notices;
+  }
 
   status(): Promise<OutputOf<'status'>> {
     const { workspace } = this;
@@ -38,7 +48,7 @@ export class StatusService implements WorkspaceService {
         git: config.current().gitMode,
         branch: place.repository.ownBranch ?? null,
         waiting: workspace.waiting,
-        notices: workspace.notices(),
+        notices: this.notices(),
       };
     });
   }

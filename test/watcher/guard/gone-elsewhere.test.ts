@@ -28,6 +28,7 @@ it('agrees in both clones on which is the copy, when a pull leaves both names', 
   bob.append(before, 'By Bob.\n');
   await bob.sync();
   expect(() => bob.git('pull')).toThrow();
+  expect((await bob.cli('show', before)).stderr).toContain(`is a copy of ${after}`);
   bob.git('add', before);
   bob.git('rebase', '--continue');
   const exchange = async () => {
@@ -44,4 +45,28 @@ it('agrees in both clones on which is the copy, when a pull leaves both names', 
   expect(await exchange()).toEqual([[], []]);
   expect([(await ann.api.getRecord({ id })).path, ann.has(before)]).toEqual([after, false]);
   expect(ann.read('catalog/index.md')).toContain('spec');
+});
+
+it('gets past a pull that stops at the deleted file of an archived record', async () => {
+  const team = await Team.create();
+  const [ann, bob] = [team.first, team.clone()];
+  await bob.cli('setup', 'git', '--pull');
+  await bob.sync();
+  ann.remove(before);
+  expect((await ann.sync()).notices).toMatchObject([{ kind: 'deleted_file' }]);
+  await ann.cli('archive', team.id);
+  ann.remove(before);
+  await ann.sync();
+  ann.git('push');
+  await bob.sync();
+  expect(() => bob.git('pull')).toThrow();
+  expect((await bob.cli('status', '--json')).json.notices).toMatchObject([
+    { code: 'git_busy', message: expect.stringContaining('a rebase') },
+  ]);
+  expect((await bob.cli('show', before)).stdout).toContain('archived');
+
+  bob.git('rm', before);
+  bob.git('rebase', '--continue');
+  expect((await bob.cli('status', '--json')).json.notices).toEqual([]);
+  expect([(await bob.sync()).notices, bob.has(before), bob.git('status', '--porcelain')]).toEqual([[], false, '']);
 });
