@@ -51,7 +51,9 @@ export function peopleAt({ disk, git }, sim) {
         (path) => !isCatalog(path) && !isJob(path),
         (path, text) => {
           ignored.add(path);
-          disk.save('.gitignore', `${disk.text('.gitignore')}/${path}\n`);
+          const folder = sim.pick(['', path.replace(/[^/]*$/, '')]);
+          const rules = `${folder}.gitignore`;
+          disk.save(rules, `${disk.text(rules) ?? ''}/${path.slice(folder.length)}\n`);
           disk.save(path, text.replace(/^Line/m, `Secret ${sim.next()}. $&`));
         },
       ),
@@ -90,7 +92,7 @@ export function peopleAt({ disk, git }, sim) {
 
     checkOut: () => git.checkOut(sim.pick(git.commits)),
     commit() {
-      const paths = [...git.head.keys(), ...disk.paths()].filter((path) => path.includes('/') && !isIgnored(path));
+      const paths = [...git.head.keys(), ...disk.paths()].filter((path) => path.endsWith('.md') && !isIgnored(path));
       git.commit(new Map(paths.map((path) => [path, disk.text(path)])));
     },
     pull: () => git.pull(sim.pick(sim.machines).git),

@@ -220,10 +220,12 @@ export class Commits {
 
   /** Returns how many files it committed, or undefined if Git or an editor got there first. */
   private async commit(branch: string | undefined, wish: Wish): Promise<number | undefined> {
-    const { state, journal, scribe, config, report } = this.parts;
+    const { tree, state, journal, scribe, config, report } = this.parts;
     const { paths } = wish;
     const startedAt = this.now;
     const carried = new Set(branch ? journal.parked().flatMap(([, parked]) => parked.carried) : []);
+    // A file may have become private since the guard released it.
+    tree.forgetIgnoreRules();
     const offer = offerOf(this.parts, config.scope(), { ...wish, carried });
     const { commit, staged, overlooked, withheld, converted, isOvertaken } = await scribe.commit(branch, offer);
 

@@ -112,6 +112,7 @@ export class Loop<Parts extends LoopParts = LoopParts> {
   /** Lets `work` take files in outside a pass. The next pass will not see those as changed again. */
   async observing<T>(work: (observer: Observer) => Promise<T>): Promise<T> {
     const { tree, state, config, clock, indexing } = this.parts;
+    tree.forgetIgnoreRules();
     const observer = new Observer(tree, state, config.scope(), clock);
     try {
       return await work(observer);
@@ -124,8 +125,7 @@ export class Loop<Parts extends LoopParts = LoopParts> {
 
   /** Brings the index up to date with the disk, and writes no file. Needs the lock. */
   async catchUp(): Promise<void> {
-    const { tree, config, indexing } = this.parts;
-    tree.forgetIgnoreRules();
+    const { config, indexing } = this.parts;
     await this.observing((observer) => observer.scan(['']));
     await indexing.update(config.scope(), true);
   }

@@ -77,10 +77,10 @@ async function outwaitGit(pass: Pass): Promise<void> {
     hold = await pass.witness.busy();
 }
 
-async function observe({ tree, round, paths, mode }: Pass): Promise<void> {
+async function observe({ tree, round, paths }: Pass): Promise<void> {
   round.isFull = paths.has('');
-  // A new folder can get its .gitignore before it is watched.
-  if (mode.is !== 'narrow') tree.forgetIgnoreRules();
+  // A rule can begin with no event, or before its event has come.
+  tree.forgetIgnoreRules();
   await round.observer.scan([...paths].sort());
 }
 

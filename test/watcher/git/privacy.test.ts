@@ -1,6 +1,6 @@
 import { utimesSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { Space } from '../../support/space.ts';
+import { Space, taskText } from '../../support/space.ts';
 
 const rot13 = 'tr A-Za-z N-ZA-Mn-za-m';
 const secret = '---\ntitle: SECRET title\ntype: SECRET kind\n---\nSECRET words. #SECRET-tag [[SECRET page]] [[open]]\n';
@@ -71,6 +71,44 @@ describe('the catalog', () => {
     space.append('.gitignore', 'catalog/\n');
     space.append('catalog/index.md', 'SECRET edit\n');
     await space.sync();
+    expect(leaks(space)).toEqual([]);
+  });
+});
+
+describe.each([
+  ['.gitignore', '/tasks/*.md\n'],
+  ['tasks/.gitignore', '*.md\n'],
+  ['.git/info/exclude', '/tasks/*.md\n'],
+])('a rule in %s that a running process has not been told of', (file, rule) => {
+  it("keeps a record's file out of an operation's commit", async () => {
+    const space = await Space.create();
+    const { id } = await space.task();
+    await space.close();
+    await space.api.operateOnFile({ id, op: 'claim', args: { lease: 'none' } });
+    space.write(file, rule);
+    space.edit('tasks/a.md', 'Prose.', 'SECRET');
+    await space.api.operateOnFile({ id, op: 'complete' });
+    expect([leaks(space), space.value('tasks/a.md', 'status')]).toEqual([[], 'done']);
+  });
+
+  it('keeps a draft from graduating', async () => {
+    const space = await Space.create();
+    await space.task();
+    const { workspace } = await space.assembly.open();
+    space.write(file, rule);
+    space.write('tasks/b.md', taskText());
+    await workspace.takeInSaves({});
+    expect((await space.records()).map(({ path }) => path)).toEqual(['tasks/a.md']);
+  });
+
+  it('keeps out a file that the last pass had released', async () => {
+    const space = await Space.create();
+    await space.task();
+    const { loop } = await space.assembly.open();
+    space.append('tasks/a.md', '\nSECRET\n');
+    await loop.exclusively(() => loop.pass({ is: 'sync' }));
+    space.write(file, rule);
+    await loop.exclusively(() => loop.commit({ is: 'sync' }));
     expect(leaks(space)).toEqual([]);
   });
 });
