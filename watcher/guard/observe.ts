@@ -59,7 +59,10 @@ export class Observer {
     const { files, bindings, db } = this.state;
     const pause = slicer();
     for (const start of paths) {
-      const unseen = new Map<string, string | null>();
+      // A record's file that has come back where Git ignores it is in no listing.
+      const unseen = new Map<string, string | null>(
+        start === '' ? bindings.forgottenPaths().map((path) => [path, null]) : [],
+      );
       for (const page of files.signaturesUnder(start)) {
         for (const [path, signature] of page) unseen.set(path, signature);
         await pause();

@@ -33,6 +33,11 @@ export class Bindings {
     return this.db.all<Binding>('SELECT id, path, title, isCurrent FROM bindings');
   }
 
+  /** Where records had files that are no longer in the file table. */
+  forgottenPaths(): string[] {
+    return this.db.column<string>('SELECT path FROM bindings WHERE isCurrent AND path NOT IN (SELECT path FROM files)');
+  }
+
   /** The file as the guard last left it. */
   contentOf(id: string): Buffer | undefined {
     return this.db.column<Buffer | null>('SELECT content FROM bindings WHERE id = ?', id)[0] ?? undefined;

@@ -457,6 +457,21 @@ describe('the ledger and its rules', () => {
   });
 });
 
+it("guards an archived record's file that comes back where Git ignores it", async () => {
+  const space = await Space.create();
+  const { id } = await space.task();
+  const before = space.read('tasks/a.md');
+  await space.operate(id, 'archive');
+  space.remove('tasks/a.md');
+  await space.sync();
+  space.write('tasks/.gitignore', 'a.md\n');
+  // This forgets the deletion at once, as any pass does after a while.
+  await space.sync({ accept_deletions: true });
+  space.write('tasks/a.md', before);
+  expect([(await space.sync()).refreshed, space.value('tasks/a.md', 'ledger_rev')]).toEqual([1, '2']);
+  expect(space.git('ls-files', 'tasks/a.md')).toBe('');
+});
+
 it("says so when Git ignores a type's folder, until it no longer does", async () => {
   const space = await Space.create();
   space.write('.gitignore', 'tasks/\n');
