@@ -1,5 +1,6 @@
 // A Git in memory, with one branch whose index always equals HEAD. Its commits survive a power cut.
 import { mergeVersions } from '../../watcher/formats/three-way.ts';
+import { alignedVersions } from '../../watcher/git/merge.ts';
 import { hashOf } from '../../watcher/tree/tree.ts';
 
 const first = { files: new Map(), parents: [], number: 0 };
@@ -24,6 +25,7 @@ export class Git {
   constructor(
     private readonly disk,
     private readonly clock,
+    private readonly rules,
   ) {}
 
   get head() {
@@ -49,6 +51,11 @@ export class Git {
     this.moveTo(commit, 'other');
   }
 
+  /** With the merge driver, which a clone gets when it joins. */
+  private merge(versions) {
+    return mergeVersions(...(alignedVersions(versions, this.rules) ?? versions));
+  }
+
   /** Merges line by line, and takes their side of a conflict. Like Git, it refuses to touch a file that is dirty. */
   pull({ tip: theirs }) {
     const ours = ancestorsOf(this.tip);
@@ -57,7 +64,7 @@ export class Git {
     const changes = new Map();
     for (const path of new Set([...base.files.keys(), ...theirs.files.keys()])) {
       const versions = [base, this.tip, theirs].map(({ files }) => files.get(path));
-      const merged = versions.every(Boolean) && mergeVersions(...versions.map((text) => Buffer.from(text)));
+      const merged = versions.every(Boolean) && this.merge(versions.map((text) => Buffer.from(text)));
       if (versions[0] !== versions[2]) changes.set(path, merged ? String(merged) : versions[2]);
     }
     if ([...changes.keys()].some((path) => this.disk.text(path) !== this.head.get(path))) return;

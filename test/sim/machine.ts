@@ -43,7 +43,7 @@ export class Machine {
     private readonly world,
   ) {
     this.disk = new Disk(newFolder(), world.clock, this.fuse);
-    this.git = new Git(this.disk, world.clock);
+    this.git = new Git(this.disk, world.clock, world.rules);
     this.databases = new Databases(this.disk, this.fuse, world.random);
   }
 

@@ -1,5 +1,6 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { typesOf } from '../../schemas/builtin/registry.ts';
+import { sameJson } from '../../schemas/model/json.ts';
 import { ownKeys, stampKeys, typeInId } from '../../schemas/model/record.ts';
 import type { Rules } from '../../schemas/model/type.ts';
 import { findBlock } from '../formats/block.ts';
@@ -18,30 +19,42 @@ export interface MergeFiles {
 const conflictCounts = Array.from({ length: 127 }, (_, at) => at + 1);
 const markerSize = 31;
 
+type Versions = [base: Buffer, ours: Buffer, theirs: Buffer];
+
 /** Gives all three versions the governed lines of the newest revision, so that only prose is left to merge. */
-export function alignGoverned(files: MergeFiles, rules: Rules): boolean {
+export function alignedVersions(versions: Versions, rules: Rules): Versions | undefined {
   // Git does not say what the file is called, so its stamp has to tell its format.
   const name = ['record.md', 'record.yaml'].find((one) =>
-    [files.ours, files.theirs].some((file) => readableDocument(one, readFileSync(file))?.reading.stamp.id),
+    versions.slice(1).some((bytes) => readableDocument(one, bytes)?.reading.stamp.id),
   );
-  const open = (file: string): ReturnType<typeof readableDocument> =>
-    readableDocument(name ?? 'record.md', readFileSync(file));
-  const [ours, theirs] = [open(files.ours), open(files.theirs)];
+  const documents = versions.map((bytes) => readableDocument(name ?? 'record.md', bytes));
+  const [, ours, theirs] = documents;
   const ids = new Set([ours, theirs].flatMap((side) => side?.reading.stamp.id ?? []));
   const [id = ''] = ids;
   const type = typesOf(rules).get(typeInId(id) ?? '');
-  if (!ours || !theirs || ids.size !== 1 || !type) return false;
+  if (!ours || !theirs || ids.size !== 1 || !type) return undefined;
   const keys = [...type.governed.keys(), ...stampKeys];
   const [ourRev = 0, theirRev = 0] = [ours, theirs].map(({ reading }) => Number(reading.stamp.rev) || 0);
+  // Where each side has put it in another place, it would stand twice.
+  const isAddedByBoth = (key: string): boolean => {
+    const [before, mine, yours] = documents.map((document) => document?.reading.cell(key));
+    return !before && mine !== undefined && yours !== undefined && sameJson(mine.raw, yours.raw);
+  };
   // At one revision a difference is somebody's direct edit, which the guard must get to see and refuse.
-  const aligned = ourRev === theirRev ? [ownKeys.notice] : keys;
+  const aligned = ourRev === theirRev ? [...new Set([ownKeys.notice, ...keys.filter(isAddedByBoth)])] : keys;
   const newest = theirRev > ourRev ? theirs : ours;
-  for (const file of Object.values(files)) {
-    const version = open(file);
-    if (version?.text && !version.reading.fault(keys) && !newest.reading.fault(keys))
-      writeFileSync(file, version.withKeysOf(newest, aligned));
-  }
-  return true;
+  const align = (at: 0 | 1 | 2, version = documents[at]): Buffer =>
+    version?.text && !version.reading.fault(keys) && !newest.reading.fault(keys)
+      ? version.withKeysOf(newest, aligned)
+      : versions[at];
+  return [align(0), align(1), align(2)];
+}
+
+/** The same in Git's temporary files. Says whether they are a record's. */
+export function alignGoverned({ base, ours, theirs }: MergeFiles, rules: Rules): boolean {
+  const aligned = alignedVersions([readFileSync(base), readFileSync(ours), readFileSync(theirs)], rules);
+  for (const [at, file] of [base, ours, theirs].entries()) if (aligned?.[at]) writeFileSync(file, aligned[at]);
+  return aligned !== undefined;
 }
 
 /** Which conflicts in a note's prose are settled by keeping both sides' lines. */

@@ -415,6 +415,22 @@ describe('setup git', () => {
     space.commitAll();
   });
 
+  it('merges a key that each side has added in another place into one', async () => {
+    const space = await Space.create();
+    const { id } = await space.task(path, 'note: one\ntags: [two]\nmood: three\n');
+    await space.cli('setup', 'git');
+    space.git('branch', 'other');
+    await space.operate(id, 'set', { due: '2027-03-01' });
+    await space.sync();
+    const shown = space.read(path);
+    space.git('switch', 'other');
+    space.write(path, shown.replace(/(status:.*)(due:[^\n]*\n)/s, '$2$1'));
+    space.git('commit', '--no-verify', '-am', 'The same revision, in another order');
+    space.git('switch', 'main');
+    space.git('merge', '--no-edit', 'other');
+    expect([space.read(path).match(/^due:.*/gm), (await space.sync()).notices]).toEqual([['due: 2027-03-01'], []]);
+  });
+
   it('stops a commit of a direct edit, judging what is staged and not what is on disk', async () => {
     const { space } = await withClaim();
     await space.cli('setup', 'git');
