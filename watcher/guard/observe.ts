@@ -94,8 +94,11 @@ export class Observer {
   }
 
   private forget(path: string): void {
-    this.state.files.remove(path);
-    this.state.notices.set('file', path, undefined);
+    const { files, notices, db } = this.state;
+    db.transaction(() => {
+      files.remove(path);
+      notices.set('file', path, undefined);
+    });
     this.changed.add(path);
   }
 

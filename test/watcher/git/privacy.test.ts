@@ -75,6 +75,23 @@ describe('the catalog', () => {
   });
 });
 
+it('forgets an ignored draft together with its notice, also if it dies in between', async () => {
+  const space = await Space.create();
+  space.write('tasks/a.md', taskText('runing'));
+  expect(await kinds(space)).toEqual(['tasks/a.md invalid_value']);
+  space.write('.gitignore', '/tasks/a.md\n');
+  const { notices } = (await space.parts()).state;
+  const set = notices.set.bind(notices);
+  notices.set = (source, ...rest) => {
+    if (source !== 'file') return set(source, ...rest);
+    notices.set = set;
+    throw new Error('Killed');
+  };
+  await expect(space.sync()).rejects.toThrow();
+  space.edit('tasks/a.md', 'status: runing', 'status: pending');
+  expect([await kinds(space), await space.records()]).toEqual([[], []]);
+});
+
 describe.each([
   ['.gitignore', '/tasks/*.md\n'],
   ['tasks/.gitignore', '*.md\n'],
