@@ -392,6 +392,50 @@ it('keeps the text of an interrupted change aside, if the ledger no longer takes
   expect(readFileSync(/\S+late\.md/.exec(notices[0].message)[0], 'utf8')).toContain('Typed.');
 });
 
+describe('a file that is edited after a change has written it and died', () => {
+  async function dieAfterWriting(space, call) {
+    const { writer } = await space.parts();
+    const { replace } = writer;
+    writer.replace = (...args) => {
+      replace.apply(writer, args);
+      throw new Error('Killed');
+    };
+    const answer = await call().catch((error) => ({ file_pending: error.message }));
+    expect(answer.file_pending).toContain('not finished');
+    writer.replace = replace;
+  }
+  const keptAside = (notices) =>
+    notices
+      .filter(({ code }) => code === 'rescued_text')
+      .map(({ message }) => readFileSync(/is in (.*); delete/.exec(message)[1], 'utf8'));
+
+  it.each([
+    ['is added to', 'Typed.\nMore.', []],
+    ['is reworded', 'Reworded.', [expect.stringContaining('Typed.')]],
+  ])('keeps the edit, if it is new and %s', async (_, body, aside) => {
+    const space = await Space.create();
+    await dieAfterWriting(space, () => space.api.createFile({ type: 'task', title: 'Late', body: 'Typed.' }));
+    space.edit('tasks/late.md', 'Typed.', body);
+    expect(keptAside((await space.sync()).notices)).toEqual(aside);
+    const [record, ...others] = await space.records();
+    expect([space.value('tasks/late.md', 'ledger_id'), others]).toEqual([record.id, []]);
+    expect(space.git('show', 'HEAD:tasks/late.md')).toContain(body);
+  });
+
+  it('keeps an edit of the very line that a proposal changed', async () => {
+    const space = await Space.create();
+    space.write('compiled/a.md', 'Old.\n\nProse.\n');
+    await space.sync();
+    const changes = [{ op: 'edit', path: 'compiled/a.md', old: 'Old.', text: 'Proposed.' }];
+    await space.api.propose({ goal: 'Tidy', rationale: 'Because', changes });
+    const [{ id }] = (await space.api.listRecords({ type: 'proposal' })).items;
+    await dieAfterWriting(space, () => space.maintainer.acceptProposal({ id }));
+    space.edit('compiled/a.md', 'Proposed.', 'Proposed, and improved.');
+    expect(keptAside((await space.sync()).notices)).toEqual(['Proposed.\n\nProse.\n']);
+    expect(space.read('compiled/a.md')).toBe('Proposed, and improved.\n\nProse.\n');
+  });
+});
+
 it('rewrites no link for a move whose new name is taken at the last moment', async () => {
   const space = await Space.create();
   for (const path of ['raw/a.md', 'raw/b.md']) space.write(path, '[[a]]\n');

@@ -66,6 +66,14 @@ export function withLinesOf(original: string, edited: string, lineEnd: string): 
   return lines.join('');
 }
 
+/** Whether a version has every line of the base, in order, with whatever line ends. */
+export function onlyAddsTo(base: Buffer, version: Buffer): boolean {
+  const [was, now] = [decode(base), decode(version)];
+  if (!('text' in was && 'text' in now)) return false;
+  const bareLines = (text: string): string[] => split(text).map((line) => line.replace(/[\r\n]+$/, ''));
+  return hunksOf(bareLines(was.text), bareLines(now.text)).every(({ start, end }) => start === end);
+}
+
 /** Both versions' changes to a base, in the encoding of `ours`; undefined where they overlap. */
 export function mergeVersions(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | undefined {
   if (ours.equals(base) || ours.equals(theirs)) return theirs;

@@ -60,26 +60,35 @@ async function requireGitIdle({ witness }: LoopParts): Promise<void> {
   if (hold) throw new Problem('unavailable', `No file is written while ${hold.cause}.`, wayOutOf(hold));
 }
 
+/** A save together with a write that was planned before it. Undefined where the two overlap. */
+async function mergeSave({ before, after }: Write, saved: Buffer | undefined): Promise<Buffer | undefined> {
+  if (!saved || !after) return undefined;
+  const { mergeVersions, onlyAddsTo } = await import('../formats/three-way.ts');
+  if (before) return mergeVersions(before, saved, after);
+  return onlyAddsTo(after, saved) ? saved : undefined;
+}
+
+/**
+ * The ledger has no part in a `free` change. One that it has accepted is `accepted` at the first try to write it, and
+ * `resumed` at any later one, when a file may have been written already and edited since.
+ */
+type Standing = 'free' | 'accepted' | 'resumed';
+
 /**
  * Says whether the file has the change. One that was saved since the change was planned is merged with it. Where the
- * two overlap, the save stands, unless the ledger has accepted the change: then the save is kept aside.
+ * two overlap, the save stands, unless the change is `accepted`. Whichever gives way is kept aside, unless it is `free`.
  */
-async function write(
-  parts: LoopParts,
-  observer: Observer,
-  { path, before, after }: Write,
-  isBinding: boolean,
-): Promise<boolean> {
+async function write(parts: LoopParts, observer: Observer, planned: Write, standing: Standing): Promise<boolean> {
   const { tree, writer, witness } = parts;
+  const { path, before, after } = planned;
   for (let tries = 0; tries < maxTries; tries++) {
     const present = tree.stat(path) && tree.read(path);
     const isOvertaken = !sameBytes(present, before) && !sameBytes(present, after);
-    const merged =
-      isOvertaken && before && present && after
-        ? (await import('../formats/three-way.ts')).mergeVersions(before, present, after)
-        : undefined;
-    if (isOvertaken && !merged && !isBinding) return false;
-    if (isOvertaken && !merged && present) keepAside(parts, path, present);
+    const merged = isOvertaken ? await mergeSave(planned, present) : undefined;
+    if (isOvertaken && !merged) {
+      if (standing === 'free' || (standing === 'resumed' && present && after)) break;
+      if (present) keepAside(parts, path, present);
+    }
     const next = merged ?? after;
     const isDone =
       sameBytes(present, next) ||
@@ -92,8 +101,9 @@ async function write(
     else if (!merged) observer.wrote(path, next);
     return true;
   }
-  // Something else is in its place, or keeps changing it. Insisting would hold up every later change.
-  if (after && isBinding) keepAside(parts, path, after, 'It could not be written. What it should hold');
+  // Insisting would undo a save, or hold up every later change while something keeps changing the file.
+  if (after && standing !== 'free')
+    keepAside(parts, path, after, 'A change could not be written here. What the file would have held');
   return false;
 }
 
@@ -124,6 +134,7 @@ export async function carryOut(
   // Its caller is to know this, also if the journal cannot keep it.
   entry.records = records;
   if (isNews && writes.length > 0) journal.noteAccepted(records);
+  const standing = records.length === 0 ? 'free' : isNews ? 'accepted' : 'resumed';
   const skipped: string[] = [];
   let hasBegun = records.length > 0;
   const requireOwnBranch = async (): Promise<void> => {
@@ -140,7 +151,7 @@ export async function carryOut(
     for (const one of hasBegun || moves.length === 0 ? writes : []) {
       // The text of a file that goes may have been meant for one that could not be written.
       const isSafe = one.after !== undefined || skipped.length === 0;
-      const isWritten = isSafe && (await write(parts, observer, one, records.length > 0));
+      const isWritten = isSafe && (await write(parts, observer, one, standing));
       if (!isWritten) skipped.push(one.path);
       else if (one.deed) state.addDeed(one.path, one.deed);
       hasBegun ||= isWritten;
