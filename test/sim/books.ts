@@ -139,10 +139,12 @@ export class Books {
       if (!id || text === undefined) continue;
       assert(!isJob(path) || !text.includes('Status**: forged'), `1: committed a forged status in ${path}`);
       if (isJob(path)) continue;
-      // A revision that the ledger never made is left as the user committed it.
+      // A revision that the ledger never made is left as the user committed it, also under a new name.
       const isAsCommitted =
         field(text, 'ledger_rev') === '900' &&
-        governed.every((key) => field(text, key) === field(git.head.get(path) ?? '', key));
+        [...git.head.values()].some((old) =>
+          [...governed, 'ledger_id', 'ledger_rev'].every((key) => field(text, key) === field(old, key)),
+        );
       assert(
         isAsCommitted || events.some(({ record, rev, after }) => record === id && rev && shows(text, after)),
         `1: committed values that ${id} never had, in ${path}: ${text}`,
