@@ -14,6 +14,7 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { allItems } from '../../schemas/api/client.ts';
 import { Assembly } from '../../server/runtime/assembly.ts';
 import { localClient } from '../../server/runtime/open.ts';
 import { usesReftable } from '../../watcher/git/refs.ts';
@@ -222,7 +223,9 @@ export class Space {
   }
 
   async records() {
-    return (await this.api.listRecords({ limit: 1000 })).items;
+    const records = [];
+    for await (const record of allItems((cursor) => this.api.listRecords({ cursor }))) records.push(record);
+    return records;
   }
 
   async events(input = {}) {
