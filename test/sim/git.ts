@@ -1,6 +1,8 @@
 // A Git in memory, with one branch whose index always equals HEAD. Its commits survive a power cut.
 import { mergeVersions } from '../../watcher/formats/three-way.ts';
+import { exposure } from '../../watcher/git/exposure.ts';
 import { alignedVersions } from '../../watcher/git/merge.ts';
+import { GitIgnore } from '../../watcher/tree/gitignore.ts';
 import { hashOf } from '../../watcher/tree/tree.ts';
 
 const first = { files: new Map(), parents: [], number: 0 };
@@ -86,7 +88,11 @@ export class Git {
     delivered: async (paths) =>
       new Set(paths.filter((path) => this.head.has(path) && this.head.get(path) === this.disk.text(path))),
     locked: async () => new Map(),
-    requireKeptPrivate: async () => undefined,
+    requireKeptPrivate: async ({ from, to }) => {
+      const rules = new GitIgnore(this.disk.root, []);
+      if (this.disk.text(from) !== undefined && rules.ignores(from, false))
+        throw exposure(from, to, 'ignores', 'move it yourself');
+    },
     ruleTexts: () => ({}),
     stored: async (path) => (this.head.has(path) ? [Buffer.from(this.head.get(path))] : []),
     knows: async (path, text) => this.commits.some(({ files }) => files.get(path) === String(text)),

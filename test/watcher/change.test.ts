@@ -449,6 +449,38 @@ it('rewrites no link for a move whose new name is taken at the last moment', asy
   expect(['a', 'b', 'z'].map((name) => space.read(`raw/${name}.md`))).toEqual(['[[a]]\n', '[[a]]\n', 'Mine.\n']);
 });
 
+it.each([
+  ['mv', (space) => space.api.move({ from: 'raw/a.md', to: 'raw/z.md' })],
+  [
+    'a proposal',
+    async (space) => {
+      const changes = [{ op: 'move', path: 'raw/a.md', to: 'raw/z.md' }];
+      await space.api.propose({ goal: 'Tidy', rationale: 'Because', changes });
+      const [{ id }] = (await space.api.listRecords({ type: 'proposal' })).items;
+      return space.maintainer.acceptProposal({ id });
+    },
+  ],
+])('leaves a file in its place that was made private while its move by %s was interrupted', async (_, call) => {
+  const space = await Space.create();
+  space.write('raw/a.md', 'Public.\n');
+  await space.sync();
+  const { writer, journal } = await space.parts();
+  const { move } = writer;
+  // A process that is killed takes nothing out of the journal.
+  journal.drop = () => undefined;
+  writer.move = () => {
+    throw new Error('Killed');
+  };
+  await call(space).catch(() => undefined);
+  expect(journal.entry().moves).toHaveLength(1);
+  writer.move = move;
+  space.write('.gitignore', '/raw/a.md\n');
+  space.append('raw/a.md', 'Secret.\n');
+  await space.sync();
+  expect(space.git('log', '--all', '--oneline', '-SSecret')).toBe('');
+  expect([space.read('raw/a.md'), journal.entry()]).toEqual(['Public.\nSecret.\n', undefined]);
+});
+
 it('commits nothing that Git ignores, and lists no such note in the catalog', async () => {
   const space = await Space.create();
   space.write('.gitignore', 'memory/\nreports/\ntasks/\n');

@@ -107,6 +107,13 @@ async function write(parts: LoopParts, observer: Observer, planned: Write, stand
   return false;
 }
 
+/** A file may have been made private since its move was planned. Then it stays under its rule. */
+async function stillAllowed({ witness }: LoopParts, moves: readonly Move[]): Promise<Move[]> {
+  const allowed: Move[] = [];
+  for (const one of moves) await witness.requireKeptPrivate(one).then(() => allowed.push(one), asRefusal);
+  return allowed;
+}
+
 /** Says whether it is out of its old place. It never replaces a file that has appeared in the new one. */
 function move({ tree, writer }: LoopParts, observer: Observer, { from, to }: Move): boolean {
   const occupant = spelledIn(tree, to);
@@ -144,8 +151,9 @@ export async function carryOut(
     throw new Problem('unavailable', 'Nothing was changed, since another branch was checked out.', 'Try again.');
   };
   try {
+    const allowed = await stillAllowed(parts, moves);
     if (moves.length + writes.length > 0) await requireOwnBranch();
-    for (const one of moves) hasBegun = move(parts, observer, one) || hasBegun;
+    for (const one of allowed) hasBegun = move(parts, observer, one) || hasBegun;
     const pause = slicer();
     // Without its move, the rest would only break links.
     for (const one of hasBegun || moves.length === 0 ? writes : []) {
