@@ -60,9 +60,10 @@ function checkChanges({ books }, records) {
     assert(!books.written.has(piece), `2: ${piece} was refused, and written all the same`);
   for (const [goal, pieces] of books.proposed) {
     const isAccepted = records.some(({ title, status }) => title === goal && status === 'accepted');
+    // An interrupted change that the ledger then refuses has its text kept aside, outside the workspace.
     for (const piece of pieces)
       assert.equal(
-        books.written.has(piece) || books.wasRescued(piece),
+        books.written.has(piece) || (isAccepted && books.wasRescued(piece)),
         isAccepted,
         `2: ${goal} has landed in part: ${piece}`,
       );

@@ -71,7 +71,13 @@ export function peopleAt({ disk, git }, sim) {
     forgeJob: () =>
       onAny(isJob, (path, text) => disk.save(path, text.replace(/(Status\*\*: ).*/, `$1forged${sim.next()}`))),
     editDue: () => onTask((path, text) => type(path, text, 'due', `${4000 + sim.next()}-01-01`)),
-    dropStamp: () => onTask((path, text) => disk.save(path, text.replace(/^ledger_.*\r?\n/gm, ''))),
+    dropStamp: () =>
+      onTask((path, text) => {
+        // What was typed under a forged revision now stands in a text that names none.
+        for (const value of ['due', 'status'].map((key) => `${key} ${field(text, key)}`))
+          if (books.typed.has(`900 ${value}`)) books.typed.add(`1 ${value}`);
+        disk.save(path, text.replace(/^ledger_.*\r?\n/gm, ''));
+      }),
     request: () =>
       onTask((path, text) => {
         const day = `${3000 + sim.next()}-01-01`;
