@@ -9,7 +9,7 @@ import type { GitScribe } from '../git/ports.ts';
 import type { GuardParts } from '../guard/round.ts';
 import type { ConfigSource } from '../state/live-config.ts';
 import { hashOf } from '../tree/tree.ts';
-import { offerOf, type Wish } from './offer.ts';
+import { isLiveRecordAt, offerOf, type Wish } from './offer.ts';
 
 /** After the user moves HEAD, an `--amend` may follow, and must not land on a commit of ours. */
 const amendWindowMs = 30_000;
@@ -43,6 +43,8 @@ export class Commits {
   private readonly waiting = new Set<string>();
   /** What gradline wrote. Git will not switch or merge over a dirty file, so these go promptly. */
   private readonly projected = new Set<string>();
+  /** Deletions that are left out for as long as the path is a live record's. */
+  private readonly spared = new Set<string>();
   private isAllWaiting = false;
   private isUrgent = false;
   /** Most of the workspace is gone, or a rule that kept some of it private is, so nothing may be committed or generated. */
@@ -69,6 +71,13 @@ export class Commits {
       this.lastAt = this.now;
       this.firstAt ??= this.lastAt;
     }
+  }
+
+  /** Queues the spared deletions whose records have since found another file, or been archived. */
+  reviewSpared(): void {
+    const freed = [...this.spared].filter((path) => !isLiveRecordAt(this.parts.state, path));
+    for (const path of freed) this.spared.delete(path);
+    this.add(freed);
   }
 
   /** Compare everything next time: the branch or the settings have changed, or this is the first pass. */
@@ -258,8 +267,7 @@ export class Commits {
     }
     this.finishWith(paths);
     this.add(offer.early);
-    // They go along with the next commit, but make none due: only a file that comes back can change the answer.
-    for (const path of offer.spared) this.waiting.add(path);
+    for (const path of offer.spared) this.spared.add(path);
     return commit?.paths.length ?? 0;
   }
 }

@@ -27,6 +27,12 @@ export interface FullOffer extends Offer {
   spared: string[];
 }
 
+/** A record that has moved on leaves its old path behind; one that has not is restored, never deleted. */
+export function isLiveRecordAt({ files, bindings, mirror }: GuardParts['state'], path: string): boolean {
+  if (mirror.record(bindings.idAt(path) ?? '')?.archived === false) return true;
+  return !files.row(path) && mirror.recordsAt(path).some(({ id }) => !files.stamped(id)[0]);
+}
+
 /** What the guard has released for a commit. */
 export function offerOf(
   { tree, state, clock }: Pick<GuardParts, 'tree' | 'state' | 'clock'>,
@@ -35,7 +41,7 @@ export function offerOf(
 ): FullOffer {
   const early: string[] = [];
   const spared: string[] = [];
-  const { files, bindings, mirror } = state;
+  const { files, bindings } = state;
   const now = clock.now();
   const rows = paths ? paths.flatMap((path) => files.row(path) ?? []) : files.all();
   const isEarly = (path: string, since: number, waitMs: number): boolean =>
@@ -64,14 +70,11 @@ export function offerOf(
   }
   const isDeleted = (path: string): boolean => {
     if (foreign.has(path)) return !tree.stat(path);
-    if (isEvicted(tree, path)) return false;
+    if (isEvicted(tree, path) || tree.stat(path)) return false;
     const row = files.row(path);
-    // A record that has moved on leaves its old path behind; one that has not is restored, never deleted.
-    const isLiveRecord =
-      mirror.record(bindings.idAt(path) ?? '')?.archived === false ||
-      (!row && mirror.recordsAt(path).some(({ id }) => !files.stamped(id)[0]));
+    const isLiveRecord = isLiveRecordAt(state, path);
     if (isLiveRecord) spared.push(path);
-    if (isLiveRecord || !(isOurs(path) || row?.stamp) || /(^|\/)\./.test(path) || tree.stat(path)) return false;
+    if (isLiveRecord || !(isOurs(path) || row?.stamp) || /(^|\/)\./.test(path)) return false;
     return !isEarly(path, row?.goneAt ?? (row ? now : 0), settleMs);
   };
   const isPrivate = (path: string): boolean => scope.layerOf(path) !== 'catalog' && tree.excludes(path, false);

@@ -91,6 +91,7 @@ async function guardFiles({ round, mode, commits, indexing }: Pass): Promise<voi
   const { changed } = round.observer;
   if (mode.is === 'sync' || commits.isHolding !== wasHolding || changed.has(configFileName)) commits.addAll();
   commits.add([...changed, ...round.released]);
+  commits.reviewSpared();
   commits.add(round.written, { isProjected: true, isUrgent: true });
   indexing.mark(changed);
 }

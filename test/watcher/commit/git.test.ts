@@ -99,8 +99,11 @@ describe("the user's own work", () => {
     expect(await commit()).toBe(2);
   });
 
-  it("keeps a renamed record's old path while it has no file, and drops it once the file is back", async () => {
-    const { space } = await withClaim();
+  it.each([
+    ['the file is back', 'tasks/b.md', ({ space, text }) => space.write('tasks/b.md', text)],
+    ['it is archived', '', ({ space, id }) => space.maintainer.operate({ id, op: 'archive' })],
+  ])("keeps a renamed record's old path while it has no file, and drops it once %s", async (_, left, act) => {
+    const { space, id } = await withClaim();
     space.move(path, 'tasks/b.md');
     const { loop } = await space.assembly.open();
     await until(async () => {
@@ -111,9 +114,11 @@ describe("the user's own work", () => {
     space.remove('tasks/b.md');
     await space.automatic();
     expect(space.git('ls-files', 'tasks')).toBe(path);
-    space.write('tasks/b.md', text);
+    await act({ space, id, text });
+    await loop.exclusively(() => loop.pass({ is: 'routine', paths: [''] }));
+    expect(loop.commits.dueAt).toBeDefined();
     await space.automatic();
-    expect([space.git('ls-files', 'tasks'), dirty(space)]).toEqual(['tasks/b.md', '']);
+    expect([space.git('ls-files', 'tasks'), dirty(space)]).toEqual([left, '']);
   });
 
   it('holds nothing up when there was nothing to commit', async () => {
